@@ -1,0 +1,5 @@
+import sys
+
+from npuport.cli import main
+
+sys.exit(main())

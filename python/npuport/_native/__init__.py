@@ -1,0 +1,1 @@
+"""The compiled parts: Python modules, and the libraries of the emulator."""

@@ -1,0 +1,48 @@
+"""The command line. A command is a module here, with `configure(parser)` and `run(args)`."""
+
+import argparse
+import importlib
+import signal
+import sys
+from collections.abc import Sequence
+
+from npuport import __version__
+from npuport.errors import UsageError
+
+COMMANDS = {
+    "review": "scan a project, port it, verify the port and write a report",
+    "apply": "replace each original with its .npu twin",
+    "run": "run any command with an NPU present",
+    "doctor": "say what was found on this machine, and what to mend",
+}
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    """The parser. Only the chosen command is imported, so that none pays for another's imports."""
+    parser = argparse.ArgumentParser(
+        prog="npuport",
+        description="Port PyTorch/CUDA projects to Ascend NPUs, and prove the port without one.",
+    )
+    parser.add_argument("--version", action="version", version=f"npuport {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name == chosen:
+            module = importlib.import_module(f"npuport.cli.{name}")
+            module.configure(command)
+            command.set_defaults(handler=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    words = sys.argv[1:] if argv is None else list(argv)
+    try:
+        args = _parser(words[0] if words else None).parse_args(words)
+        return int(args.handler(args))
+    except (UsageError, OSError) as error:
+        print(f"npuport: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("npuport: interrupted", file=sys.stderr)
+        return 128 + signal.SIGINT

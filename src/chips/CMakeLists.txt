@@ -1,0 +1,12 @@
+npuport_library(npuport_chips STATIC)
+
+file(GLOB_RECURSE tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/data/*.tsv)
+add_custom_command(
+  OUTPUT embedded.cpp
+  COMMAND ${CMAKE_COMMAND} -DDATA=${PROJECT_SOURCE_DIR}/data -DOUTPUT=embedded.cpp
+    -P ${PROJECT_SOURCE_DIR}/cmake/EmbedTables.cmake
+  DEPENDS ${tables} ${PROJECT_SOURCE_DIR}/cmake/EmbedTables.cmake)
+target_sources(npuport_chips PRIVATE embedded.cpp)
+
+npuport_bindings(chips npuport_chips)
+npuport_tests(chips npuport_chips)

@@ -1,0 +1,59 @@
+#include "chips/chip.h"
+
+#include <algorithm>
+#include <cctype>
+#include <stdexcept>
+
+#include "chips/table.h"
+#include "chips/text.h"
+
+namespace npuport::chips {
+namespace {
+
+bool same_letters(std::string_view a, std::string_view b) {
+  return std::ranges::equal(
+      a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
+}
+
+Chip make_chip(const Row& row, std::string soc) {
+  return {.name = std::string(row["name"]),
+          .soc = std::move(soc),
+          .memory = static_cast<std::uint64_t>(row.number("memory_gib")) << 30,
+          .bfloat16 = row.flag("bfloat16"),
+          .float8 = row.flag("float8"),
+          .simt = row.flag("simt")};
+}
+
+}  // namespace
+
+const std::vector<Chip>& all_chips() {
+  static const auto chips = [] {
+    std::vector<Chip> defaults;
+    for (const Row& row : Table::get("chips").rows()) {
+      defaults.push_back(make_chip(row, std::string(row.list("socs").front())));
+    }
+    return defaults;
+  }();
+  return chips;
+}
+
+Chip find_chip(std::string_view name) {
+  std::string choices;
+  for (const Chip& chip : all_chips()) {
+    if (same_letters(name, chip.name)) return chip;
+    choices += chip.name + ", ";
+  }
+  for (const Row& row : Table::get("chips").rows()) {
+    for (const std::string_view soc : row.list("socs")) {
+      const std::string_view stem = soc.substr(0, soc.find('*'));
+      const std::string_view tail = name.substr(std::min(stem.size(), name.size()));
+      if (same_letters(name.substr(0, stem.size()), stem) && (tail.empty() || soc.ends_with('*'))) {
+        return make_chip(row, concat({stem, tail}));
+      }
+    }
+  }
+  throw std::invalid_argument(concat({"unknown chip '", name, "': choose ", choices,
+                                      "or a SoC name such as ", all_chips().front().soc}));
+}
+
+}  // namespace npuport::chips
