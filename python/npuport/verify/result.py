@@ -1,0 +1,164 @@
+"""What a verification found. Codes, not sentences: a report puts them in its own language."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any, Literal
+
+from npuport.chips import Finding
+
+Reference = Literal["cuda", "cpu", "port-on-cpu"]
+Kind = Literal["output", "gradient", "update", "read", "choice"]
+"""A module's output, a gradient, an optimiser's change to a weight, a value that the program reads
+back or saves, or the indices that an argmax, a sort or a sampler picked."""
+
+
+class Stage(StrEnum):
+    """The runs of the command, in their order. Only `reference` and `port` always take place."""
+
+    REFERENCE = "reference"
+    PORT_ON_CPU = "port-on-cpu"
+    PORT = "port"
+    CONTROL = "control"
+    """The reference again with its rounding disturbed, to tell noise from a fault."""
+    REFERENCE_FLOAT32 = "reference-float32"
+    PORT_FLOAT32 = "port-float32"
+    CONTROL_FLOAT32 = "control-float32"
+
+
+class Cause(StrEnum):
+    """Why a verification did not pass."""
+
+    REFERENCE_FAILED = "reference-failed"
+    """Neither the original nor the port runs on the reference's device."""
+    PORT_FAILED = "port-failed"
+    TIMED_OUT = "timed-out"
+    REFUSED = "refused"
+    """The chip refuses a call: see `Verification.findings`."""
+    NOT_EMULATED = "not-emulated"
+    """The emulator lacks an operator. That is no fault of the port's."""
+    NOTHING_LAUNCHED = "nothing-launched"
+    NOTHING_COMPARED = "nothing-compared"
+    PARTED = "parted"
+    """See `Verification.parting`."""
+    UNREPEATABLE = "unrepeatable"
+    """The reference does not agree with itself, so it can prove nothing."""
+
+
+class Remark(StrEnum):
+    """What a reader must know to weigh the result. `{names}` are the keys of `Note.values`."""
+
+    ORIGINAL_DID_NOT_RUN = "original-did-not-run"
+    """The port on the CPU is the reference, because the original ended with {error}."""
+    STAND_INS = "stand-ins"
+    """In the reference, plain PyTorch stood in for {libraries}."""
+    FUSED_DROPOUT_OFF = "fused-dropout-off"
+    """Dropout inside fused attention and recurrent layers was off in both runs."""
+    COMPILE_OFF = "compile-off"
+    """torch.compile was off in both runs."""
+    FLOAT32_PASS = "float32-pass"
+    """The program computes in 16 bits, so it was also compared in float32: {max_diff}."""
+    FLOAT32_PASS_SKIPPED = "float32-pass-skipped"
+    """Compared in 16 bits only, because in float32 the command ended with {error}."""
+    STOPPED_AT_STEPS = "stopped-at-steps"
+    """Both runs were ended after {steps} optimiser steps."""
+    RECORDING_FULL = "recording-full"
+    """Comparing ended at step {step}, where the recording reached its limit."""
+    NOISY_VALUES = "noisy-values"
+    """{count} values were set aside: the reference differs from itself as much there."""
+    TIES = "ties"
+    """At {count} near ties the port was given the reference's choice."""
+    POOL_WORKERS = "pool-workers"
+    """What the workers of a process pool computed was not compared."""
+
+
+@dataclass(frozen=True)
+class Note:
+    """A remark, with the values that its sentence needs."""
+
+    code: Remark
+    values: Mapping[str, str | int | float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One reason for not passing. `output` is the end of what the command printed."""
+
+    cause: Cause
+    stage: Stage
+    exit_code: int | None = None
+    output: str = ""
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The worst relative error of one module, weight or line in one optimiser step."""
+
+    process: str
+    """Such as `train.py`, or `train.py, rank 1`."""
+    step: int
+    """How many optimiser steps the process had finished."""
+    kind: Kind
+    name: str
+    """Such as `GPT.transformer.h.0.attn`; for a read or a choice, `FILE:LINE`."""
+    error: float
+    tolerance: float
+    float32_pass: bool
+
+
+@dataclass(frozen=True)
+class Parting:
+    """The first place where the port left the reference."""
+
+    difference: Difference
+    how: Literal["value", "shape", "device", "autocast", "missing"]
+    """`device`: the port stayed on the CPU. `missing`: it never computed the value."""
+    expected: str
+    found: str
+    """A few numbers, a shape, `cuda` or `cpu`, `on` or `off`; empty for `missing`."""
+    file: str
+    line: int
+    """The project's line that made the call, in the original; `""` and 0 if there is none."""
+
+
+@dataclass(frozen=True)
+class Verification:
+    """The outcome of running one command as the original and as the port."""
+
+    reference: Reference
+    device: Literal["emulator", "npu"]
+    launches: int = 0
+    compared: int = 0
+    max_diff: float | None = None
+    """The largest relative error in the program's own precision; None if nothing was compared."""
+    failures: tuple[Failure, ...] = ()
+    parting: Parting | None = None
+    differences: tuple[Difference, ...] = ()
+    notes: tuple[Note, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """From the port's run. Files are relative to the project, and lines are the twin's."""
+    reached: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    """The lines of each Python twin that ran. Any other twin that was read has all its lines."""
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    @property
+    def verified(self) -> bool:
+        """Whether the port agreed with the original, and not only with itself."""
+        return self.passed and self.reference != "port-on-cpu"
+
+    def as_json(self) -> dict[str, Any]:
+        """The `verification` object of `review --json`."""
+        return {
+            "passed": self.passed,
+            "reference": self.reference,
+            "device": self.device,
+            "launches": self.launches,
+            "compared": self.compared,
+            "max_diff": self.max_diff,
+            "failures": [asdict(failure) for failure in self.failures],
+            "parting": self.parting and asdict(self.parting),
+            "notes": [{"code": note.code, **note.values} for note in self.notes],
+        }
