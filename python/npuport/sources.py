@@ -1,0 +1,139 @@
+"""Finds a project's files, and turns those that the scan reads into UTF-8 and back."""
+
+import io
+import json
+import os
+import stat
+import tokenize
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from npuport._native import review as native
+from npuport.errors import UsageError
+
+MAX_FILE_BYTES = 4 * 2**20
+MAX_NOTEBOOK_BYTES = 32 * 2**20  # Most of a notebook is its pictures.
+
+_FOREIGN_FOLDERS = {".git", ".hg", ".svn", ".ipynb_checkpoints", "__pycache__", "node_modules"}
+_ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+_PORT_HELPERS = {"npu_compat.py", "npu_ops.py"}
+
+_Ignores = tuple[tuple[str, GitIgnoreSpec], ...]  # a folder's prefix, and its patterns
+
+
+@dataclass(frozen=True, order=True)
+class Unreadable:
+    file: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Source:
+    text: bytes  # UTF-8 with no byte order mark; bytes that were not text pass unchanged
+    encoding: str
+
+    def encode(self, text: bytes) -> bytes:
+        """`text` as this file was saved."""
+        return text.decode(errors="surrogateescape").encode(self.encoding, "surrogateescape")
+
+
+@dataclass
+class Project:
+    sources: dict[str, Source] = field(default_factory=dict)
+    other_files: list[str] = field(default_factory=list)  # counted, but not read
+    unreadable: list[Unreadable] = field(default_factory=list)
+
+
+def read_project(root: Path, *, exclude: Iterable[str] = (), skip: Collection[str] = ()) -> Project:
+    """Reads what the scan understands under `root`. A bad file is noted, and stops nothing."""
+    if not root.is_dir():
+        raise UsageError(f"{root} is not a folder")
+    try:
+        excluded = GitIgnoreSpec.from_lines(exclude)
+    except ValueError as error:
+        raise UsageError(f"cannot exclude files: {error}") from error
+
+    project = Project()
+    for path in sorted(_walk(root, excluded, project.unreadable)):
+        if path in skip or path.endswith(".npu") or path.rpartition("/")[2] in _PORT_HELPERS:
+            continue
+        try:
+            if language := native.language_of(path):
+                project.sources[path] = _read(root / path, language)
+            else:
+                project.other_files.append(path)
+        except (OSError, SyntaxError, LookupError, ValueError) as error:
+            project.other_files.append(path)
+            project.unreadable.append(Unreadable(path, _reason(error)))
+    return project
+
+
+def _read(path: Path, language: str) -> Source:
+    status = path.lstat()
+    if stat.S_ISLNK(status.st_mode):
+        raise ValueError(f"a symbolic link to {path.readlink()}, which is not followed")
+    if not stat.S_ISREG(status.st_mode):
+        raise ValueError("not a regular file")
+    limit = MAX_NOTEBOOK_BYTES if language == "Notebook" else MAX_FILE_BYTES
+    if status.st_size > limit:
+        raise ValueError(f"larger than the limit of {limit // 2**20} MiB")
+
+    data = path.read_bytes()
+    if language == "Python":
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+    else:
+        encoding = json.detect_encoding(data)
+    text = data.decode(encoding, "surrogateescape")
+    if "\0" in text:
+        raise ValueError("a binary file")
+    return Source(text.encode(errors="surrogateescape"), encoding)
+
+
+def _walk(root: Path, excluded: GitIgnoreSpec, unreadable: list[Unreadable]) -> Iterator[str]:
+    pending: list[tuple[str, _Ignores]] = [("", ())]
+    while pending:
+        folder, ignores = pending.pop()
+        try:
+            entries = {entry.name: entry for entry in os.scandir(root / folder)}
+        except OSError as error:
+            unreadable.append(Unreadable(folder or ".", _reason(error)))
+            continue
+        if folder and not _ENVIRONMENT_MARKS.isdisjoint(entries):
+            continue
+        if ".gitignore" in entries:
+            try:
+                ignores = ((folder, _read_ignores(root / folder / ".gitignore")), *ignores)
+            except (OSError, ValueError) as error:
+                unreadable.append(Unreadable(folder + ".gitignore", _reason(error)))
+
+        for name, entry in entries.items():
+            is_folder = entry.is_dir(follow_symlinks=False)
+            path = folder + name + "/" * is_folder
+            if name in _FOREIGN_FOLDERS or _is_ignored(path, (("", excluded), *ignores)):
+                continue
+            if (shown := os.fsencode(path).decode(errors="replace")) != path:
+                unreadable.append(Unreadable(shown, "its name is not UTF-8"))
+            elif is_folder:
+                pending.append((path, ignores))
+            else:
+                yield path
+
+
+def _read_ignores(path: Path) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(path.read_text("utf-8-sig", "replace").splitlines())
+
+
+def _is_ignored(path: str, ignores: _Ignores) -> bool:
+    """As in git, the nearest file with a pattern for `path` decides."""
+    for folder, patterns in ignores:
+        verdict = patterns.check_file(path.removeprefix(folder)).include
+        if verdict is not None:
+            return verdict
+    return False
+
+
+def _reason(error: Exception) -> str:
+    return (isinstance(error, OSError) and error.strerror) or str(error)
