@@ -1,0 +1,135 @@
+"""The files that a port adds beside its twins, and where each can go."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from npuport.errors import UsageError
+from npuport.review import TEMPLATES
+from npuport.review.adapters import compose_npu_ops
+from npuport.review.record import Record, digest
+from npuport.scan import Dependency, Scan
+
+COMPAT = "npu_compat.py"
+OPS = "npu_ops.py"
+REQUIREMENTS = "requirements-npu.txt"
+SCRIPTS = (
+    "run_npu.py",
+    "build_npu.sh",
+    "verify_npu.sh",
+    "scripts/verify_precision.py",
+    "scripts/benchmark.py",
+    "tests/test_npu_port.py",
+)
+_MARK = b"Written by npuport"
+
+
+@dataclass(frozen=True)
+class Helper:
+    """One added file."""
+
+    role: str
+    """Its usual path, such as scripts/benchmark.py."""
+    path: str
+    content: bytes
+    owner: Literal["npuport", "edited", "project"]
+    """Only npuport's is written. `project`: a module of the project's own has this name."""
+
+    @property
+    def executable(self) -> bool:
+        return self.content.startswith(b"#!")
+
+
+def places(root: Path, record: Record) -> dict[str, str]:
+    """The path for each script and for the requirements: the usual one, if it is free or ours."""
+    chosen = {}
+    for role in (*SCRIPTS, REQUIREMENTS):
+        usual = PurePosixPath(role)
+        spare = str(usual.with_stem(f"{usual.stem}_npuport"))
+        taken = spare in record.generated or _is_foreign(root, record, role)
+        if taken and _is_foreign(root, record, spare):
+            raise UsageError(f"{role} and {spare} are both the project's own; rename one")
+        chosen[role] = spare if taken else role
+    return chosen
+
+
+def plan_helpers(
+    root: Path, record: Record, found: Scan, adapters: Mapping[str, Sequence[str]]
+) -> list[Helper]:
+    """Every added file, with the content that it will have."""
+    paths = places(root, record)
+    compat = (TEMPLATES / COMPAT).read_bytes()
+    wanted = [
+        *(
+            (COMPAT, _in(folder, COMPAT), compat)
+            for folder in _folders(record, COMPAT, found.compat_folders)
+        ),
+        *(
+            (OPS, _in(folder, OPS), compose_npu_ops(adapters.get(folder, ())))
+            for folder in _folders(record, OPS, adapters)
+        ),
+        *((role, paths[role], _script(role, paths)) for role in SCRIPTS),
+        (REQUIREMENTS, paths[REQUIREMENTS], _requirements(found.inventory.dependencies)),
+    ]
+    # A package that has been removed since must not come back for the sake of its npu_compat.py.
+    return [
+        _helper(root, record, role, path, content)
+        for role, path, content in wanted
+        if role not in (COMPAT, OPS) or (root / path).parent.is_dir()
+    ]
+
+
+def _helper(root: Path, record: Record, role: str, path: str, content: bytes) -> Helper:
+    present = (root / path).read_bytes() if (root / path).is_file() else content
+    if present == content or digest(present) == record.generated.get(path):
+        return Helper(role, path, content, "npuport")
+    return Helper(role, path, present, "project" if _is_foreign(root, record, path) else "edited")
+
+
+def _is_foreign(root: Path, record: Record, path: str) -> bool:
+    if path in record.generated or not os.path.lexists(root / path):
+        return False
+    return not (root / path).is_file() or _MARK not in (root / path).read_bytes()
+
+
+def _folders(record: Record, module: str, needed: Iterable[str]) -> list[str]:
+    """Where `module` goes. A copy stays once it is written: applied files may import it."""
+    earlier = (path.parent for path in map(PurePosixPath, record.generated) if path.name == module)
+    return sorted({".", *needed, *map(str, earlier)})
+
+
+def _in(folder: str, name: str) -> str:
+    return str(PurePosixPath(folder, name))
+
+
+def _script(role: str, paths: Mapping[str, str]) -> bytes:
+    """A script holds none of the project's text: it reads the record. Only file names vary."""
+    text = (TEMPLATES / PurePosixPath(role).name).read_text(encoding="utf-8")
+    for usual, actual in paths.items():
+        text = text.replace(usual, actual)
+    return text.encode()
+
+
+def _requirements(dependencies: Sequence[Dependency]) -> bytes:
+    release = Version(metadata.version("torch")).release
+    series = f"=={release[0]}.{release[1]}.*"
+    pinned = {"torch": series, "torch-npu": series, "numpy": "", "pyyaml": ""}
+    own = {
+        canonicalize_name(dependency.name): " ".join(dependency.requirement.split())
+        for dependency in dependencies
+        if dependency.requirement
+        and canonicalize_name(dependency.name) not in ("torch", "torch-npu")
+    }
+    lines = [
+        f"# What this project needs on an Ascend host, beside CANN. {_MARK.decode()}.",
+        "# Install the CPU build of torch: torch_npu refuses to load beside another accelerator.",
+        *(name + version for name, version in pinned.items() if name not in own),
+        *sorted(set(own.values()), key=str.lower),
+    ]
+    return "\n".join([*lines, ""]).encode()

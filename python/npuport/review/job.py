@@ -1,0 +1,111 @@
+"""The order of a review's steps: scan, port, run, and perhaps one further rewrite and run."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from npuport import verify
+from npuport.chips import Finding
+from npuport.review import source
+from npuport.review.helpers import places
+from npuport.review.ledger import NOT_EMULATED, Ledger
+from npuport.review.outcome import Outcome, Request
+from npuport.review.port import Port, plan_port, standing_lessons
+from npuport.review.record import NAME, OVERLAYS, Record
+from npuport.scan import Scan, scan
+
+Progress = Callable[[str], None]
+"""Told the name of each step as it starts: a key of `[steps]` in the phrases."""
+
+
+def review(request: Request, progress: Progress = lambda step: None) -> Outcome:
+    """Review a project, and write its port unless the request is for a scan only."""
+    if source.is_url(request.source):
+        progress("clone")
+        root = source.clone(request.source)
+    else:
+        root = source.project_folder(request.source)
+    return _Job(root, request, progress).run()
+
+
+@dataclass(frozen=True)
+class _Job:
+    root: Path
+    request: Request
+    progress: Progress
+
+    def run(self) -> Outcome:
+        record = Record.load(self.root)
+        if self.request.command:
+            record = replace(record, command=self.request.command, steps=self.request.steps)
+        lessons = standing_lessons(self.root, record)
+        self.progress("scan")
+        found = self._scan(record, lessons)
+        port = plan_port(self.root, record, found, lessons)
+        if not self.request.scan_only:
+            self.progress("write")
+            port.write()
+
+        verification = self._verify(port)
+        if verification and (further := self._rewrite_further(port, lessons, verification)):
+            found, port = further
+            self.progress("rewrite")
+            port.write()
+            verification = self._verify(port)
+
+        ledger = Ledger(found, port, written=not self.request.scan_only, lang=self.request.lang)
+        if mended := {name: p.twin.content for name, p in port.twins.items() if p.by_hand}:
+            ledger.weigh_hand_edits(self._scan(port.record, overlay=mended))
+        if verification:
+            ledger.merge(verification.findings)
+            if verification.verified:
+                ledger.mark_verified(verification.reached)
+        ledger.close()
+        return Outcome(self.request, found, port, ledger, verification)
+
+    def _scan(
+        self,
+        record: Record,
+        lessons: Sequence[Finding] = (),
+        overlay: Mapping[str, bytes] | None = None,
+    ) -> Scan:
+        return scan(
+            self.root,
+            self.request.chip,
+            lang=self.request.lang,
+            exclude=[f"{OVERLAYS}/", "CodeReview_Results_*.md", *self.request.exclude],
+            skip={NAME, *places(self.root, record).values()},
+            findings=lessons,
+            overlay=overlay or {},
+        )
+
+    def _verify(self, port: Port) -> verify.Verification | None:
+        if not self.request.command:
+            return None
+        return verify.verify(
+            self.root,
+            port.files(),
+            self.request.command,
+            chip=self.request.chip.soc,
+            steps=self.request.steps,
+            timeout=self.request.timeout,
+            emulate=self.request.emulate,
+            progress=self.progress,
+        )
+
+    def _rewrite_further(
+        self, port: Port, lessons: list[Finding], verification: verify.Verification
+    ) -> tuple[Scan, Port] | None:
+        """The scan and the port that know of the run's findings, if that changes a twin."""
+        news = [
+            port.in_original(finding)
+            for finding in verification.findings
+            if finding.rule != NOT_EMULATED
+            and not Path(finding.file).is_absolute()
+            and (self.root / finding.file).is_file()
+        ]
+        if not news:
+            return None
+        found = self._scan(port.record, lessons + news)
+        further = plan_port(self.root, port.record, found, lessons + news)
+        return (found, further) if further.files() != port.files() else None

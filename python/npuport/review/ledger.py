@@ -1,0 +1,238 @@
+"""Joins what the scan guessed, what a person mended and what a run saw into one list."""
+
+import ast
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from npuport.chips import Finding
+from npuport.review.helpers import COMPAT, OPS
+from npuport.review.phrases import phrases
+from npuport.review.port import Port
+from npuport.review.record import TWIN_SUFFIX
+from npuport.scan import Blocker, Category, Impact, Scan, Twin
+
+State = Literal["open", "adapted", "verified"]
+
+NOT_EMULATED = "not-emulated"
+# What a run can find that slows a program down, but neither stops it nor changes its results.
+_ADVICE_RULES = ("cpu-fallback",)
+_IMPACTS: tuple[Impact, ...] = ("high", "medium", "low")
+
+
+@dataclass
+class Entry:
+    """A blocker or a piece of advice, and where it stands. Lines are the original's."""
+
+    blocker: Blocker
+    state: State
+    by_hand: bool = False
+    observed: list[Finding] = field(default_factory=list)
+    """What a run found in this statement."""
+
+    @property
+    def finding(self) -> Finding:
+        return self.blocker.finding
+
+    def as_json(self) -> dict[str, Any]:
+        blocker = self.blocker
+        return {
+            "id": blocker.id,
+            **self.finding.as_dict(),
+            "state": self.state,
+            "category": blocker.category,
+            "title": blocker.title,
+            "gpu_api": blocker.gpu_api,
+            "npu_replacement": blocker.npu_replacement,
+            "steps": list(blocker.steps),
+            "effort": blocker.effort,
+            "impact": blocker.impact,
+            "before": blocker.before,
+            "after": blocker.after,
+            "may_change_results": blocker.may_change_results,
+            "by_hand": self.by_hand,
+            "observed": [finding.message for finding in self.observed],
+        }
+
+
+class Ledger:
+    """The blockers and the advice of one review."""
+
+    def __init__(self, found: Scan, port: Port, *, written: bool, lang: str) -> None:
+        """Unless the port was `written`, only the twins that were on disk already count."""
+        self._port = port
+        self._say = phrases(lang)["rules"]
+        self.blockers = [self._entry(blocker, written) for blocker in found.blockers]
+        self.advice = [self._entry(blocker, written) for blocker in found.advice]
+        self.not_emulated: list[Finding] = []
+        """Gaps in the emulator. They are ours, so they are never among the blockers."""
+        for name, ported in port.twins.items():
+            if ported.stale:
+                self._add_own("stale-twin", name, twin=name + TWIN_SUFFIX)
+        needed = {COMPAT: found.compat_folders, OPS: found.adapters}
+        for helper in port.helpers:
+            if helper.owner == "project" and str(Path(helper.path).parent) in needed[helper.role]:
+                self._add_own("name-taken", helper.path)
+
+    def weigh_hand_edits(self, rescan: Scan) -> None:
+        """Settle the blockers of each twin mended by hand, by a scan of that twin itself."""
+        unreadable = {entry.file: entry.reason for entry in rescan.unreadable}
+        for name, ported in self._port.twins.items():
+            if not ported.by_hand:
+                continue
+            left = [
+                replace(blocker, finding=self._port.in_original(blocker.finding), after="")
+                for blocker in rescan.blockers
+                if blocker.finding.file == name
+            ]
+            entries = [e for e in self.blockers if e.finding.file == name and e.blocker.id]
+            for entry in entries:
+                remains = name in unreadable or any(_same(entry.finding, b.finding) for b in left)
+                after = "" if remains else _lines_for(entry.finding, ported.twin)
+                entry.by_hand = not remains and after.split() != entry.blocker.after.split()
+                entry.blocker = replace(entry.blocker, after=after)
+                entry.state = "open" if remains else "adapted"
+            self.blockers += [
+                Entry(blocker, "open")
+                for blocker in left
+                if not any(_same(entry.finding, blocker.finding) for entry in entries)
+            ]
+            if name in unreadable:
+                self._add_own("broken-twin", name, twin=name + TWIN_SUFFIX, reason=unreadable[name])
+
+    def merge(self, findings: Iterable[Finding]) -> None:
+        """Add a run's findings. One in a statement that is listed as open joins that entry."""
+        for finding in sorted(map(self._port.in_original, findings), key=_order):
+            if finding.rule == NOT_EMULATED:
+                _note(self.not_emulated, finding)
+                continue
+            entries = self.advice if finding.rule in _ADVICE_RULES else self.blockers
+            entry = next(
+                (e for e in entries if e.state == "open" and _overlap(e.finding, finding)), None
+            )
+            if entry is None:
+                entry = self._from_run(finding)
+                entries.append(entry)
+            _note(entry.observed, finding)
+
+    def mark_verified(self, reached: Mapping[str, frozenset[int]]) -> None:
+        """Promote what ran. `reached` has the twins' lines, from a run that was verified."""
+        ran = {
+            name: {ported.twin.original_line(line) for line in reached.get(name, ())}
+            for name, ported in self._port.twins.items()
+        }
+        for entry in self.blockers:
+            place = entry.finding
+            lines = range(place.line, place.end_line + 1)
+            if entry.state == "adapted" and not ran.get(place.file, set()).isdisjoint(lines):
+                entry.state = "verified"
+
+    def close(self) -> None:
+        """Sort and number both lists: by impact, then by effort."""
+        for entries in (self.blockers, self.advice):
+            entries.sort(key=lambda e: (_IMPACTS.index(e.blocker.impact), -e.blocker.effort))
+            for number, entry in enumerate(entries, start=1):
+                entry.blocker = replace(entry.blocker, id=number)
+
+    def _entry(self, blocker: Blocker, written: bool) -> Entry:
+        ported = self._port.twins.get(blocker.finding.file)
+        in_effect = written or (ported is not None and ported.on_disk)
+        if blocker.after and ported is None:  # A file of the project's own has its twin's name.
+            in_effect = False
+        return Entry(blocker, blocker.state if in_effect else "open")
+
+    def _add_own(self, rule: str, file: str, **values: str) -> None:
+        """Add a blocker that is about the port's files, and not about the project's code."""
+        say = self._say[rule]
+        finding = Finding(rule, file, 1, 1, say["message"].format(file=file, **values))
+        steps = [step.format(file=file, **values) for step in say["steps"]]
+        self.blockers.append(_open(finding, say["title"], steps, "configuration", "high"))
+
+    def _from_run(self, finding: Finding) -> Entry:
+        line, end_line, source = _statement(self._port.root, finding)
+        finding = finding.replace(line=line, end_line=end_line)
+        slow = finding.rule in _ADVICE_RULES
+        kind = "refused" if finding.rule.startswith("refused") else finding.rule
+        say = self._say.get(kind, self._say["observed"])
+        category: Category = "performance" if slow else "operators"
+        return _open(
+            finding, say["title"], say["steps"], category, "low" if slow else "high", source
+        )
+
+
+def _open(
+    finding: Finding,
+    title: str,
+    steps: list[str],
+    category: Category,
+    impact: Impact,
+    code: str = "",
+) -> Entry:
+    blocker = Blocker(
+        id=0,
+        finding=finding,
+        state="open",
+        category=category,
+        title=title,
+        gpu_api="",
+        npu_replacement="",
+        steps=steps,
+        effort=0.25,
+        impact=impact,
+        before=code,
+        after="",
+        may_change_results=False,
+    )
+    return Entry(blocker, "open")
+
+
+def _order(finding: Finding) -> tuple[str, int, str, str]:
+    return finding.file, finding.line, finding.rule, finding.message
+
+
+def _overlap(a: Finding, b: Finding) -> bool:
+    return a.file == b.file and a.line <= max(b.line, b.end_line) and b.line <= a.end_line
+
+
+def _same(a: Finding, b: Finding) -> bool:
+    return a.rule == b.rule and _overlap(a, b)
+
+
+def _note(findings: list[Finding], finding: Finding) -> None:
+    if all(known.message != finding.message for known in findings):
+        findings.append(finding)
+
+
+def _lines_for(place: Finding, twin: Twin) -> str:
+    """The twin's text for some lines of the original."""
+    return "\n".join(
+        line.decode(errors="replace").rstrip("\r")
+        for number, line in enumerate(twin.content.split(b"\n"), start=1)
+        if place.line <= twin.original_line(number) <= place.end_line
+    ).rstrip()
+
+
+def _statement(root: Path, finding: Finding) -> tuple[int, int, str]:
+    """The first line, the last line and the text of the statement that holds a finding."""
+    first = last = finding.line
+    try:
+        source = (root / finding.file).read_bytes()
+        with warnings.catch_warnings(action="ignore"):
+            spans = list(_spans(ast.parse(source)))
+    except (OSError, SyntaxError, ValueError):
+        return first, last, ""
+    holding = [(start, end) for start, end in spans if start <= finding.line <= end]
+    first, last = max(holding, default=(first, last))
+    lines = source.splitlines()[first - 1 : last]
+    return first, last, b"\n".join(lines).decode(errors="replace")
+
+
+def _spans(module: ast.Module) -> Iterator[tuple[int, int]]:
+    """The lines of each simple statement, and of the header of each compound one."""
+    for node in ast.walk(module):
+        if isinstance(node, ast.stmt):
+            body = getattr(node, "body", None)
+            last = body[0].lineno - 1 if body else node.end_lineno
+            yield node.lineno, max(node.lineno, last or 0)

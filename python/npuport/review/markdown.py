@@ -1,0 +1,79 @@
+"""Puts a project's text into Markdown so that it stays text."""
+
+import difflib
+import re
+import textwrap
+from collections.abc import Sequence
+
+# An underscore inside a word is no emphasis, so torch_npu stays readable in the raw file.
+_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|#(?!\d)|(?<![^\W_])_|_(?![^\W_])")
+_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Markdown(str):
+    """Text that is Markdown already."""
+
+
+def visible(text: str) -> str:
+    """`text` with its control characters spelt out: they can hide or reorder what follows."""
+    return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def _one_line(value: object) -> str:
+    return visible(re.sub(r"\s*[\r\n]\s*", " ", str(value)))
+
+
+def escape(value: object) -> Markdown:
+    """Any value, as one line of plain text."""
+    if isinstance(value, Markdown):
+        return value
+    return Markdown(_SPECIAL.sub(r"\\\g<0>", _one_line(value)))
+
+
+def code(value: object) -> Markdown:
+    """Any value, as a code span; nothing if it is empty."""
+    text = _one_line(value)
+    if not text.strip():
+        return Markdown("")
+    if "`" not in text:
+        return Markdown(f"`{text}`")
+    ticks = _ticks(text, 1)
+    return Markdown(f"{ticks} {text} {ticks}")
+
+
+def codes(values: Sequence[object], limit: int) -> Markdown:
+    """The first `limit` values, as code spans."""
+    return Markdown(", ".join([*map(code, values[:limit]), *["…"] * (len(values) > limit)]))
+
+
+def prose(text: str) -> Markdown:
+    """A sentence in which `this` marks code. Nothing else in it is markup."""
+    parts = re.split(r"`([^`]+)`", text)
+    if "``" in text:  # Spans that touch would run into one another.
+        return escape(text)
+    return Markdown("".join(code(p) if i % 2 else escape(p) for i, p in enumerate(parts)))
+
+
+def cell(value: object) -> Markdown:
+    """A value for a table, where a bar ends the cell even inside a code span."""
+    return Markdown(re.sub(r"(?<!\\)\|", r"\\|", escape(value)) or "–")
+
+
+def block(text: str, language: str = "text") -> Markdown:
+    """A fenced code block that `text` cannot close."""
+    text = visible(text.replace("\r\n", "\n").replace("\r", "\n")).strip("\n")
+    fence = _ticks(text, 3)
+    return Markdown(f"{fence}{language}\n{text}\n{fence}")
+
+
+def change(before: str, after: str) -> Markdown:
+    """A statement before and after its rewrite, as a diff."""
+    old, new = (
+        textwrap.dedent(text.replace("\r\n", "\n")).splitlines() for text in (before, after)
+    )
+    hunk = list(difflib.unified_diff(old, new, n=len(old), lineterm=""))[3:]
+    return block("\n".join(f"{line[0]} {line[1:]}" for line in hunk) or "\n".join(old), "diff")
+
+
+def _ticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -1,0 +1,83 @@
+"""What was asked of a review, and what came of it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from npuport.chips import Chip
+from npuport.review.ledger import Entry, Ledger, State
+from npuport.review.port import Port
+from npuport.scan import Lang, Scan
+from npuport.verify import Cause, Verification
+
+JSON_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of `npuport review`."""
+
+    source: str
+    chip: Chip
+    lang: Lang = "en"
+    command: str | None = None
+    steps: int | None = None
+    timeout: int | None = None
+    scan_only: bool = False
+    emulate: bool = False
+    exclude: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    request: Request
+    scan: Scan
+    port: Port
+    ledger: Ledger
+    verification: Verification | None
+
+    def blockers(self, *states: State) -> list[Entry]:
+        return [entry for entry in self.ledger.blockers if entry.state in states]
+
+    @property
+    def verdict(self) -> str:
+        """The status in finer steps; each has its sentence in the report."""
+        run = self.verification
+        if run is None:
+            if self.request.scan_only:
+                return "scanned"
+            return "open" if self.blockers("open") else "unverified"
+        causes = {failure.cause for failure in run.failures}
+        # A missing operator also ends the command, which is then no fault of the port's.
+        if Cause.NOT_EMULATED in causes and causes.isdisjoint({Cause.PARTED, Cause.REFUSED}):
+            return "not-emulated"
+        if not run.passed:
+            return "failed"
+        if not run.verified:
+            return "self-consistent"
+        return "verified-open" if self.blockers("open") else "verified"
+
+    @property
+    def status(self) -> Literal["full", "partial", "failed"]:
+        if self.verdict == "verified":
+            return "full"
+        return "failed" if self.verdict == "failed" else "partial"
+
+    @property
+    def exit_code(self) -> int:
+        check_failed = self.verification is not None and not self.verification.passed
+        return int(check_failed or bool(self.blockers("open")))
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "format": JSON_FORMAT,
+            "status": self.status,
+            "chip": self.request.chip.name,
+            "blockers": [entry.as_json() for entry in self.ledger.blockers],
+            "advice": [entry.as_json() for entry in self.ledger.advice],
+            "verification": self.verification and self.verification.as_json(),
+            "guarded": [finding.as_dict() for finding in self.scan.guarded],
+            "broken": [finding.as_dict() for finding in self.scan.broken],
+            "unreadable": [asdict(entry) for entry in self.scan.unreadable],
+            "not_emulated": [finding.as_dict() for finding in self.ledger.not_emulated],
+        }

@@ -1,0 +1,102 @@
+"""A project's port: its twins, its added files and their record, planned first and then written."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from npuport.chips import Finding
+from npuport.review.changes import Changes, mode_of
+from npuport.review.helpers import Helper, plan_helpers
+from npuport.review.record import NAME, Lesson, Record, digest, merged, twin_path
+from npuport.review.twins import Ported, choose_twins, obsolete_twins
+from npuport.scan import Scan
+
+
+@dataclass(frozen=True)
+class Port:
+    root: Path
+    twins: Mapping[str, Ported]
+    helpers: Sequence[Helper]
+    record: Record
+    obsolete: Sequence[Path]
+
+    def files(self) -> dict[str, bytes]:
+        """What the project holds once the port is applied, where that differs from the original."""
+        return {
+            **{helper.path: helper.content for helper in self.helpers if helper.owner != "project"},
+            **{name: ported.twin.content for name, ported in self.twins.items()},
+        }
+
+    def in_original(self, finding: Finding) -> Finding:
+        """A finding in a twin, moved to the lines of the original."""
+        if finding.file not in self.twins:
+            return finding
+        line_of = self.twins[finding.file].twin.original_line
+        first = line_of(finding.line)
+        return finding.replace(line=first, end_line=max(first, line_of(finding.end_line)))
+
+    def write(self) -> None:
+        """Write all of it, or nothing. Originals and hand edits are not touched."""
+        changes = Changes()
+        for name, ported in self.twins.items():
+            if not ported.by_hand:
+                mode = mode_of(self.root / name) | 0o200
+                changes.write(twin_path(self.root, name), ported.twin.content, mode)
+        for helper in self.helpers:
+            if helper.owner == "npuport":
+                mode_bits = 0o755 if helper.executable else None
+                changes.write(self.root / helper.path, helper.content, mode_bits)
+        for path in self.obsolete:
+            changes.remove(path)
+        changes.write(self.root / NAME, self.record.to_bytes())
+        changes.commit()
+
+
+def plan_port(root: Path, record: Record, found: Scan, lessons: Sequence[Finding] = ()) -> Port:
+    """The port that follows from a scan, given what is on disk. `lessons` went into that scan."""
+    twins = choose_twins(root, record, found)
+    pending = merged(found.adapters, _still_named(record.pending_adapters, twins))
+    helpers = plan_helpers(root, record, found, merged(record.adapters, pending))
+    generated = {
+        helper.path: digest(helper.content)
+        if helper.owner == "npuport"
+        else record.generated.get(helper.path, "")
+        for helper in helpers
+        if helper.owner != "project"
+    }
+    new_record = replace(
+        record,
+        twins={name: ported.origin for name, ported in twins.items()},
+        generated=generated,
+        pending_adapters=pending,
+        lessons=[
+            Lesson(digest((root / finding.file).read_bytes()), finding.as_dict())
+            for finding in lessons
+        ],
+    )
+    return Port(root, twins, helpers, new_record, obsolete_twins(root, record, twins))
+
+
+def standing_lessons(root: Path, record: Record) -> list[Finding]:
+    """What earlier runs found in files that have not changed since."""
+    findings = ((Finding(**lesson.finding), lesson.original) for lesson in record.lessons)
+    return [
+        finding
+        for finding, original in findings
+        if (path := root / finding.file).is_file() and digest(path.read_bytes()) == original
+    ]
+
+
+def _still_named(
+    adapters: Mapping[str, Sequence[str]], twins: Mapping[str, Ported]
+) -> dict[str, list[str]]:
+    """The adapters of the last review that a twin mended by hand may still be using."""
+    words = {
+        word.decode()
+        for ported in twins.values()
+        if ported.by_hand
+        for word in re.findall(rb"\w+", ported.twin.content)
+    }
+    used = {folder: sorted(words.intersection(names)) for folder, names in adapters.items()}
+    return {folder: names for folder, names in used.items() if names}

@@ -1,0 +1,165 @@
+"""The Markdown report: its text, and the file that it goes to."""
+
+import itertools
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import get_args
+
+import jinja2
+
+from npuport import __version__
+from npuport.chips import Finding
+from npuport.review import TEMPLATES, markdown, source
+from npuport.review.outcome import Outcome
+from npuport.review.phrases import phrases
+from npuport.review.record import digest
+from npuport.scan import Category
+from npuport.verify import Cause, Difference, Note, Parting, Verification
+
+# The relative difference that a port is customarily held to.
+ACCEPTANCE_LINE = 0.001
+_SEAL = re.compile(rb"(.*)<!-- npuport report, format 1, sha256 (\w+) -->\n", re.DOTALL)
+
+
+def render(outcome: Outcome, now: datetime) -> bytes:
+    """The report. Its last line holds a digest of the rest, which shows if it is ever edited."""
+    say = _Phrasebook(outcome.request.lang)
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES / "report"),
+        finalize=markdown.escape,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        code=markdown.code,
+        codes=markdown.codes,
+        prose=markdown.prose,
+        cell=markdown.cell,
+        block=markdown.block,
+        percent=percent,
+        place=say.place,
+        number=lambda entry: f"#{entry.blocker.id:03}",
+    )
+    request, run = outcome.request, outcome.verification
+    paths = {helper.role: helper.path for helper in outcome.port.helpers}
+    text = environment.get_template("main.md.j2").render(
+        t=say,
+        remark=say.remark,
+        change=markdown.change,
+        now=now,
+        version=__version__,
+        outcome=outcome,
+        request=request,
+        url=source.without_credentials(request.source) if source.is_url(request.source) else "",
+        root=outcome.port.root,
+        scan=outcome.scan,
+        port=outcome.port,
+        paths=paths,
+        ledger=outcome.ledger,
+        categories=get_args(Category),
+        run=run,
+        checks=_checks(outcome),
+        largest=_largest(run.differences) if run else [],
+        guide=_guide(outcome, paths, say),
+    )
+    body = f"{text}\n\n".encode()
+    return body + f"<!-- npuport report, format 1, sha256 {digest(body)} -->\n".encode()
+
+
+def report_path(folder: Path, now: datetime) -> Path:
+    """Today's report; a numbered one if that has been edited, or is not ours."""
+    suffixes = itertools.chain([""], (f"_{number}" for number in itertools.count(2)))
+    paths = (folder / f"CodeReview_Results_{now:%Y-%m-%d}{suffix}.md" for suffix in suffixes)
+    return next(path for path in paths if not os.path.lexists(path) or _is_untouched(path))
+
+
+def percent(ratio: float) -> str:
+    """A ratio as a percentage with two significant digits, and no exponent where that is short."""
+    rounded = Decimal(f"{100 * ratio:.2g}")
+    return f"{rounded:f}%" if abs(rounded.adjusted()) < 7 else f"{rounded:e}%"
+
+
+def _is_untouched(path: Path) -> bool:
+    sealed = _SEAL.fullmatch(path.read_bytes()) if path.is_file() else None
+    return sealed is not None and digest(sealed[1]).encode() == sealed[2]
+
+
+class _Phrasebook:
+    """Phrases as Markdown. They are our own markup; the values put into them are escaped."""
+
+    def __init__(self, lang: str) -> None:
+        self._table = phrases(lang)
+
+    def __call__(self, key: str, /, **values: object) -> markdown.Markdown:
+        section, _, name = key.partition(".")
+        escaped = {field: markdown.escape(value) for field, value in values.items()}
+        return markdown.Markdown(self._table[section][name].format(**escaped))
+
+    def place(self, where: Finding | Parting) -> markdown.Markdown:
+        if not where.file:
+            return self("report.no_place")
+        return markdown.code(f"{where.file}:{where.line}")
+
+    def remark(self, note: Note) -> markdown.Markdown:
+        values: dict[str, object] = {
+            field: markdown.code(value) if isinstance(value, str) else value
+            for field, value in note.values.items()
+        }
+        if "max_diff" in values:
+            values["max_diff"] = percent(float(note.values["max_diff"]))
+        return self(f"remark.{note.code}", **values)
+
+
+def _guide(outcome: Outcome, paths: Mapping[str, str], say: _Phrasebook) -> str:
+    """The commands that take this port to a card."""
+    command = outcome.port.record.command
+    scripts = [
+        entry.file for entry in outcome.scan.inventory.entry_points if entry.kind == "script"
+    ]
+    words = ["bash", "-c", command] if command else scripts[:1] or ["SCRIPT"]
+    runner = f"python3 {paths['run_npu.py']}"
+    steps = {
+        "install": f"pip install -r {paths['requirements-npu.txt']}",
+        "check": f"bash {paths['build_npu.sh']} && bash {paths['verify_npu.sh']}",
+        "try": f"{runner} {shlex.join(words)}",
+        "infer": f"{runner} --model MODEL --input INPUT",
+        "apply": "npuport apply .",
+    }
+    return "\n".join(f"# {say(f'guide.{step}')}\n{line}" for step, line in steps.items())
+
+
+def _checks(outcome: Outcome) -> dict[str, bool]:
+    """The report's tick boxes. Each is ticked on the evidence of this review's run alone."""
+    run = outcome.verification or Verification("cpu", "emulator")
+    launched = run.launches > 0
+    causes = {failure.cause for failure in run.failures}
+    ended = launched and causes <= {Cause.PARTED, Cause.NOTHING_COMPARED, Cause.UNREPEATABLE}
+    agreed = launched and run.verified
+    kinds = {difference.kind for difference in run.differences}
+    return {
+        "driver": launched and run.device == "npu",
+        "cann": launched and run.device == "npu",
+        "torch_npu": launched,
+        "imports": ended,
+        "device": launched,
+        "forward": agreed and "output" in kinds,
+        "backward": agreed and "gradient" in kinds,
+        "weights": any(e.blocker.category == "weights" for e in outcome.blockers("verified")),
+        "agreed": agreed,
+        "line": agreed and run.max_diff is not None and run.max_diff < ACCEPTANCE_LINE,
+    }
+
+
+def _largest(differences: Sequence[Difference], count: int = 5) -> list[Difference]:
+    """The worst differences, each module or weight once."""
+    worst: dict[str, Difference] = {}
+    for difference in sorted(differences, key=lambda d: -d.error):
+        if difference.error > 0:
+            worst.setdefault(difference.name, difference)
+    return list(worst.values())[:count]

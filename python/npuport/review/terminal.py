@@ -1,0 +1,144 @@
+"""What a review shows in the terminal: its progress, then a summary."""
+
+import os
+import shlex
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from npuport.review.job import Progress
+from npuport.review.markdown import visible
+from npuport.review.outcome import Outcome
+from npuport.review.phrases import phrases
+from npuport.review.report import percent
+
+_COLOURS = {"full": "green", "partial": "yellow", "failed": "red"}
+_LISTED = 5
+_OUTPUT_LINES = 6
+
+
+def plain_console(*, stderr: bool = False) -> Console:
+    """A console that reads nothing in a project's text as markup."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+@contextmanager
+def progress_display(lang: str) -> Iterator[Progress]:
+    """A spinner for the step under way and a line for each finished one; in a log, just lines."""
+    console, names = plain_console(stderr=True), phrases(lang)["steps"]
+    if not console.is_terminal:
+        yield lambda step: console.print(f"{names[step]}...")
+        return
+
+    current, started = "", 0.0
+
+    def finish() -> None:
+        if current:
+            console.print(f"  {current} ({time.monotonic() - started:.1f} s)", style="dim")
+
+    with console.status("") as spinner:
+
+        def start(step: str) -> None:
+            nonlocal current, started
+            finish()
+            current, started = names[step], time.monotonic()
+            spinner.update(current)
+
+        yield start
+        finish()
+
+
+def show_summary(console: Console, outcome: Outcome, report: Path) -> None:
+    table = phrases(outcome.request.lang)
+    say = table["terminal"]
+    headline = Text.assemble(
+        (table["status"][outcome.status], f"bold {_COLOURS[outcome.status]}"),
+        "  ",
+        table["verdict"][outcome.verdict],
+    )
+    console.print("", headline, "", sep="\n")
+
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="bold", no_wrap=True)
+    grid.add_column(overflow="fold")
+    rows = [*_port_rows(outcome), *_run_rows(outcome), (say["report"], _short(report))]
+    if outcome.port.twins and not outcome.request.scan_only and outcome.exit_code == 0:
+        rows.append((say["next"], f"npuport apply {shlex.quote(_short(outcome.port.root))}"))
+    for label, value in rows:
+        grid.add_row(label, Text(visible(value)))
+    with console.capture() as capture:
+        console.print(Padding(grid, (0, 0, 0, 2), expand=False))
+    # A grid pads every cell, which leaves trailing blanks in a log.
+    console.file.write("".join(f"{line.rstrip()}\n" for line in capture.get().splitlines()))
+
+
+def _port_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
+    table, scan, port = phrases(outcome.request.lang), outcome.scan, outcome.port
+    say = table["terminal"]
+    files, lines = scan.inventory.files, scan.inventory.lines
+    yield say["scanned"], say["size"].format(files=files, s=_plural(files), lines=lines)
+    skipped = [f"{entry.file}: {entry.reason}" for entry in scan.unreadable]
+    yield from _listed(say["skipped"], skipped, say["more"])
+
+    counts = [
+        f"{len(entries)} {table['state_word'][state]}"
+        for state in ("verified", "adapted", "open")
+        if (entries := outcome.blockers(state))
+    ]
+    yield say["blockers"], say["comma"].join(counts) or say["none"]
+    still_open = [
+        f"{entry.finding.file}:{entry.finding.line}  {entry.blocker.title}"
+        for entry in outcome.blockers("open")
+    ]
+    yield from _listed(say["open"], still_open, say["more"])
+
+    if not outcome.request.scan_only:
+        added = [helper for helper in port.helpers if helper.owner != "project"]
+        twins = len(port.twins)
+        yield say["port"], say["files"].format(twins=twins, s=_plural(twins), added=len(added))
+    kept = [f"{name}.npu" for name, ported in port.twins.items() if ported.by_hand]
+    kept += [helper.path for helper in port.helpers if helper.owner == "edited"]
+    yield from _listed(say["kept"], kept, say["more"])
+
+
+def _run_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
+    run, table = outcome.verification, phrases(outcome.request.lang)
+    if run is None:
+        return
+    say = table["terminal"]
+    device = table["device"][run.device].format(chip=outcome.request.chip.soc)
+    yield say["run"], say["launches"].format(launches=run.launches, device=device)
+    if run.max_diff is not None:
+        reference = table["reference"][run.reference]
+        yield say["compared"], say["values"].format(count=run.compared, reference=reference)
+        yield "", say["largest"].format(diff=percent(run.max_diff))
+    for failure in run.failures:
+        stage = table["stage"][failure.stage]
+        yield say["failed"], table["cause"][failure.cause].format(stage=stage)
+        yield from (("", line) for line in failure.output.strip().splitlines()[-_OUTPUT_LINES:])
+    if parting := run.parting:
+        place = f" ({parting.file}:{parting.line})" if parting.file else ""
+        yield say["parts_at"], parting.difference.name + place
+    gaps = [finding.message for finding in outcome.ledger.not_emulated]
+    yield from _listed(say["not_emulated"], gaps, say["more"])
+
+
+def _listed(label: str, items: list[str], more: str) -> Iterator[tuple[str, str]]:
+    for index, item in enumerate(items[:_LISTED]):
+        yield "" if index else label, item
+    if len(items) > _LISTED:
+        yield "", more.format(count=len(items) - _LISTED)
+
+
+def _plural(count: int) -> str:
+    return "" if count == 1 else "s"
+
+
+def _short(path: Path) -> str:
+    return min(os.path.relpath(path), str(path), key=len)
