@@ -8,9 +8,9 @@ from typing import Any, Literal
 from npuport.chips import Finding
 
 Reference = Literal["cuda", "cpu", "port-on-cpu"]
-Kind = Literal["output", "gradient", "update", "read", "choice"]
-"""A module's output, a gradient, an optimiser's change to a weight, a value that the program reads
-back or saves, or the indices that an argmax, a sort or a sampler picked."""
+Kind = Literal["output", "gradient", "update", "read"]
+"""A module's output, a gradient, an optimiser's change to a weight, or a value that the program
+reads back, samples from or saves."""
 
 
 class Stage(StrEnum):
@@ -100,7 +100,7 @@ class Difference:
     """How many optimiser steps the process had finished."""
     kind: Kind
     name: str
-    """Such as `GPT.transformer.h.0.attn`; for a read or a choice, `FILE:LINE`."""
+    """Such as `GPT.transformer.h.0.attn`; for a read, `FILE:LINE`."""
     error: float
     tolerance: float
     float32_pass: bool

@@ -1,0 +1,207 @@
+"""Gives both runs the same random numbers.
+
+No two devices share a generator, so every draw is made on the host, from the state that the
+reference had for that call. The reference thus draws what the program would draw on a CPU.
+"""
+
+import threading
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from . import values
+from .patching import Arguments, Function, Keywords, argument, with_argument
+from .recorder import Recorder
+from .values import overwrite, plain, to_host, unwatched
+
+_FACTORIES = {"rand", "randn", "randint", "randperm"}
+_FILLS = {
+    *_FACTORIES,
+    *("rand_like", "randn_like", "randint_like", "normal", "bernoulli", "binomial"),
+    *("uniform_", "normal_", "random_", "bernoulli_", "exponential_", "geometric_"),
+    *("cauchy_", "log_normal_", "_standard_gamma", "_sample_dirichlet"),
+}
+_DROPOUTS = {
+    f"{kind}dropout{suffix}"
+    for kind in ("", "feature_", "alpha_", "feature_alpha_")
+    for suffix in ("", "_")
+}
+_RECURRENT = {"lstm", "gru", "rnn_tanh", "rnn_relu"}
+# The position and name of the argument that asks for dropout, and the value that turns it off.
+_FUSED_DROPOUT = {
+    "scaled_dot_product_attention": (4, "dropout_p", 0.0),
+    "npu_fusion_attention": (9, "keep_prob", 1.0),
+    "_flash_attn_forward": (3, "dropout_p", 0.0),
+    "_flash_attn_varlen_forward": (7, "dropout_p", 0.0),
+}
+_DEVICE_OPTIONS = {"device", "out", "pin_memory", "requires_grad", "memory_format"}
+
+COMPOSITES = {
+    *("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout", "feature_alpha_dropout"),
+    *("uniform_", "normal_", "kaiming_uniform_", "gumbel_softmax", "rrelu"),
+    *("fractional_max_pool2d", "fractional_max_pool2d_with_indices"),
+    *("fractional_max_pool3d", "fractional_max_pool3d_with_indices"),
+    *("multi_head_attention_forward", "svd_lowrank", "pca_lowrank", "lobpcg"),
+}
+"""torch's functions that are written in Python and draw inside."""
+
+
+class Draws:
+    """Handlers for torch's random operators, by name."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._left: dict[bool, bytes] = {}
+        """The state after the last draw that both runs made, in workers and in other threads."""
+        self.handlers: dict[str, Function] = {
+            **dict.fromkeys(_FILLS, self._fill),
+            **dict.fromkeys(_DROPOUTS, self._dropout),
+            **dict.fromkeys(_RECURRENT, self._recurrent),
+            **dict.fromkeys(_FUSED_DROPOUT, self._fused_attention),
+            **dict.fromkeys(("multinomial", "poisson"), self._sample),
+            **dict.fromkeys(("rrelu", "rrelu_"), self._random_relu),
+        }
+
+    @contextmanager
+    def _generator(self, name: str, args: Arguments, kwargs: Keywords) -> Iterator[torch.Generator]:
+        """The host generator for one draw, in the state that the reference had for it."""
+        place = _place(name, args)
+        lane = threading.current_thread().daemon
+        with self._recorder.lock:
+            host = _on_the_host(kwargs.get("generator") or torch.default_generator)
+            # A state is 5 kB, so it is shared only where something has changed it since last time.
+            own = _state(host)
+            shared = self._recorder.share(
+                place, lambda: b"" if own == self._left.get(lane) else own
+            )
+            if shared is not None and (state := shared or self._left.get(lane, own)) != own:
+                _set_state(host, state)
+            yield host
+            if self._recorder.leads or shared is not None:
+                self._left[lane] = _state(host)
+
+    def _fill(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
+        with self._generator(name, args, kwargs) as host:
+            state = _state(host)
+            # The device's own operator is called too, so that it fails if it would.
+            result = func(*args, **kwargs)
+            with unwatched():
+                if plain(result) is result and values.may_read() and not _as_the_host_draws(result):
+                    _set_state(host, state)
+                    options = {**kwargs, "generator": host} if kwargs.get("generator") else kwargs
+                    overwrite(result, _draw_on_host(name, func, args, options, result))
+        return result
+
+    def _dropout(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
+        x = argument(args, kwargs, 0, "input")
+        p, train = argument(args, kwargs, 1, "p"), argument(args, kwargs, 2, "train")
+        if not train or p == 0 or plain(x) is not x or not values.may_read():
+            return func(*args, **kwargs)
+        # Every kind of dropout is `x * scale + shift`, and only the alpha kinds have a shift.
+        drop = getattr(torch, name.rstrip("_"))
+        with self._generator(name.rstrip("_"), (x,), {}) as host, unwatched():
+            state = _state(host)
+            scale, shift = drop(torch.ones(x.shape, dtype=torch.float32), p, True), None
+            if "alpha" in name:
+                _set_state(host, state)
+                shift = drop(torch.zeros(x.shape, dtype=torch.float32), p, True)
+                scale, shift = scale - shift, shift.to(x.dtype).to(x.device)
+            scale = scale.to(x.dtype).to(x.device)
+        result = x.mul_(scale) if name.endswith("_") else x * scale
+        return result if shift is None else result.add_(shift)
+
+    def _random_relu(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
+        x = argument(args, kwargs, 0, "input")
+        if not argument(args, kwargs, 3, "training") or plain(x) is not x:
+            return func(*args, **kwargs)
+        bounds = (
+            argument(args, kwargs, 1, "lower", 1 / 8),
+            argument(args, kwargs, 2, "upper", 1 / 3),
+        )
+        with self._generator("rrelu", (x,), kwargs) as host, unwatched():
+            slopes = torch.empty(x.shape, dtype=torch.float32).uniform_(*bounds, generator=host)
+            slopes = slopes.masked_fill(to_host(x) > 0, 1).to(x.dtype).to(x.device)
+        return x.mul_(slopes) if name.endswith("_") else x * slopes
+
+    def _sample(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
+        """Rounding can tip a sample whatever the seed, so compare the odds and share the sample."""
+        result = func(*args, **kwargs)
+        odds = plain(argument(args, kwargs, 0, "input"))
+        if odds is None or not values.may_read():
+            return result
+        site = self._recorder.project.nearest_site()
+        place = _place(name, (odds,))
+        label = f"{name} at {site.file}:{site.line}"
+        values.record(self._recorder, place, odds, kind="read", name=label, required=False)
+        with unwatched():
+            shared = self._recorder.share(("sample", *place), lambda: values.pack(result))
+            if shared is not None and (sample := values.unpack(shared)).shape == result.shape:
+                overwrite(result, sample)
+        return result
+
+    def _fused_attention(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
+        position, keyword, off = _FUSED_DROPOUT[name]
+        if argument(args, kwargs, position, keyword, off) != off:
+            self._recorder.remark("fused-dropout-off")
+            args, kwargs = with_argument(args, kwargs, position, keyword, off)
+        return func(*args, **kwargs)
+
+    def _recurrent(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
+        # The dropout follows the number of layers, and a packed sequence shifts both by one.
+        position = 6 if isinstance(argument(args, kwargs, 3, "params"), list | tuple) else 5
+        if argument(args, kwargs, position, "dropout"):
+            self._recorder.remark("fused-dropout-off")
+            args, kwargs = with_argument(args, kwargs, position, "dropout", 0.0)
+        return func(*args, **kwargs)
+
+
+def _place(name: str, args: Arguments) -> tuple[object, ...]:
+    with unwatched():
+        shape = tuple(args[0].shape) if args and isinstance(args[0], torch.Tensor) else None
+    return "draw", name, shape, threading.current_thread().daemon
+
+
+def _on_the_host(generator: torch.Generator) -> torch.Generator:
+    # The shim's generators are on the host whatever their `device` says.
+    if vars(torch._C.Generator)["device"].__get__(generator).type == "cpu":
+        return generator
+    return torch.Generator().manual_seed(zlib.crc32(_state(generator)))
+
+
+def _state(generator: torch.Generator) -> bytes:
+    with unwatched():
+        return generator.get_state().numpy().tobytes()
+
+
+def _set_state(generator: torch.Generator, state: bytes) -> None:
+    with unwatched():
+        generator.set_state(torch.frombuffer(bytearray(state), dtype=torch.uint8))
+
+
+def _as_the_host_draws(result: torch.Tensor) -> bool:
+    ordinary = result.dtype == torch.float32 or not result.is_floating_point()
+    return ordinary and result.is_cpu and result.is_contiguous()
+
+
+def _draw_on_host(
+    name: str, func: Function, args: Arguments, kwargs: Keywords, result: torch.Tensor
+) -> torch.Tensor:
+    """Draw in float32 and in row order, so that a port may change a dtype or a layout."""
+
+    def on_host(item: object) -> object:
+        if not isinstance(item, torch.Tensor):
+            return item
+        host = to_host(item)
+        dtype = torch.float32 if host.is_floating_point() else host.dtype
+        return host.to(dtype, copy=True, memory_format=torch.contiguous_format)
+
+    options = {key: on_host(item) for key, item in kwargs.items() if key not in _DEVICE_OPTIONS}
+    if name in _FACTORIES or "dtype" in options:
+        options["dtype"] = torch.float32 if result.is_floating_point() else result.dtype
+    drawn: torch.Tensor = func(*map(on_host, args), **options)
+    if name in {"rand", "rand_like"} and result.is_floating_point():
+        return drawn.clamp_max(1 - torch.finfo(result.dtype).eps / 2)  # must not round up to 1
+    return drawn

@@ -1,0 +1,31 @@
+"""Keeps compiled code in eager mode, where the probe can see into it."""
+
+from types import FunctionType
+from typing import Any
+
+import torch
+
+from .frames import caller
+from .patching import Function, patch
+from .recorder import Recorder
+
+
+def install(recorder: Recorder) -> None:
+    @patch(torch, "compile")
+    def compile_nothing(original: Function, model: Any = None, **options: Any) -> Any:
+        if model is None:
+            return lambda model: compile_nothing(original, model, **options)
+        if recorder.project.nearest_site().file:
+            recorder.remark("compile-off")
+        # A module keeps the wrapper that compiling gives it, since programs look inside that.
+        return torch.compiler.disable(model) if isinstance(model, torch.nn.Module) else model
+
+    @patch(torch.jit, "script")
+    def script(original: Function, obj: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(obj, type):
+            # A class's names are looked up in the caller's frame, which is now further up.
+            kwargs["_frames_up"] = kwargs.get("_frames_up", 0) + 2
+        # It is still compiled, so that a port which TorchScript rejects fails.
+        scripted = original(obj, *args, **kwargs)
+        mine = isinstance(obj, FunctionType) and recorder.project.owns(caller())
+        return obj if mine else scripted

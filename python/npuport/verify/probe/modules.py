@@ -1,0 +1,68 @@
+"""Names the program's modules and records their outputs."""
+
+from collections import Counter
+
+
+from torch import nn
+from torch.utils.weak import WeakIdKeyDictionary
+
+from . import values
+from .recorder import Recorder
+
+
+def _is_wrapper(module: nn.Module) -> bool:
+    """A port may swap or drop what compiles or spreads a model, so that has no name."""
+    children = module._modules.keys()
+    return children == {"_orig_mod"} or (
+        children == {"module"} and "Parallel" in type(module).__name__
+    )
+
+
+class Modules:
+    """A module is named by its path from the outermost module that was called."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._names = WeakIdKeyDictionary()
+        self._classes: Counter[str] = Counter()
+        nn.modules.module.register_module_forward_pre_hook(self._before)
+        nn.modules.module.register_module_forward_hook(self._after)
+
+    def parameter_names(self) -> dict[int, str]:
+        """The name of each parameter by its `id`, from the first layer to the last."""
+        names: dict[int, str] = {}
+        for module, prefix in list(self._names.items()):
+            for name, parameter in module._parameters.items():
+                names.setdefault(id(parameter), f"{prefix}.{name}")
+        return names
+
+    def _before(self, module: nn.Module, inputs: object) -> None:
+        if module in self._names or _is_wrapper(module):
+            return
+        name = type(module).__name__
+        # One without weights may be made anew for every call.
+        if next(module.parameters(), None) is not None:
+            self._classes[name] += 1
+            if self._classes[name] > 1:
+                name += f"#{self._classes[name]}"
+        self._name(module, name)
+
+    def _name(self, module: nn.Module, name: str) -> None:
+        wrapper = _is_wrapper(module)
+        if not wrapper:
+            self._names[module] = name
+        for attribute, child in module.named_children():
+            if child not in self._names:
+                self._name(child, name if wrapper else f"{name}.{attribute}")
+
+    def _after(self, module: nn.Module, inputs: object, output: object) -> None:
+        name = self._names.get(module)
+        if name is None or not self._recorder.active or not values.may_read():
+            return
+        # A port may fuse the modules inside a model, but must still call the model.
+        outermost = "." not in name
+        for path, tensor in values.tensors_in(output):
+            label = name + path.replace(".", ":")
+            values.record(
+                self._recorder, (label,), tensor, kind="output", name=label, required=outermost
+            )

@@ -1,0 +1,59 @@
+"""What the harness tells the processes of one run, and the files in which they answer."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+VARIABLE = "NPUPORT_VERIFY_PLAN"
+
+LineMap = list[tuple[int, int, int, int]]
+"""Runs of lines as (first, last, the original's line for `first`, 1 if the rest follow or 0)."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The settings of one run."""
+
+    folder: str
+    """Where this run writes."""
+    root: str
+    """The scratch copy that it runs in."""
+    source: str
+    """The project that was copied."""
+    leader: str | None = None
+    """The folder of the run that this one follows. None for a reference."""
+    shim_devices: int = 0
+    """How many GPUs the shim pretends to have. With none, there is no shim."""
+    float32: bool = False
+    disturb: bool = False
+    steps: int | None = None
+    tape_bytes: int = 2**31
+    lines: dict[str, LineMap] = field(default_factory=dict)
+    watched: list[str] = field(default_factory=list)
+    """The files whose reached lines are wanted."""
+
+    def save(self) -> Path:
+        path = Path(self.folder, "plan.json")
+        path.write_text(json.dumps(asdict(self)))
+        return path
+
+    @classmethod
+    def load(cls) -> "Plan":
+        return cls(**json.loads(Path(os.environ[VARIABLE]).read_text()))
+
+    def log(self, topic: str, *entry: str | int) -> None:
+        """Add an entry to a list that all the run's processes share."""
+        with Path(self.folder, f"{topic}.log").open("a") as file:
+            file.write(json.dumps(entry) + "\n")
+
+    def has_logged(self, topic: str) -> bool:
+        return Path(self.folder, f"{topic}.log").exists()
+
+    def logged(self, topic: str) -> list[list[Any]]:
+        """The complete entries of a shared list."""
+        if not self.has_logged(topic):
+            return []
+        lines = Path(self.folder, f"{topic}.log").read_text().split("\n")
+        return [json.loads(line) for line in lines[:-1]]

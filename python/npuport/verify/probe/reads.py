@@ -1,0 +1,56 @@
+"""Records what the project reads back from tensors, and what it saves."""
+
+from typing import Any
+
+import torch
+
+from . import values
+from .frames import caller
+from .patching import Arguments, Function, Keywords, patch
+from .recorder import Recorder
+
+_READS = {
+    *("item", "tolist", "numpy", "__array__", "__float__", "__int__", "__complex__", "__bool__"),
+    *("__repr__", "__format__"),
+}
+# A port is free to add or drop these, so they are compared only where both runs make them.
+_INCIDENTAL = {"cpu", "equal", "allclose", "isclose"}
+
+
+class Reads:
+    """Handlers for the calls that bring a tensor's numbers to Python, by name."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self.handlers: dict[str, Function] = dict.fromkeys(_READS | _INCIDENTAL, self._read)
+        patch(torch, "save")(self._save)
+
+    def _read(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
+        result = func(*args, **kwargs)
+        project, frame = self._recorder.project, caller()
+        # What libraries read depends on the device. torch.testing reads on the project's behalf.
+        testing = frame.f_globals.get("__name__") == "torch.testing._comparison"
+        site = project.nearest_site() if testing and name == "isclose" else project.site(frame)
+        if site and args and (tensor := values.plain(args[0])) is not None and values.may_read():
+            required = name in _READS
+            values.record(
+                self._recorder,
+                (site, required or name),
+                tensor,
+                kind="read",
+                name=f"{site.file}:{site.line}",
+                required=required,
+                site=site,
+            )
+        return result
+
+    def _save(self, original: Function, obj: object, *args: Any, **kwargs: Any) -> None:
+        original(obj, *args, **kwargs)
+        site = self._recorder.project.nearest_site()
+        for path, tensor in values.tensors_in(obj):
+            # Bytes are a generator's state, which is the device's own affair.
+            if tensor.dtype != torch.uint8:
+                name = f"{site.file}:{site.line} saves {path.lstrip('.') or 'a tensor'}"
+                values.record(
+                    self._recorder, (name,), tensor, kind="read", name=name, required=False
+                )

@@ -1,0 +1,185 @@
+"""Pairs each process of a run with its counterpart, and records what they must agree on.
+
+The reference leads: it writes a tape for each process. Every other run follows: its processes
+find their leader's tape, take from it what chance decided, and record the values that it holds.
+"""
+
+import hashlib
+import itertools
+import os
+import sys
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from . import tape
+from .frames import Project
+from .plan import Plan
+
+T = TypeVar("T")
+Place = tuple[object, ...]
+
+_MOST_ENTRIES = 500_000
+_ENTRIES_BEFORE_THINNING = 50_000
+_POOLS = {"multiprocessing.pool", "concurrent.futures.process"}
+
+
+def _survives_thinning(count: int) -> bool:
+    """True for the first 16 counts, and then for 8 in each doubling."""
+    return count % (1 << max(count.bit_length() - 4, 0)) == 0
+
+
+def _process() -> Any:
+    """The `multiprocessing` object of this process, or None if that is not in use."""
+    module = sys.modules.get("multiprocessing.process")
+    return module.current_process() if module else None
+
+
+def _label() -> str:
+    script = Path(sys.argv[0] if sys.argv else "")
+    parts = [script.parent.name if script.name == "__main__.py" else script.name or "python"]
+    if "RANK" in os.environ:
+        parts.append(f"rank {os.environ['RANK']}")
+    if identity := getattr(_process(), "_identity", ()):
+        parts.append("child " + ".".join(map(str, identity)))
+    return ", ".join(parts)
+
+
+class Recorder:
+    """This process's side of the comparison."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.project = Project(plan)
+        self.leads = plan.leader is None
+        self.precision = "float32"
+        self._remarks: set[tuple[str | int, ...]] = set()
+        self._reset()
+        os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self.step = 0
+        self.lock = threading.RLock()
+        self.tape_name = ""
+        self._opened = False
+        self._writer: tape.Writer | None = None
+        self._leader: tape.Reader | None = None
+        self._counts: Counter[Place] = Counter()
+        self._room = 0
+
+    @property
+    def active(self) -> bool:
+        """Whether this process is still compared."""
+        with self.lock:
+            if not self._opened:
+                self._opened = True
+                self._open()
+            return self._writer is not None
+
+    @property
+    def in_background(self) -> bool:
+        """Whether this is a worker, which may have run any distance ahead when the program ends."""
+        return threading.current_thread().daemon or getattr(_process(), "daemon", False)
+
+    def remark(self, code: str, *details: str | int) -> None:
+        """Tell the harness something, once."""
+        if (code, *details) not in self._remarks:
+            self._remarks.add((code, *details))
+            self.plan.log("remarks", code, *details)
+
+    def share(self, place: Place, own: Callable[[], T]) -> T | None:
+        """The leader records `own()`. A follower is given what the leader recorded, if anything."""
+        with self.lock:
+            if not self.active:
+                return None
+            key = self._next_key(place)
+            if self._leader is not None:
+                shared: T | None = self._leader.get(key)
+                return shared
+            self._write(key, own())
+            return None
+
+    def agree(self, place: Place, own: T) -> T:
+        """The leader's value for this turn at `place`, or else `own`."""
+        shared = self.share(place, lambda: own)
+        return own if shared is None else shared
+
+    def record(self, place: Place, value: Callable[[], tape.Value | None]) -> None:
+        """Record a value for comparison. `value` is not called for a turn that is passed over."""
+        with self.lock:
+            if not self.active or self._writer is None:
+                return
+            count = self._counts[place]
+            key = self._next_key(place)
+            if self._leader is not None:
+                wanted = key in self._leader
+            else:
+                wanted = self._writer.entries < _ENTRIES_BEFORE_THINNING or _survives_thinning(
+                    count
+                )
+            if wanted and (made := value()) is not None:
+                self._write(key, made)
+
+    def reserve(self, size: int) -> bool:
+        """Whether the leader's tape takes `size` more bytes. If not, comparing ends here."""
+        if self.active and self.leads:
+            assert self._writer is not None
+            if self._writer.size + size > self._room or self.plan.has_logged("full"):
+                self._stop()
+        if self.share(("room",), lambda: True) is None and not self.leads and self.active:
+            assert self.plan.leader is not None
+            if Path(self.plan.leader, "full.log").exists():
+                self._stop()
+        return self.active
+
+    def _next_key(self, place: Place) -> int:
+        self._counts[place] += 1
+        return tape.key_of(place, self._counts[place])
+
+    def _write(self, key: int, content: object) -> None:
+        if self._writer is None:
+            return
+        self._writer.write(key, content)
+        if self.leads and (self._writer.entries > _MOST_ENTRIES or self._writer.size > self._room):
+            self._stop()
+
+    def _stop(self) -> None:
+        # From here on the runs drift apart, and so will any process that uses what they write.
+        self.plan.log("full", self.step)
+        self._writer = None
+
+    def _open(self) -> None:
+        if getattr(getattr(_process(), "_target", None), "__module__", None) in _POOLS:
+            # Which worker gets which task is a race, so there is no counterpart to follow.
+            if "torch" in sys.modules:
+                self.remark("pool-workers")
+            return
+        if self.plan.has_logged("full"):
+            return
+        label = _label()
+        stem = hashlib.blake2b(label.encode(errors="replace"), digest_size=8).hexdigest()
+        if self.plan.leader is None:
+            used = sum(path.stat().st_size for path in Path(self.plan.folder).glob("*.tape"))
+            self._room = (self.plan.tape_bytes - used) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+            names: Iterable[str] = (f"{stem}-{turn:06}.tape" for turn in itertools.count())
+        else:
+            # Runs of one script pair up by their arguments, and else in their order.
+            tapes = sorted(Path(self.plan.leader).glob(f"{stem}-*.tape"))
+            tapes.sort(key=lambda path: tape.about(path)[1] != _arguments())
+            names = (path.name for path in tapes)
+        for name in names:
+            with suppress(FileExistsError):
+                self._writer = tape.Writer(Path(self.plan.folder, name))
+                self._writer.write(tape.ABOUT, (label, _arguments()))
+                self.tape_name = name
+                if self.plan.leader is not None:
+                    self._leader = tape.Reader(Path(self.plan.leader, name))
+                return
+
+
+def _arguments() -> list[str]:
+    """What tells this process from others of its label. `python -c` keeps its code elsewhere."""
+    return sys.orig_argv[1:] if sys.argv[:1] == ["-c"] else sys.argv[1:]

@@ -1,0 +1,14 @@
+"""Run at the start of every Python process of a verified command: loads the probe."""
+
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+
+_NAME = "npuport_probe"
+
+if _NAME not in sys.modules:
+    _spec = importlib.util.spec_from_file_location(_NAME, Path(__file__).with_name("__init__.py"))
+    assert _spec is not None
+    sys.modules[_NAME] = importlib.util.module_from_spec(_spec)
+    importlib.import_module(f"{_NAME}.install").install()

@@ -1,0 +1,15 @@
+"""How far two right answers may lie apart, as a relative error."""
+
+_TOLERANCES = {
+    # One activation that rounding moves across a ReLU's kink changes a gradient by far more than
+    # the rounding, so gradients get more room than outputs.
+    "float32": {"output": 1e-4, "read": 1e-4, "gradient": 1e-2, "update": 1e-3},
+    "float16": {"output": 1e-2, "read": 1e-2, "gradient": 5e-2, "update": 5e-2},
+    "bfloat16": {"output": 5e-2, "read": 5e-2, "gradient": 2e-1, "update": 2e-1},
+}
+
+EPSILON = {"float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
+
+
+def tolerance(kind: str, precision: str) -> float:
+    return _TOLERANCES[precision][kind]

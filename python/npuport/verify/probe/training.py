@@ -1,0 +1,199 @@
+"""Records gradients and weight updates, and keeps training from drifting.
+
+Training magnifies rounding until two right runs share nothing. So once a step's gradients are
+recorded, the port's optimiser is handed the reference's. Both runs then start every step from
+the same weights, and each step is held to the tolerance of the first.
+"""
+
+import math
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch.optim import Optimizer
+from torch.optim.optimizer import (
+    register_optimizer_step_post_hook,
+    register_optimizer_step_pre_hook,
+)
+
+from . import values
+from .modules import Modules
+from .patching import Arguments, Function, Keywords, argument, patch, with_argument
+from .recorder import Recorder
+from .sketch import Sketch
+from .tolerance import EPSILON, tolerance
+from .values import norm_of, overwrite, pack, plain, sketch_of, to_host, unpack, unwatched
+
+Named = list[tuple[str, torch.Tensor]]
+
+_LONGEST_WAIT = 600  # seconds for the harness to end a process that has made its steps
+
+
+class Training:
+    """Watches backward passes and optimiser steps."""
+
+    def __init__(self, recorder: Recorder, modules: Modules) -> None:
+        self._recorder = recorder
+        self._modules = modules
+        self._depth = 0
+        self._before: list[tuple[str, torch.Tensor, Sketch]] = []
+        patch(torch.autograd, "_engine_run_backward")(self._backward)
+        register_optimizer_step_pre_hook(self._before_step)
+        register_optimizer_step_post_hook(self._after_step)
+
+    def _backward(self, original: Function, outputs: Arguments, *args: Any, **kwargs: Any) -> Any:
+        nested = torch._C._current_graph_task_id() != -1
+        if nested or not self._recorder.active or not values.may_read():
+            return original(outputs, *args, **kwargs)
+        with unwatched():
+            leaves = list(_leaves(outputs))
+        returned = original(outputs, *args, **kwargs)
+        with unwatched():
+            if kwargs.get("accumulate_grad"):
+                gradients = _gradients_of(self._named(leaves)[::-1])
+            else:
+                site = self._recorder.project.nearest_site()
+                gradients = list(values.tensors_in(returned, f"{site.file}:{site.line} "))
+            self._record_gradients("backward", gradients)
+        return returned
+
+    def _named(self, leaves: list[torch.Tensor]) -> Named:
+        """Parameters by their names; other leaves by their shapes, where no two share one."""
+        by_id = {id(leaf): leaf for leaf in leaves}
+        names = self._modules.parameter_names()
+        named = [(name, by_id[key]) for key, name in names.items() if key in by_id]
+        loose = [(f"tensor{list(leaf.shape)}", leaf) for leaf in leaves if id(leaf) not in names]
+        counts = Counter(name for name, _ in loose)
+        return sorted((pair for pair in loose if counts[pair[0]] == 1), key=lambda p: p[0]) + named
+
+    def _record_gradients(self, moment: str, gradients: Named, scale: float = 1.0) -> None:
+        sketches = [sketch_of(gradient) for _, gradient in gradients]
+        sizes = [math.sqrt(max(gradient.numel(), 1)) for _, gradient in gradients]
+        largest = max(
+            (norm_of(s) / size for s, size in zip(sketches, sizes, strict=True)), default=0
+        )
+        # A gradient that is zero on paper, like that of a bias before a norm, is all rounding.
+        least = largest / scale * math.sqrt(EPSILON[self._recorder.precision])
+        # Where a loss scaler overflows, the step is thrown away, and its gradients mean nothing.
+        overflowed = self._recorder.leads and any(any(s.extremes) for s in sketches)
+        for (name, gradient), sketched, size in zip(gradients, sketches, sizes, strict=True):
+            if overflowed:
+                self._recorder.record(("gradient", moment, name), lambda: None)
+                continue
+            values.record(
+                self._recorder,
+                (moment, name),
+                gradient,
+                kind="gradient",
+                name=name,
+                required=moment == "step",
+                sketched=sketched._replace(numbers=sketched.numbers / scale),
+                floor=least * size,
+            )
+
+    def _before_step(
+        self, optimizer: Optimizer, args: Arguments, kwargs: Keywords
+    ) -> tuple[Arguments, Keywords]:
+        self._depth += 1
+        if self._depth > 1 or not self._is_a_step(optimizer):
+            return args, kwargs
+        names = self._modules.parameter_names()
+        parameters = [p for group in optimizer.param_groups for p in group["params"]]
+        named = [(names.get(id(p), f"parameter {n}"), p) for n, p in enumerate(parameters)][::-1]
+        with unwatched():
+            weights = [(name, w) for name, p in named if (w := plain(p)) is not None]
+            self._before = [(name, w, sketch_of(w)) for name, w in weights if self._recorder.active]
+        closure = argument(args, kwargs, 1, "closure")
+        if not callable(closure):
+            self._align(optimizer, named)
+            return args, kwargs
+
+        def aligned() -> Any:
+            loss = closure()
+            self._align(optimizer, named)
+            return loss
+
+        return with_argument(args, kwargs, 1, "closure", aligned)
+
+    def _align(self, optimizer: Optimizer, parameters: Named) -> None:
+        if not self._recorder.active:
+            return
+        with unwatched():
+            # A fused optimiser is handed its gradients still scaled.
+            grad_scale = getattr(optimizer, "grad_scale", None)
+            scale = 1.0 if grad_scale is None else float(grad_scale)
+            gradients = _gradients_of(parameters)
+            self._record_gradients("step", gradients, scale)
+            if not self._recorder.reserve(sum(gradient.nbytes for _, gradient in gradients)):
+                return
+            for name, gradient in gradients:
+                shared = self._recorder.share(
+                    ("aligned", name, tuple(gradient.shape)),
+                    lambda gradient=gradient: pack(to_host(gradient) / scale),  # type: ignore[misc]
+                )
+                if shared is not None:
+                    overwrite(gradient, unpack(shared) * scale)
+
+    def _after_step(self, optimizer: Optimizer, args: Arguments, kwargs: Keywords) -> None:
+        self._depth -= 1
+        if self._depth > 0 or not self._is_a_step(optimizer):
+            return
+        for name, weight, before in self._before:
+            self._record_update(name, weight, before)
+        self._before = []
+        self._recorder.step += 1
+        if self._recorder.step == self._recorder.plan.steps:
+            self._wait_for_the_end()
+
+    def _record_update(self, name: str, weight: torch.Tensor, before: Sketch) -> None:
+        after = sketch_of(weight)
+        dtype = str(weight.dtype).removeprefix("torch.")
+        precision = dtype if dtype in EPSILON else "float32"
+        # A small update is only as exact as the last bit of the weight that it is added to.
+        floor = 2 * norm_of(after) * EPSILON[precision] / tolerance("update", precision)
+        values.record(
+            self._recorder,
+            (name,),
+            weight,
+            kind="update",
+            name=name,
+            required=False,
+            sketched=after._replace(numbers=after.numbers - before.numbers),
+            floor=floor,
+            precision=precision,
+        )
+
+    def _is_a_step(self, optimizer: Optimizer) -> bool:
+        """A loss scaler calls a fused optimiser even after an overflow, to do nothing."""
+        with unwatched():
+            return values.may_read() and not getattr(optimizer, "found_inf", False)
+
+    def _wait_for_the_end(self) -> None:
+        """Exiting would start the command's next program, and break the ranks that lag behind."""
+        distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
+        ranks = torch.distributed.get_world_size() if distributed else 1
+        sys.stdout.flush()
+        self._recorder.plan.log("waiting", self._recorder.tape_name, ranks)
+        time.sleep(_LONGEST_WAIT)
+        os._exit(0)
+
+
+def _gradients_of(leaves: Named) -> Named:
+    return [(name, grad) for name, leaf in leaves if (grad := plain(leaf.grad)) is not None]
+
+
+def _leaves(outputs: Arguments) -> Iterator[torch.Tensor]:
+    """The tensors whose gradients a backward pass from `outputs` will fill."""
+    pending = [getattr(output, "grad_fn", None) for output in outputs]
+    seen = set()
+    while pending:
+        node = pending.pop()
+        if node is not None and node not in seen:
+            seen.add(node)
+            pending.extend(following for following, _ in node.next_functions)
+            if isinstance(node, torch._C._functions.AccumulateGrad):  # type: ignore[attr-defined]
+                yield node.variable

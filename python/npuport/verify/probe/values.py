@@ -1,0 +1,168 @@
+"""Turns tensors into values on the tape, without disturbing the program or the device."""
+
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
+
+import numpy as np
+import torch
+
+from .frames import Site
+from .recorder import Place, Recorder
+from .shim.graphs import capturing
+from .shim.memory import device_index
+from .sketch import Sketch, sketch
+from .tape import Value
+
+unwatched = torch._C.DisableTorchFunction
+"""A context in which the probe's own calls reach torch directly."""
+
+_DEEPEST = 6
+
+
+def plain(tensor: object) -> torch.Tensor | None:
+    """The dense tensor that holds this process's numbers for `tensor`, if there is one."""
+    tensor = getattr(tensor, "_local_tensor", tensor)  # a DTensor's shard
+    if (
+        not isinstance(tensor, torch.Tensor)
+        or type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+        or torch._C._functorch.is_functorch_wrapped_tensor(tensor)
+    ):
+        return None
+    with unwatched():
+        odd = tensor.is_meta or tensor.is_nested or tensor.is_quantized
+        return None if odd or tensor.layout != torch.strided else tensor
+
+
+def tensors_in(thing: object, path: str = "", depth: int = 0) -> Iterator[tuple[str, torch.Tensor]]:
+    """The tensors in a nest of containers, each with its path, such as `[0]` or `.logits`."""
+    if (tensor := plain(thing)) is not None:
+        yield path, tensor
+    elif depth == _DEEPEST:
+        return
+    elif isinstance(thing, Mapping):
+        for key, item in thing.items():
+            if isinstance(key, str | int):
+                yield from tensors_in(item, f"{path}.{key}", depth + 1)
+    elif isinstance(thing, list | tuple):
+        for index, item in enumerate(thing):
+            if not isinstance(item, int | float | str):
+                yield from tensors_in(item, f"{path}[{index}]", depth + 1)
+    elif is_dataclass(thing) and not isinstance(thing, type):
+        for field in fields(thing):
+            yield from tensors_in(
+                getattr(thing, field.name, None), f"{path}.{field.name}", depth + 1
+            )
+
+
+def may_read() -> bool:
+    """False while a graph is captured or traced, when tensors hold nothing that can be read."""
+    if torch.jit.is_tracing():
+        return False
+    npu = getattr(torch, "npu", None)
+    if npu is not None and npu.is_initialized():
+        return not npu.is_current_stream_capturing()
+    return not capturing() and not (
+        torch.cuda._initialized and torch._C._cuda_isCurrentStreamCapturing()
+    )
+
+
+def on_device(tensor: torch.Tensor) -> bool:
+    with unwatched():
+        return not tensor.is_cpu or device_index(tensor) is not None
+
+
+def to_host(tensor: torch.Tensor) -> torch.Tensor:
+    """The tensor's numbers on the CPU. Call it unwatched."""
+    tensor = tensor.detach()
+    if tensor.is_cpu or tensor.is_contiguous() or tensor.numel() == 0:
+        return tensor.cpu()
+    # Copying a strided tensor would launch an operator, which the port never asked for.
+    shape, strides = tensor.shape, tensor.stride()
+    span = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+    return tensor.as_strided((span,), (1,)).cpu().as_strided(shape, strides)
+
+
+def overwrite(tensor: torch.Tensor, host: torch.Tensor) -> None:
+    """Give `tensor` other numbers, unseen by autograd. Call it unwatched."""
+    with torch.inference_mode(tensor.is_inference()):
+        tensor.data.copy_(host.to(tensor.dtype))
+
+
+def sketch_of(tensor: torch.Tensor) -> Sketch:
+    with unwatched():
+        host = to_host(tensor).resolve_conj().resolve_neg()
+        if host.is_complex():
+            host = torch.view_as_real(host)
+        if host.dtype == torch.float16:
+            # As with wider types, a mask's lowest number stands for minus infinity.
+            host = host.masked_fill(host == torch.finfo(host.dtype).min, -torch.inf)
+        if host.is_floating_point() and host.element_size() < 4:
+            host = host.float()
+        return sketch(host.numpy())
+
+
+def norm_of(sketched: Sketch) -> float:
+    return float(np.linalg.norm(sketched.numbers))
+
+
+def record(
+    recorder: Recorder,
+    place: Place,
+    tensor: torch.Tensor,
+    *,
+    kind: str,
+    name: str,
+    required: bool,
+    site: Site | None = None,
+    sketched: Sketch | None = None,
+    floor: float = 0.0,
+    precision: str | None = None,
+) -> None:
+    """Record `tensor`, or `sketched` in its place, as the next value at `place`."""
+
+    def value() -> Value:
+        numbers, extremes = sketched or sketch_of(tensor)
+        with unwatched():
+            shape = tuple(tensor.shape)
+        return Value(
+            kind,
+            name,
+            *(site or recorder.project.nearest_site()),
+            step=recorder.step,
+            time=time.monotonic_ns(),
+            required=required and not recorder.in_background,
+            precision=precision or recorder.precision,
+            on_device=on_device(tensor),
+            autocast=_under_autocast(),
+            floor=floor,
+            shape=shape,
+            numbers=numbers.tobytes(),
+            extremes=extremes,
+        )
+
+    recorder.record((kind, *place), value)
+
+
+def _under_autocast() -> bool:
+    """Whether the accelerator's operators are being cast to 16 bits."""
+    device = "npu" if hasattr(torch, "npu") else "cuda"
+    return torch.is_autocast_enabled(device) and torch.get_autocast_dtype(device).itemsize == 2
+
+
+Packed = tuple[str, tuple[int, ...], bytes]
+
+
+def pack(tensor: torch.Tensor) -> Packed:
+    """All of a tensor, in built-in types. Call it unwatched."""
+    host = to_host(tensor)
+    flat = torch.empty(host.numel(), dtype=host.dtype).copy_(host.reshape(-1))
+    dtype = str(host.dtype).removeprefix("torch.")
+    return dtype, tuple(host.shape), flat.view(torch.uint8).numpy().tobytes()
+
+
+def unpack(packed: Packed) -> torch.Tensor:
+    name, shape, data = packed
+    if not data:
+        return torch.empty(shape, dtype=getattr(torch, name))
+    return torch.frombuffer(bytearray(data), dtype=getattr(torch, name)).view(shape)

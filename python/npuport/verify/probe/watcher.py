@@ -1,0 +1,66 @@
+"""Sees every call that the program makes to torch, and hands each to the part that cares."""
+
+from types import FunctionType
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode, redispatch_function
+
+from . import chance, draws, eager, precision
+from .modules import Modules
+from .patching import Arguments, Function, Keywords, after_import, in_every_thread
+from .reads import Reads
+from .recorder import Recorder
+from .ties import Ties
+from .training import Training
+from .values import unwatched
+
+# torch takes a mode off its stack while the mode handles a call. These must run with it on.
+_LOOK_INSIDE = {*draws.COMPOSITES, "backward", "grad"}
+
+
+def install(recorder: Recorder) -> None:
+    torch.default_generator.manual_seed(chance.first_seed())
+    chance.share_meters(recorder, torch.cuda)
+    after_import("torch_npu", lambda torch_npu: chance.share_meters(recorder, torch_npu.npu))
+    eager.install(recorder)
+    Training(recorder, Modules(recorder))
+    if recorder.plan.float32:
+        precision.widen_defaults()
+    in_every_thread(_Watcher(recorder))
+
+
+class _Watcher(TorchFunctionMode):
+    def __init__(self, recorder: Recorder) -> None:
+        super().__init__()
+        self._recorder = recorder
+        self._widen = recorder.plan.float32
+        self._disturb = precision.Disturber() if recorder.plan.disturb else None
+        self._handlers = {
+            **draws.Draws(recorder).handlers,
+            **Ties(recorder).handlers,
+            **Reads(recorder).handlers,
+        }
+
+    def __torch_function__(
+        self, func: Function, types: Any, args: Arguments = (), kwargs: Keywords | None = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        name = getattr(func, "__name__", "").removesuffix(".default")
+        if name == "__get__":
+            return func(*args)
+        if name in _LOOK_INSIDE and isinstance(func, FunctionType):
+            with self:
+                return redispatch_function(func, types, args, kwargs)
+        if self._widen:
+            func, args, kwargs = precision.widen_call(name, func, args, kwargs)
+        handler = self._handlers.get(name)
+        result = handler(name, func, args, kwargs) if handler else func(*args, **kwargs)
+        if self._disturb and name in precision.INEXACT:
+            self._disturb(result)
+        if isinstance(result, torch.Tensor) and self._recorder.precision != "bfloat16":
+            with unwatched():
+                dtype = result.dtype
+            if dtype is torch.bfloat16 or dtype is torch.float16:
+                self._recorder.precision = str(dtype).removeprefix("torch.")
+        return result
