@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from npuport.chips import Finding
 from npuport.review.helpers import COMPAT, OPS
+from npuport.review.installing import unlisted_modules
 from npuport.review.phrases import phrases
 from npuport.review.port import Port
 from npuport.review.record import TWIN_SUFFIX
@@ -68,6 +69,7 @@ class Ledger:
         self.advice = [self._entry(blocker, written) for blocker in found.advice]
         self.not_emulated: list[Finding] = []
         """Gaps in the emulator. They are ours, so they are never among the blockers."""
+        self._about_files: list[Entry] = []
         for name, ported in port.twins.items():
             if ported.stale:
                 self._add_own("stale-twin", name, twin=name + TWIN_SUFFIX)
@@ -75,6 +77,8 @@ class Ledger:
         for helper in port.helpers:
             if helper.owner == "project" and str(Path(helper.path).parent) in needed[helper.role]:
                 self._add_own("name-taken", helper.path)
+        if place := unlisted_modules(port):
+            self._add_own("unlisted-modules", *place)
 
     def weigh_hand_edits(self, rescan: Scan) -> None:
         """Settle the blockers of each twin mended by hand, by a scan of that twin itself."""
@@ -87,7 +91,7 @@ class Ledger:
                 for blocker in rescan.blockers
                 if blocker.finding.file == name
             ]
-            entries = [e for e in self.blockers if e.finding.file == name and e.blocker.id]
+            entries = [e for e in self.blockers if e.finding.file == name]
             for entry in entries:
                 remains = name in unreadable or any(_same(entry.finding, b.finding) for b in left)
                 after = "" if remains else _lines_for(entry.finding, ported.twin)
@@ -131,6 +135,7 @@ class Ledger:
 
     def close(self) -> None:
         """Sort and number both lists: by impact, then by effort."""
+        self.blockers += self._about_files
         for entries in (self.blockers, self.advice):
             entries.sort(key=lambda e: (_IMPACTS.index(e.blocker.impact), -e.blocker.effort))
             for number, entry in enumerate(entries, start=1):
@@ -143,12 +148,12 @@ class Ledger:
             in_effect = False
         return Entry(blocker, blocker.state if in_effect else "open")
 
-    def _add_own(self, rule: str, file: str, **values: str) -> None:
+    def _add_own(self, rule: str, file: str, line: int = 1, /, **values: str) -> None:
         """Add a blocker that is about the port's files, and not about the project's code."""
         say = self._say[rule]
-        finding = Finding(rule, file, 1, 1, say["message"].format(file=file, **values))
+        finding = Finding(rule, file, line, line, say["message"].format(file=file, **values))
         steps = [step.format(file=file, **values) for step in say["steps"]]
-        self.blockers.append(_open(finding, say["title"], steps, "configuration", "high"))
+        self._about_files.append(_open(finding, say["title"], steps, "configuration", "high"))
 
     def _from_run(self, finding: Finding) -> Entry:
         line, end_line, source = _statement(self._port.root, finding)

@@ -35,6 +35,7 @@ def render(outcome: Outcome, now: datetime) -> bytes:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        keep_trailing_newline=True,
     )
     environment.filters.update(
         code=markdown.code,
@@ -68,7 +69,7 @@ def render(outcome: Outcome, now: datetime) -> bytes:
         largest=_largest(run.differences) if run else [],
         guide=_guide(outcome, paths, say),
     )
-    body = f"{text}\n\n".encode()
+    body = f"{text}\n".encode()
     return body + f"<!-- npuport report, format 1, sha256 {digest(body)} -->\n".encode()
 
 

@@ -32,7 +32,7 @@ OPERATORS: dict[str, tuple[Callable[..., torch.Tensor], list[tuple[int, ...]]]] 
     "layer_norm": (lambda x: functional.layer_norm(x, x.shape[-1:]), [(16, 32)]),
     "softmax": (lambda x: x.softmax(-1), [(16, 32)]),
     "attention": (
-        lambda *qkv: functional.scaled_dot_product_attention(*qkv, is_causal=True),
+        lambda q, k, v: functional.scaled_dot_product_attention(q, k, v, is_causal=True),
         [(2, 2, 16, 16)] * 3,
     ),
 }
