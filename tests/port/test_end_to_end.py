@@ -1,0 +1,56 @@
+"""Whole reviews, with real runs on the emulator."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture
+def example(repository, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = ("model.py", "train.py", "requirements.txt")
+    (tmp_path / "tiny_gpt").mkdir()
+    for name in files:
+        shutil.copy(repository / "examples/tiny_gpt" / name, tmp_path / "tiny_gpt")
+    return tmp_path / "tiny_gpt"
+
+
+def test_the_example_is_verified_and_its_scripts_pass_on_the_emulator(example, review, snapshot):
+    before = snapshot(example)
+    result = review(example, "--run", "python train.py")
+    assert (result.code, result.json["status"]) == (0, "full"), result.out
+    assert set(result.states.values()) == {"verified"}
+    assert result.json["verification"]["reference"] != "port-on-cpu"
+
+    command = [sys.executable, "-m", "npuport", "run", "--emulate", "bash", "verify_npu.sh"]
+    run = subprocess.run(command, cwd=example, capture_output=True, text=True, check=False)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "after 5 6 7 comes 8" in run.stdout
+    assert "says nothing about an NPU's" in run.stdout
+    after = snapshot(example)
+    assert before.items() <= after.items()
+    assert "counter.pt" not in after
+
+
+def test_a_mended_twin_is_what_the_run_verifies(example, review):
+    review(example)
+    twin = example / "model.py.npu"
+    twin.write_text(twin.read_text().replace("is_causal=True", "is_causal=False"))
+    result = review(example, "--run", "python train.py", "--steps", "1")
+    assert (result.code, result.json["status"]) == (1, "failed")
+    assert "attention" in result.json["verification"]["parting"]["difference"]["name"]
+    assert "verified" not in result.states.values()
+    assert "is_causal=False" in twin.read_text()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [("echo no data >&2; exit 3", "no data"), ("sleep 600", "did not end in time")],
+)
+def test_a_command_that_fails_or_hangs_is_explained(project, review, command, message):
+    result = review(project, "--run", command, "--timeout", "2")
+    assert (result.code, result.json["status"]) == (1, "failed")
+    assert message in result.out
+    assert message in result.report

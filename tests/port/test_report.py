@@ -1,0 +1,183 @@
+"""How a run's outcome reaches the blockers, the report and the terminal.
+
+The verification is a given here. test_end_to_end.py has real ones.
+"""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from npuport import verify
+from npuport.chips import Finding
+from npuport.review import markdown
+from npuport.review.phrases import phrases
+from npuport.verify import Cause, Difference, Failure, Note, Parting, Remark, Stage, Verification
+
+PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+DIFFERENCE = Difference("train.py", 0, "output", "Linear", 2e-7, 1e-4, float32_pass=False)
+PASSED = Verification("cpu", "emulator", 12, 34, 2e-7, differences=(DIFFERENCE,))
+SOURCE = """\
+import torch
+
+x = torch.ones(2).cuda()
+y = torch.expm1(
+    x,
+)
+if len(x) > 2:
+    x = x.cuda()
+"""
+
+
+@pytest.fixture
+def reviewed(make_project, review, monkeypatch):
+    """Reviews SOURCE with a given verification, made from a function that finds a twin's line."""
+    root = make_project({"train.py": SOURCE})
+
+    def run(outcome, *flags):
+        def stand_in(root, port, command, **options):
+            lines = port["train.py"].decode().splitlines()
+            return outcome(lambda text: next(n for n, s in enumerate(lines, 1) if text in s))
+
+        monkeypatch.setattr(verify, "verify", stand_in)
+        return review(root, "--run", "python train.py", *flags)
+
+    return run
+
+
+def all_but_the_branch(line):
+    return {"train.py": frozenset(range(1, line("if len") + 1))}
+
+
+def ticked(report):
+    return re.findall(r"^- \[x\] (.*)", report, re.MULTILINE)
+
+
+def test_only_what_a_passing_run_reached_is_verified(reviewed):
+    result = reviewed(lambda line: replace(PASSED, reached=all_but_the_branch(line)))
+    assert result.states == {("train.py", 3): "verified", ("train.py", 8): "adapted"}
+    assert (result.code, result.json["status"]) == (0, "full")
+    assert "Difference below 0.1%: the largest is **0.00002%**, over 34 values" in ticked(
+        result.report
+    )
+    assert not any(
+        word in box
+        for box in ticked(result.report)
+        for word in ("CANN", "driver", "Speed", "Gradients")
+    )
+    assert "emulator" in result.out
+    assert max(map(len, result.out.splitlines())) <= 80
+
+
+@pytest.mark.parametrize(
+    ("changes", "code", "status"),
+    [
+        ({"reference": "port-on-cpu"}, 0, "partial"),
+        ({"failures": (Failure(Cause.PARTED, Stage.PORT),)}, 1, "failed"),
+    ],
+)
+def test_nothing_is_verified_without_agreeing_with_the_original(reviewed, changes, code, status):
+    result = reviewed(lambda line: replace(PASSED, reached=all_but_the_branch(line), **changes))
+    assert set(result.states.values()) == {"adapted"}
+    assert (result.code, result.json["status"]) == (code, status)
+    assert not any("agree" in box or "0.1%" in box for box in ticked(result.report))
+
+
+def test_findings_return_to_the_originals_statement_once(reviewed):
+    def outcome(line):
+        at = [line("expm1"), line("expm1") + 1, line("expm1")]
+        findings = [Finding("refused-rank", "train.py", n, n, "rank 9") for n in at]
+        findings.append(Finding("cpu-fallback", "train.py", at[0], at[0], "slow"))
+        return replace(
+            PASSED, findings=tuple(findings), failures=(Failure(Cause.REFUSED, Stage.PORT),)
+        )
+
+    result = reviewed(outcome)
+    found = [b for b in result.json["blockers"] if b["state"] == "open"]
+    assert [(b["line"], b["end_line"], b["observed"]) for b in found] == [(4, 6, ["rank 9"])]
+    assert [b["line"] for b in result.json["advice"] if b["rule"] == "cpu-fallback"] == [4]
+    assert [b["id"] for b in result.json["blockers"]] == [1, 2, 3]
+
+
+def test_a_gap_in_the_emulator_is_not_the_users_blocker(reviewed):
+    gap = Finding("not-emulated", "train.py", 1, 1, "aclnnOdd is not emulated")
+    failure = Failure(Cause.NOT_EMULATED, Stage.PORT)
+    result = reviewed(lambda line: replace(PASSED, findings=(gap,), failures=(failure,)))
+    assert set(result.states.values()) == {"adapted"}
+    assert (result.code, result.json["status"]) == (1, "partial")
+    assert "aclnnOdd" in result.out
+    assert "aclnnOdd" in result.report
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_every_cause_and_remark_has_its_words(reviewed, lang):
+    values = {"error": "e", "libraries": "l", "max_diff": 0.5, "steps": 1, "step": 1, "count": 1}
+    everything = replace(
+        PASSED,
+        failures=tuple(Failure(cause, Stage.PORT, 1, "```\n# boom") for cause in Cause),
+        notes=tuple(Note(remark, values) for remark in Remark),
+        parting=Parting(DIFFERENCE, "value", "1.0", "2.0", "train.py", 4),
+    )
+    report = reviewed(lambda line: everything, "--lang", lang).report
+    tokens = PARSER.parse(report)
+    headings = [tokens[i + 1].content for i, t in enumerate(tokens) if t.type == "heading_open"]
+    numbered = [heading.split()[0] for heading in headings if heading[0].isdigit()]
+    assert " ".join(numbered) == (
+        "1. 2. 2.1 2.2 3. 3.1 3.2 3.3 3.4 3.5 3.6 3.7 4. 4.1 4.2 5. 5.1 5.2 5.3 5.4 "
+        "6. 6.1 6.2 6.3 7. 7.1 7.2 7.3"
+    )
+    assert "boom" not in headings
+    assert all(phrases(lang)["mend"][cause] in report for cause in Cause)
+    assert all(
+        stage in phrases(lang)["stage"] and stage in phrases(lang)["steps"] for stage in Stage
+    )
+    assert "- x = torch.ones(2).cuda()\n+ x = torch.ones(2)." in report
+    assert "**" not in re.sub(r"<code.*?</code>", "", PARSER.render(report), flags=re.DOTALL)
+
+
+def test_the_languages_have_the_same_phrases_and_values():
+    def shape(node):
+        if isinstance(node, dict):
+            return {key: shape(value) for key, value in node.items()}
+        return set(re.findall(r"{(\w+)", str(node))) - {"s"}
+
+    assert shape(phrases("zh")) == shape(phrases("en"))
+
+
+def test_a_projects_text_stays_text(make_project, review):
+    hostile = "<img src=x> [a](b) *c* | `d` [red]"
+    code = f'"""{hostile}"""\nimport torch\nx = torch.ones(1).cuda()  # ``` \x1b[2J {hostile}\n'
+    result = review(
+        make_project({f"{hostile}.py": code, f"{hostile} 2.py": "def f(:"}), "--scan-only"
+    )
+    page = PARSER.render(result.report)
+    assert not re.search("<img|<a |<em>c", page)
+    assert "<code>&lt;img src=x&gt; [a](b) *c* | `d` [red].py:3</code></td>" in page
+    assert "\x1b" not in result.report + result.out
+    assert "[red]" in result.out
+
+
+@given(st.text("a_*`|\\<>[]()#&!~1 \n", min_size=1))
+def test_escaped_text_renders_as_itself(text):
+    want = re.sub(r"\s*\n\s*", " ", text)
+    for render, kinds in ((markdown.escape, {"text"}), (markdown.prose, {"text", "code_inline"})):
+        (line,) = PARSER.parseInline(f"x {render(text)} x")
+        assert {token.type for token in line.children} <= kinds
+    (line,) = PARSER.parseInline(f"x {markdown.escape(text)} x")
+    assert "".join(token.content for token in line.children) == f"x {want} x"
+    row = PARSER.parse(f"| a | b |\n|---|---|\n| {markdown.cell(markdown.code(text))} | end |")
+    assert [token.content for token in row if token.type == "inline"][-1] == "end"
+
+
+def test_an_edited_report_is_not_overwritten(project, review):
+    review(project)
+    review(project)
+    (first,) = Path.cwd().glob("CodeReview_Results_????-??-??*.md")
+    first.write_text("My notes.\n" + first.read_text())
+    review(project)
+    assert first.read_text().startswith("My notes.")
+    assert first.with_stem(f"{first.stem}_2").exists()

@@ -1,0 +1,168 @@
+"""run_npu.py and its overlay, where npuport is not installed."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture
+def ported(make_project, review):
+    """A project whose twins are written by hand, so that no torch is needed to tell them apart."""
+
+    def make(files):
+        root = make_project(
+            {
+                "pkg/__init__.py": "",
+                "pkg/which.py": "NAME = 'original'\n",
+                "pkg/which.py.npu": "NAME = 'twin'\n",
+                "config.yaml": "original",
+                "config.yaml.npu": "twin",
+                **files,
+            }
+        )
+        review(root)
+        return root
+
+    return make
+
+
+SHOW = """\
+import pathlib, subprocess, sys
+root = pathlib.Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(root))
+from pkg import which
+config = (root / "config.yaml").read_text()
+print(which.NAME, config, open(sys.argv[1]).read(), sys.argv[2:], flush=True)
+subprocess.run([sys.executable, "-c", "from pkg import which; print(which.NAME)"])
+sys.exit(7)
+"""
+
+
+@pytest.mark.parametrize("cwd", ["project", "project/tools", ".", "elsewhere"])
+def test_scripts_subprocesses_and_configs_see_the_twins(ported, bare, tmp_path, cwd):
+    root = ported({"tools/show.py": SHOW})
+    (tmp_path / "elsewhere").mkdir()
+    words = ["tools/show.py", root / "config.yaml", "--model", "a b"]
+    run = bare("python", root / "run_npu.py", *words, cwd=cwd, PYTHONPATH=str(root))
+    assert (run.returncode, run.stdout) == (7, "twin twin twin ['--model', 'a b']\ntwin\n")
+
+
+@pytest.mark.parametrize(
+    "words", [["go.sh"], ["-m", "pkg.main", "--flag"], ["cat", "config.yaml"]], ids=str
+)
+def test_shell_scripts_modules_and_programs(ported, bare, words):
+    root = ported({"go.sh": "cat config.yaml", "pkg/main.py": "from .which import *; print(NAME)"})
+    assert bare("python", "run_npu.py", *words, cwd=root).stdout.strip() == "twin"
+
+
+WRITE = """\
+import os, pathlib, shutil
+shutil.rmtree("out")
+os.makedirs("out/run")
+pathlib.Path("out/run/model.pt").write_text("weights")
+os.symlink(os.path.abspath("out/run"), "out/latest")
+with open("log.txt", "a") as log:
+    log.write("second")
+pathlib.Path("state.tmp").write_text("new")
+os.replace("state.tmp", "state.txt")
+pathlib.Path("config.tmp").write_text("saved")
+os.replace("config.tmp", "config.yaml")
+pathlib.Path("../made.txt").write_text(pathlib.Path("../data/in.txt").read_text())
+raise SystemExit(1)
+"""
+
+
+def test_what_a_program_writes_ends_up_in_the_project(ported, bare, snapshot, tmp_path):
+    root = ported({"write.py": WRITE, "log.txt": "first ", "state.txt": "old", "out/old": "x"})
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/in.txt").write_text("beside")
+    before = snapshot(root)
+    assert bare("python", "run_npu.py", "--scratch", "write.py", cwd=root).returncode == 1
+    assert snapshot(root) == before
+
+    assert bare("python", "run_npu.py", "write.py", cwd=root).returncode == 1
+    assert snapshot(root) == before | {
+        "out/run": False,
+        "out/run/model.pt": b"weights",
+        "out/latest": False,
+        "log.txt": b"first second",
+        "state.txt": b"new",
+        "config.yaml.npu": b"saved",
+    }
+    assert (root / "out/latest").readlink() == root / "out/run"
+    assert (tmp_path / "made.txt").read_text() == "beside"
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_output_survives_an_interrupted_run(ported, bare, ending):
+    code = "import time; open('saved', 'w').write('x'); print(flush=True); time.sleep(600)"
+    root = ported({"wait.py": code})
+    with subprocess.Popen(
+        [sys.executable, "run_npu.py", "wait.py"],
+        cwd=root,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    ) as run:
+        run.stdout.readline()
+        bare("python", "run_npu.py", "true", cwd=root)
+        assert not (root / "saved").exists(), "a second run must leave a live overlay alone"
+        os.killpg(run.pid, ending)
+        run.stdout.read()
+    if ending == signal.SIGKILL:
+        bare("python", "run_npu.py", "true", cwd=root)
+    assert (root / "saved").read_text() == "x"
+    assert not (root / ".npu_overlay").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([], "nothing to run"),
+        (["absent.py"], "no such script"),
+        (["--model", "config.yaml"], "go together"),
+        (["--model", "absent.pt", "--input", "config.yaml"], "no such file: absent.pt"),
+    ],
+)
+def test_bad_usage(ported, bare, snapshot, words, message):
+    root = ported({})
+    before = snapshot(root)
+    run = bare("python", "run_npu.py", *words, cwd=root)
+    assert run.returncode == 2
+    assert message in run.stderr
+    assert snapshot(root) == before
+
+
+def test_a_stale_twin_is_refused(ported, bare):
+    root = ported({})
+    (root / "config.yaml").write_text("changed")
+    run = bare("python", "run_npu.py", "true", cwd=root)
+    assert run.returncode == 2
+    assert "config.yaml has changed" in run.stderr
+
+
+NET = """\
+import torch
+
+class Net(torch.nn.Module):
+    def forward(self, x):
+        return x.cuda() * 2
+"""
+
+
+def test_model_form_runs_a_pickled_model_with_its_ported_class(make_project, review, bare):
+    import torch
+
+    root = make_project({"net.py": NET, "input.json": "[1.0, 2.5]"})
+    review(root)
+    save = "import net, torch; torch.save(net.Net(), 'net.pt'); torch.save({}, 'weights.pt')"
+    assert bare("python", "-c", save, cwd=root).returncode == 0
+    words = ["--input", "input.json", "--output", "result.pt"]
+    run = bare("python", "run_npu.py", "--model", "net.pt", *words, cwd=root)
+    assert run.returncode == 0, run.stderr
+    assert torch.load(root / "result.pt").tolist() == [2.0, 5.0]
+    run = bare("python", "run_npu.py", "--model", "weights.pt", *words, cwd=root)
+    assert run.returncode == 2
+    assert "weights but no model" in run.stderr
