@@ -1,0 +1,89 @@
+"""`npuport doctor`: what this machine has, and what to mend."""
+
+import argparse
+import subprocess
+import sys
+from collections.abc import Callable
+
+from npuport.emulator import Options, Session, machine, wheel
+from npuport.errors import UsageError
+
+_TRIAL = """
+import torch, torch_npu
+assert (torch.ones(2).npu() + 1).cpu().tolist() == [2, 2]
+print(f"{torch.npu.device_count()} x {torch.npu.get_device_name()}")
+"""
+_TRIAL_SECONDS = 300
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--fetch",
+        action="store_true",
+        help="fetch torch_npu now if it is needed, so that later runs work with no network",
+    )
+    parser.add_argument("--emulate", action="store_true", help="try the emulator beside a card")
+
+
+def run(args: argparse.Namespace) -> int:
+    checks: dict[str, Callable[[], str]] = {
+        "torch": _torch,
+        "torch_npu": lambda: _torch_npu(args.fetch),
+        "CANN": _cann,
+        "cards": lambda: str(len(machine.cards()) or "none"),
+        "emulator": lambda: f"built for torch {machine.check_emulator()}",
+    }
+    healthy = all([_report(name, check) for name, check in checks.items()])  # noqa: C419
+    return 0 if healthy and _report("trial", lambda: _trial(args.emulate)) else 1
+
+
+def _report(name: str, check: Callable[[], str]) -> bool:
+    try:
+        print(f"{name:<10} {check()}", flush=True)
+    except UsageError as problem:
+        print(f"{name:<10} PROBLEM: {problem}", flush=True)
+        return False
+    return True
+
+
+def _torch() -> str:
+    machine.torch_release()
+    return f"{machine.installed('torch')}, in {sys.executable}"
+
+
+def _torch_npu(fetch: bool) -> str:
+    if own := wheel.own_version():
+        return f"{own}, the environment's own"
+    if fetch:
+        wheel.fetch()
+    if wheel.private_folder().exists():
+        return f"{wheel.private_version()}, a private copy in {wheel.private_folder()}"
+    return f"none yet; the first run fetches {wheel.private_version()}, as does --fetch"
+
+
+def _cann() -> str:
+    if toolkit := machine.cann():
+        return str(toolkit)
+    if machine.cards():
+        return "not set up, so runs use the emulator; source CANN's set_env.sh to use the cards"
+    return "none, and the emulator needs none"
+
+
+def _trial(emulate: bool) -> str:
+    if wheel.own_version() is None and not wheel.private_folder().exists():
+        return "not run, for want of torch_npu"
+    with Session(Options(emulate=emulate)) as session:
+        try:
+            trial = subprocess.run(
+                [sys.executable, "-P", "-c", _TRIAL],
+                env=session.environment(),
+                capture_output=True,
+                text=True,
+                timeout=_TRIAL_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise UsageError(f"adding two tensors took over {_TRIAL_SECONDS} s") from None
+    where = "the emulator" if session.device == "emulator" else "a card"
+    if trial.returncode != 0:
+        raise UsageError(f"adding two tensors on {where} failed:\n{trial.stderr.strip()}")
+    return f"added two tensors on {where} ({trial.stdout.splitlines()[-1]})"

@@ -1,0 +1,116 @@
+"""`npuport run`: any command, with an NPU present."""
+
+import argparse
+import json
+import re
+import resource
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from npuport.chips import Finding
+from npuport.cli.options import add_chip, positive
+from npuport.emulator import Options, Session, is_not_emulated, is_refusal, process
+from npuport.errors import UsageError
+
+_MOST_SHOWN = 30
+
+
+def size(text: str) -> int:
+    """An argparse type for bytes: 512M, 1.5GB, 32GiB. Every unit is a power of 1024."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])I?)?B?", text.strip().upper())
+    count = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " ")) if match else 0
+    if not 1 << 20 <= count <= 1 << 42:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a size from 1M to 4T, such as 32G")
+    return count
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_chip(parser)
+    parser.add_argument(
+        "--devices",
+        type=positive,
+        default=Options.devices,
+        metavar="N",
+        help="how many devices there are (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--memory", type=size, metavar="SIZE", help="each device's memory, such as 512M or 32G"
+    )
+    parser.add_argument(
+        "--keep-going",
+        action="store_true",
+        help="record what the chip refuses, compute it anyway, and exit with 1 at the end",
+    )
+    parser.add_argument("--emulate", action="store_true", help="use the emulator beside a card")
+    parser.add_argument(
+        "--json", type=Path, metavar="FILE", help="write the launches, findings and peak memory"
+    )
+    parser.add_argument(
+        "command", nargs=argparse.REMAINDER, metavar="CMD...", help="the command and its arguments"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    command = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not command:
+        raise UsageError("no command to run; try: npuport run python train.py")
+    options = Options(args.chip.soc, args.devices, args.memory, args.keep_going, args.emulate)
+
+    with Session(options) as session:
+        if session.device == "npu":
+            _say("running on a card, which keeps no records; the other options need --emulate")
+        if args.json:
+            args.json.open("a").close()  # A path that cannot be written fails now, not hours later.
+        status = _execute(command, session.environment())
+        results = session.results()
+
+    if args.json:
+        args.json.write_text(json.dumps(results.as_json(), indent=2) + "\n")
+    _show("found in the run", [f for f in results.findings if not is_not_emulated(f)])
+    _show("not emulated", [f for f in results.findings if is_not_emulated(f)])
+    if status < 0:
+        return _end_as(signal.Signals(-status))
+    passed_over = args.keep_going and any(map(is_refusal, results.findings))
+    return status or int(passed_over)
+
+
+def _execute(command: Sequence[str], environment: dict[str, str]) -> int:
+    try:
+        return process.run(command, environment)
+    except OSError as error:
+        hint = ""
+        if command[0].endswith(".py"):
+            hint = f"; try: npuport run python {command[0]}"
+        elif " " in command[0] or "=" in command[0]:
+            hint = "; for a shell's syntax, use: npuport run sh -c '...'"
+        raise UsageError(f"cannot run '{command[0]}': {error.strerror}{hint}") from None
+
+
+def _end_as(cause: signal.Signals) -> int:
+    """Die of the signal that ended the command, so that a shell's loop stops at Ctrl-C."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if cause != signal.SIGKILL:
+        signal.signal(cause, signal.SIG_DFL)
+    signal.raise_signal(cause)
+    return 128 + cause
+
+
+def _say(message: str) -> None:
+    print(f"npuport: {message}", file=sys.stderr)
+
+
+def _show(heading: str, findings: Sequence[Finding]) -> None:
+    if not findings:
+        return
+    lines = [f"{_place(f)}: {f.message} [{f.rule}]" for f in findings[:_MOST_SHOWN]]
+    if len(findings) > _MOST_SHOWN:
+        lines.append(f"and {len(findings) - _MOST_SHOWN} more, which --json lists")
+    _say("\n  ".join([f"{heading}:", *lines]))
+
+
+def _place(finding: Finding) -> str:
+    if not finding.file:
+        return "(no line of the program)"
+    return f"{finding.file.removeprefix(f'{Path.cwd()}/')}:{finding.line}"

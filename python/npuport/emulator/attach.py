@@ -1,0 +1,57 @@
+"""The start-up script of each Python in a session. It imports neither npuport nor torch.
+
+It makes the private torch_npu importable. Under the emulator it also waits for that import, and
+loads the observer (src/emulator/observer) just before.
+"""
+
+import ctypes
+import importlib.abc
+import os
+import sys
+import sysconfig
+from pathlib import Path
+
+
+def _release(version: str) -> str:
+    return ".".join(version.split(".")[:2])
+
+
+def _attach() -> None:
+    import torch
+
+    toolkit = Path(os.environ["NPUPORT_TOOLKIT"])
+    built_for = _release((toolkit / "torch_version").read_text())
+    if _release(torch.__version__) != built_for:
+        raise ImportError(
+            f"npuport's emulator was built for torch {built_for}, and {sys.executable} has torch "
+            f"{torch.__version__}. Install npuport there with --no-build-isolation --no-deps, so "
+            "that it is built for that release."
+        )
+    libraries = [
+        Path(__file__).parents[1],
+        Path(torch.__file__).parent,
+        *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+        *(entry for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")),
+        *filter(None, [os.environ.get("NPUPORT_TORCH_NPU")]),
+        sysconfig.get_path("scripts"),
+    ]
+    observer = ctypes.PyDLL(str(toolkit / "lib64" / "libnpuport_observer.so"))
+    folders = [os.fsencode(f"{Path(folder)}{os.sep}") for folder in libraries]
+    observer.npuport_observe((ctypes.c_char_p * (len(folders) + 1))(*folders, None))
+
+
+class _BeforeTorchNpu(importlib.abc.MetaPathFinder):
+    """Finds nothing. torch_npu imports its extension after torch, whichever was asked for first."""
+
+    attached = False
+
+    def find_spec(self, fullname: str, path: object, target: object = None) -> None:
+        if fullname == "torch_npu._C" and not self.attached:
+            _attach()
+            self.attached = True
+
+
+if private_copy := os.environ.get("NPUPORT_TORCH_NPU"):
+    sys.path.append(private_copy)
+if os.environ.get("NPUPORT_DEVICE") == "emulator":
+    sys.meta_path.insert(0, _BeforeTorchNpu())

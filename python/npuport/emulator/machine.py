@@ -1,0 +1,67 @@
+"""What this machine has: torch, torch_npu, CANN, cards and the emulator. Imports no torch."""
+
+import os
+from importlib import metadata
+from pathlib import Path
+
+from packaging.version import Version
+
+from npuport import _native
+from npuport.errors import UsageError
+
+TOOLKIT = Path(_native.__file__).with_name("toolkit")
+_DEVICE_FILES = Path("/dev")
+
+
+def installed(distribution: str) -> str | None:
+    """The version of a distribution in this environment, if it is there."""
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def release(version: str) -> str:
+    """'2.13' for '2.13.0+cpu'. C++ built for one release of torch serves all its patches."""
+    parsed = Version(version)
+    return f"{parsed.major}.{parsed.minor}"
+
+
+def cards() -> list[Path]:
+    """The Ascend driver's device files, one for each NPU."""
+    return sorted(_DEVICE_FILES.glob("davinci[0-9]*"))
+
+
+def cann() -> Path | None:
+    """The real CANN toolkit whose set_env.sh has been sourced, if any."""
+    home = os.environ.get("ASCEND_HOME_PATH")
+    if not home or home == os.environ.get("NPUPORT_TOOLKIT"):
+        return None
+    return Path(home) if (Path(home) / "lib64" / "libascendcl.so").exists() else None
+
+
+def has_usable_card() -> bool:
+    return bool(cards()) and cann() is not None
+
+
+def torch_release() -> str:
+    """The release of this environment's torch."""
+    version = installed("torch")
+    if version is None:
+        raise UsageError("torch is not installed in this environment")
+    return release(version)
+
+
+def check_emulator() -> str:
+    """The torch release that the emulator was built for. It must be this environment's."""
+    stamp = TOOLKIT / "torch_version"
+    if not stamp.exists():
+        raise UsageError(f"the emulator is missing from {TOOLKIT}; install npuport again")
+    built_for, present = release(stamp.read_text()), torch_release()
+    if built_for != present:
+        raise UsageError(
+            f"the emulator was built for torch {built_for}, and this environment has torch "
+            f"{present}. Install npuport again with --no-build-isolation --no-deps, so that it is "
+            "built for that release"
+        )
+    return built_for

@@ -1,0 +1,92 @@
+"""One run: the environment that gives a command its NPU, and the records that it leaves."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from npuport.chips import all_chips, find_chip
+from npuport.emulator import machine, wheel
+from npuport.emulator.records import Results, read_results
+from npuport.emulator.startup import prepend, with_startup
+from npuport.errors import UsageError
+
+# torch_npu sizes its tables for this many devices.
+MOST_DEVICES = 32
+
+
+@dataclass(frozen=True)
+class Options:
+    """The machine to emulate. On a card, only `emulate` has any effect."""
+
+    chip: str = all_chips()[0].name
+    devices: int = 8
+    memory: int | None = None
+    """A device's bytes; None for the chip's default."""
+    keep_going: bool = False
+    emulate: bool = False
+    """Use the emulator even beside a card."""
+
+
+class Session:
+    """A context manager. Start any number of processes in `environment()`, then ask `results()`."""
+
+    def __init__(self, options: Options | None = None) -> None:
+        self.options = options or Options()
+        try:
+            self._chip = find_chip(self.options.chip)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        if not 1 <= self.options.devices <= MOST_DEVICES:
+            raise UsageError(
+                f"there can be 1 to {MOST_DEVICES} devices, not {self.options.devices}"
+            )
+
+        on_card = machine.has_usable_card() and not self.options.emulate
+        self.device: Literal["emulator", "npu"] = "npu" if on_card else "emulator"
+        if not on_card:
+            machine.check_emulator()
+        self._torch_npu = wheel.fetch()
+        self._records = tempfile.TemporaryDirectory(prefix="npuport-", ignore_cleanup_errors=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._records.cleanup()
+
+    def environment(self, base: Mapping[str, str] = os.environ) -> dict[str, str]:
+        """A copy of `base` in which torch has an NPU."""
+        environment = with_startup(base, Path(__file__).with_name("attach.py"))
+        if self._torch_npu is not None:
+            environment["NPUPORT_TORCH_NPU"] = str(self._torch_npu)
+        # torch_npu refuses to load while torch can see a GPU.
+        environment["CUDA_VISIBLE_DEVICES"] = ""
+        environment["NPUPORT_DEVICE"] = self.device
+        if self.device == "emulator":
+            environment |= self._emulator_variables(base)
+        return environment
+
+    def results(self) -> Results:
+        """What the processes have done so far."""
+        if self.device == "npu":
+            return Results()
+        return read_results(Path(self._records.name), self.options.devices)
+
+    def _emulator_variables(self, base: Mapping[str, str]) -> dict[str, str]:
+        return {
+            "ASCEND_HOME_PATH": str(machine.TOOLKIT),
+            "ASCEND_OPP_PATH": str(machine.TOOLKIT / "opp"),
+            "LD_LIBRARY_PATH": prepend(base, "LD_LIBRARY_PATH", str(machine.TOOLKIT / "lib64")),
+            # With its queue on, torch_npu launches from another thread: an error then surfaces at
+            # some later line, and the operators after it are dropped.
+            "TASK_QUEUE_ENABLE": "0",
+            "NPUPORT_TOOLKIT": str(machine.TOOLKIT),
+            "NPUPORT_RECORDS": self._records.name,
+            "NPUPORT_CHIP": self._chip.soc,
+            "NPUPORT_DEVICES": str(self.options.devices),
+            "NPUPORT_MEMORY": str(self.options.memory or self._chip.memory),
+            "NPUPORT_KEEP_GOING": str(int(self.options.keep_going)),
+        }

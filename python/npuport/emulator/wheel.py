@@ -1,0 +1,77 @@
+"""Finds torch_npu, and fetches a private copy where the environment has none.
+
+It cannot be an ordinary dependency: installed without CANN, it breaks a plain `import torch`.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+from filelock import FileLock
+
+from npuport.emulator import machine
+from npuport.errors import UsageError
+
+
+def private_version() -> str:
+    """The torch_npu that goes with this environment's torch."""
+    return f"{machine.torch_release()}.0"
+
+
+def private_folder() -> Path:
+    """Where the private copy is kept, whether or not it is there yet."""
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    cache = Path(os.environ.get("NPUPORT_CACHE") or user_cache / "npuport")
+    return cache.resolve() / f"torch_npu-{private_version()}-{sysconfig.get_config_var('SOABI')}"
+
+
+def own_version() -> str | None:
+    """The version of the environment's own torch_npu, which must go with its torch."""
+    if os.environ.get("NPUPORT_TORCH_NPU"):
+        return None  # Inside another run, whose private copy looks installed.
+    version = machine.installed("torch_npu")
+    if version is not None and machine.release(version) != machine.torch_release():
+        raise UsageError(
+            f"torch_npu {version} does not go with torch {machine.installed('torch')}. "
+            f"Install torch-npu=={private_version()}, or uninstall it"
+        )
+    return version
+
+
+def _download(folder: Path) -> None:
+    requirement = f"torch-npu=={private_version()}"
+    print(f"npuport: fetching {requirement} into {folder} (once)", file=sys.stderr)
+    partial = folder.with_name(f"{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    options = ["--quiet", "--no-deps", "--no-compile", "--only-binary=:all:", f"--target={partial}"]
+    try:
+        pip = subprocess.run(
+            [sys.executable, "-m", "pip", "install", *options, requirement],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        if pip.returncode != 0:
+            raise UsageError(
+                f"pip could not fetch {requirement}:\n{pip.stderr.strip()}\n"
+                "With no network, put the wheel in a folder and name that in PIP_FIND_LINKS."
+            )
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def fetch() -> Path | None:
+    """The folder of the private copy, fetched if need be. None if the environment has its own."""
+    if own_version() is not None:
+        return None
+    folder = private_folder()
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():
+                _download(folder)
+    return folder

@@ -1,0 +1,9 @@
+npuport_require(emulator/runtime)
+npuport_find_torch()
+
+npuport_library(npuport_observer SHARED)
+target_link_libraries(npuport_observer PRIVATE ascendcl npuport::torch Python::Module)
+npuport_toolkit(npuport_observer)
+
+file(CONFIGURE OUTPUT torch_version CONTENT "${NPUPORT_TORCH_VERSION}")
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/torch_version DESTINATION ${NPUPORT_NATIVE_DIR}/toolkit)

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace npuport::observer {
+
+/// A line of the user's program. It is small, since every autograd node has one kept for it.
+struct Line {
+  const std::string* file = nullptr;  ///< Null where there is none. It lives for ever.
+  int number = 0;
+};
+
+/// Names the folders, each with its last slash, whose code is not the user's.
+void set_library_folders(std::vector<std::string> folders);
+
+/// The innermost line of the user's own code on this thread's Python stack. It takes the GIL.
+Line user_line();
+
+}  // namespace npuport::observer

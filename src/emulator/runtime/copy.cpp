@@ -1,0 +1,120 @@
+// Copies and fills. Both ends are host memory here, so a wrong direction would work: it is checked.
+#include <cstring>
+
+#include "emulator/runtime/boundary.h"
+#include "emulator/runtime/graph.h"
+#include "emulator/runtime/memory.h"
+#include "emulator/runtime/stream.h"
+
+namespace npuport::runtime {
+namespace {
+
+void check_room(size_t room, size_t size) {
+  if (size > room) {
+    throw Error(Status::invalid_argument, "Cannot write " + std::to_string(size) + " bytes into " +
+                                              std::to_string(room) + ".");
+  }
+}
+
+MemoryKind check_end(const char* end, const void* address, size_t size, bool on_device) {
+  const MemoryKind kind = memory_kind(&required(static_cast<const std::byte*>(address)), size);
+  if (kind == MemoryKind::freed || (kind == MemoryKind::device) != on_device) {
+    throw Error(Status::invalid_argument, std::string("The copy's ") + end + " is not live " +
+                                              (on_device ? "device" : "host") + " memory.");
+  }
+  return kind;
+}
+
+class Copy {
+ public:
+  Copy(void* to, size_t room, const void* from, size_t size, CopyKind kind)
+      : to_(to), from_(from), size_(size), kind_(kind) {
+    if (kind < CopyKind::host_to_host || kind > CopyKind::device_to_device) {
+      throw Error(Status::invalid_argument, "The copy's direction is unknown.");
+    }
+    check_room(room, size);
+    if (size == 0) return;
+    const bool between_devices = kind == CopyKind::device_to_device;
+    const MemoryKind source =
+        check_end("source", from, size, between_devices || kind == CopyKind::device_to_host);
+    const MemoryKind destination =
+        check_end("destination", to, size, between_devices || kind == CopyKind::host_to_device);
+    pageable_ = source == MemoryKind::pageable || destination == MemoryKind::pageable;
+  }
+
+  [[nodiscard]] bool touches_pageable_memory() const { return pageable_; }
+
+  void operator()() const {
+    if (size_ == 0) return;
+    if (kind_ == CopyKind::device_to_host) {
+      const int64_t sizes[] = {static_cast<int64_t>(size_)};
+      const int64_t strides[] = {1};
+      check_written("A copy to the host", from_, 1, sizes, strides);
+    }
+    std::memmove(to_, from_, size_);
+  }
+
+ private:
+  void* to_;
+  const void* from_;
+  size_t size_;
+  CopyKind kind_;
+  bool pageable_ = false;
+};
+
+std::function<void()> checked_fill(void* to, size_t room, int32_t value, size_t size) {
+  check_room(room, size);
+  if (size == 0) return [] {};
+  const MemoryKind kind = memory_kind(to, size);
+  if (kind != MemoryKind::device && kind != MemoryKind::pinned) {
+    throw Error(Status::invalid_argument, "Only live device or pinned memory can be filled.");
+  }
+  return [=] { std::memset(to, value, size); };
+}
+
+}  // namespace
+
+Status aclrtMemcpy(void* to, size_t room, const void* from, size_t size, CopyKind kind) {
+  return guarded([&] {
+    const Copy copy(to, room, from, size, kind);
+    check_blocking_call();
+    copy();
+  });
+}
+
+Status aclrtMemcpyAsync(void* to, size_t room, const void* from, size_t size, CopyKind kind,
+                        void* stream) {
+  return guarded([&] {
+    const Copy copy(to, room, from, size, kind);
+    const auto target = find_stream(stream);
+    if (!copy.touches_pageable_memory()) {
+      target->submit(ordered_task("aclrtMemcpyAsync", copy));
+      return;
+    }
+    // The caller may free pageable memory as soon as we return, so the copy cannot be put off.
+    if (const auto graph = target->capture()) {
+      graph->refuse_call("unsafe-in-capture",
+                         "A copy to or from host memory that is not pinned cannot be captured.");
+    } else {
+      target->synchronize();
+    }
+    copy();
+  });
+}
+
+Status aclrtMemset(void* to, size_t room, int32_t value, size_t size) {
+  return guarded([&] {
+    const auto fill = checked_fill(to, room, value, size);
+    check_blocking_call();
+    fill();
+  });
+}
+
+Status aclrtMemsetAsync(void* to, size_t room, int32_t value, size_t size, void* stream) {
+  return guarded([&] {
+    find_stream(stream)->submit(
+        ordered_task("aclrtMemsetAsync", checked_fill(to, room, value, size)));
+  });
+}
+
+}  // namespace npuport::runtime

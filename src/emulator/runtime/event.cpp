@@ -1,0 +1,173 @@
+// Events. An ordinary one stands for its latest record at the time that it is waited for. An
+// external one is a flag: streams and graphs raise it, wait for it and lower it as they run.
+#include "emulator/runtime/boundary.h"
+#include "emulator/runtime/graph.h"
+#include "emulator/runtime/stream.h"
+
+namespace npuport::runtime {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// One record of an event: a point in a stream.
+struct Mark {
+  std::atomic<bool> reached{false};
+  Clock::time_point time;  // Both are set before `reached`.
+  Completions before;
+
+  void reach(Stream& stream) {
+    time = Clock::now();
+    before = stream.pending();
+    reached = true;
+  }
+
+  void finish() const {
+    for (const auto& completion : before) completion->finish();
+  }
+};
+
+class Event {
+ public:
+  static constexpr const char* noun = "event";
+
+  /// What the latest record left: a mark, a place in a capture, or nothing.
+  struct State {
+    std::shared_ptr<Mark> mark;
+    std::weak_ptr<Graph> graph;
+    Graph::Progress progress;
+
+    [[nodiscard]] std::shared_ptr<Graph> open_capture() const {
+      auto capture = graph.lock();
+      return capture && capture->capturing() ? capture : nullptr;
+    }
+  };
+
+  explicit Event(bool external) : external_(external) {}
+  [[nodiscard]] bool external() const { return external_; }
+
+  State state() {
+    const std::lock_guard lock(mutex_);
+    return state_;
+  }
+
+  void set_state(State state) {
+    const std::lock_guard lock(mutex_);
+    state_ = std::move(state);
+  }
+
+ private:
+  const bool external_;
+  std::mutex mutex_;
+  State state_;
+};
+
+void record(const std::shared_ptr<Event>& event, Stream& stream) {
+  if (event->external()) {
+    stream.submit({"aclrtRecordEvent", [event](Stream& runner) {
+                     auto mark = std::make_shared<Mark>();
+                     mark->reach(runner);
+                     event->set_state({std::move(mark)});
+                     Stream::resume_all();
+                   }});
+  } else if (const auto graph = stream.capture()) {
+    event->set_state({nullptr, graph, graph->progress_of(stream)});
+  } else {
+    const auto mark = std::make_shared<Mark>();
+    event->set_state({mark});
+    stream.submit({"aclrtRecordEvent", [mark](Stream& runner) {
+                     mark->reach(runner);
+                     Stream::resume_all();
+                   }});
+  }
+}
+
+void wait(Stream& stream, const std::shared_ptr<Event>& event) {
+  const Event::State state = event->state();
+  if (event->external()) {
+    stream.submit({"aclrtStreamWaitEvent",
+                   [event](Stream&) {
+                     if (const auto mark = event->state().mark) mark->finish();
+                   },
+                   [event] { return event->state().mark != nullptr; }});
+  } else if (const auto graph = state.open_capture()) {
+    graph->join(stream, state.progress);
+  } else if (const auto mark = state.mark) {
+    stream.submit({"aclrtStreamWaitEvent", [mark](Stream&) { mark->finish(); },
+                   [mark] { return mark->reached.load(); }});
+  }
+}
+
+Clock::time_point time_of(void* event) {
+  const auto mark = handles<Event>().get(event)->state().mark;
+  if (!mark || !mark->reached) {
+    throw Error(Status::invalid_argument, "The event has no time, since it has not happened.");
+  }
+  return mark->time;
+}
+
+}  // namespace
+
+Status aclrtCreateEventWithFlag(void** event, uint32_t flags) {
+  return guarded([&] {
+    void*& result = required(event);
+    result = handles<Event>().add(std::make_shared<Event>(flags == external_event));
+  });
+}
+
+NPUPORT_CANN_API Status aclrtCreateEventExWithFlag(void** event, uint32_t flags) {
+  return aclrtCreateEventWithFlag(event, flags);
+}
+
+Status aclrtDestroyEvent(void* event) {
+  return guarded([&] { handles<Event>().remove(event); });
+}
+
+Status aclrtRecordEvent(void* event, void* stream) {
+  return guarded([&] { record(handles<Event>().get(event), *find_stream(stream)); });
+}
+
+Status aclrtResetEvent(void* event, void* stream) {
+  return guarded([&] {
+    find_stream(stream)->submit({"aclrtResetEvent", [event = handles<Event>().get(event)](Stream&) {
+                                   event->set_state({});
+                                 }});
+  });
+}
+
+Status aclrtStreamWaitEvent(void* stream, void* event) {
+  return guarded([&] { wait(*find_stream(stream), handles<Event>().get(event)); });
+}
+
+Status aclrtSynchronizeEvent(void* event) {
+  return guarded([&] {
+    const Event::State state = handles<Event>().get(event)->state();
+    if (const auto graph = state.open_capture()) graph->refuse_host_wait();
+    if (!state.mark) return;
+    await([&] { return state.mark->reached.load(); }, hang_limit);
+    state.mark->finish();
+  });
+}
+
+Status aclrtQueryEventStatus(void* event, int32_t* complete) {
+  return guarded([&] {
+    const Event::State state = handles<Event>().get(event)->state();
+    if (const auto graph = state.open_capture()) graph->refuse_query();
+    const auto& mark = state.mark;
+    required(complete) = !mark || (mark->reached && try_finish(mark->before)) ? 1 : 0;
+  });
+}
+
+Status aclrtEventElapsedTime(float* milliseconds, void* start, void* end) {
+  return guarded([&] {
+    required(milliseconds) =
+        std::chrono::duration<float, std::milli>(time_of(end) - time_of(start)).count();
+  });
+}
+
+NPUPORT_CANN_API Status aclrtEventGetTimestamp(void* event, uint64_t* microseconds) {
+  return guarded([&] {
+    required(microseconds) = time_of(event).time_since_epoch() / std::chrono::microseconds(1);
+  });
+}
+
+}  // namespace npuport::runtime

@@ -1,0 +1,26 @@
+// What the runtime needs from a library that can see torch and Python (src/emulator/observer).
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#pragma GCC visibility push(default)
+namespace npuport::runtime {
+
+/// A line of the user's program. The file is empty where none is known.
+struct Place {
+  std::string file;
+  int line = 0;
+};
+
+/// Sets the function that says which line the calling thread is working for.
+void set_locator(Place (*locator)());
+
+/// Says that the program got this device memory with no values in it. See check_written().
+void mark_unwritten(void* data, size_t size);
+
+/// Lets findings that were already recorded be recorded again, as between two tests.
+void forget_findings();
+
+}  // namespace npuport::runtime
+#pragma GCC visibility pop

@@ -1,0 +1,16 @@
+// What a process leaves for `npuport run`, which python/npuport/emulator/records.py reads.
+// Each process has files of its own, and they are up to date at all times: a crash loses nothing.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "chips/finding.h"
+
+namespace npuport::runtime {
+
+void record_finding(const chips::Finding& finding);
+void record_launch(std::string_view name);
+void record_memory_in_use(int physical_device, uint64_t bytes);
+
+}  // namespace npuport::runtime

@@ -1,0 +1,142 @@
+// Finds reads of memory that was never written.
+//
+// Memory from torch.empty is filled with a pattern, and an operator's inputs are searched for it.
+// So no write needs tracking: whatever writes, be it an operator, a copy or a collective, wipes
+// the pattern out. A range is watched only until it is found clean.
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "chips/text.h"
+#include "emulator/runtime/boundary.h"
+#include "emulator/runtime/memory.h"
+#include "emulator/runtime/observer.h"
+
+namespace npuport::runtime {
+namespace {
+
+// In every floating-point format its pieces are small, normal numbers, so a program that gets
+// away with the read on a card also does here.
+constexpr uint64_t pattern = 0x0D35'0C7B'0E59'0D17;
+constexpr size_t word = sizeof pattern;
+
+// Filling touches pages that the program may never use, so a larger tensor has only its start
+// filled.
+constexpr size_t most_filled = size_t{16} << 20;
+
+/// Whether the aligned word around this byte holds the pattern.
+bool is_unwritten(const std::byte* byte) {
+  uint64_t value = 0;
+  std::memcpy(&value, byte - reinterpret_cast<uintptr_t>(byte) % word, word);
+  return value == pattern;
+}
+
+/// Whether any element of a view is unwritten. Only those between `low` and `high` can be.
+struct Search {
+  const std::byte* low;
+  const std::byte* high;
+  int64_t element_size;
+
+  bool in_run(const std::byte* first, int64_t count, int64_t step) const {
+    for (int64_t index = 0; index < count; ++index) {
+      const std::byte* element = first + index * step;
+      if (low <= element && element < high && is_unwritten(element)) return true;
+    }
+    return false;
+  }
+
+  bool in_view(const std::byte* first, std::span<const int64_t> sizes,
+               std::span<const int64_t> strides) const {
+    if (sizes.empty()) return in_run(first, 1, 0);
+    const int64_t step = strides[0] * element_size;
+    const int64_t count = step == 0 ? 1 : sizes[0];
+    if (sizes.size() == 1) return in_run(first, count, step);
+    for (int64_t index = 0; index < count; ++index) {
+      if (in_view(first + index * step, sizes.subspan(1), strides.subspan(1))) return true;
+    }
+    return false;
+  }
+};
+
+class Watched {
+ public:
+  void add(std::byte* first, size_t size) {
+    const std::lock_guard lock(mutex_);
+    erase(first, first + size);
+    ranges_.emplace(first + size, first);
+    empty_ = false;
+  }
+
+  void forget(const std::byte* first, size_t size) {
+    const std::lock_guard lock(mutex_);
+    erase(first, first + size);
+  }
+
+  bool any_unwritten(const std::byte* first, size_t element_size, std::span<const int64_t> sizes,
+                     std::span<const int64_t> strides) {
+    if (empty_) return false;
+    int64_t extent = 1;
+    for (size_t dim = 0; dim < sizes.size(); ++dim) {
+      if (sizes[dim] == 0) return false;
+      extent += (sizes[dim] - 1) * std::max<int64_t>(strides[dim], 0);
+    }
+    const std::byte* end = first + extent * element_size;
+
+    const std::lock_guard lock(mutex_);
+    for (auto range = ranges_.upper_bound(first); range != ranges_.end() && range->second < end;) {
+      // What has been written at either end of the range need never be searched again.
+      auto [high, low] = std::pair<const std::byte*, const std::byte*>(*range);
+      while (low < high && !is_unwritten(low)) low += word;
+      while (low < high && !is_unwritten(high - word)) high -= word;
+      range = ranges_.erase(range);
+      if (low == high) continue;
+      ranges_.emplace(high, low);
+      const Search search{low, high, static_cast<int64_t>(element_size)};
+      if (low < end && first < high && search.in_view(first, sizes, strides)) return true;
+    }
+    empty_ = ranges_.empty();
+    return false;
+  }
+
+ private:
+  void erase(const std::byte* first, const std::byte* end) {
+    auto range = ranges_.upper_bound(first);
+    while (range != ranges_.end() && range->second < end) range = ranges_.erase(range);
+  }
+
+  std::mutex mutex_;
+  std::map<const std::byte*, const std::byte*> ranges_;  // From each range's end to its start.
+  std::atomic<bool> empty_{true};
+};
+
+}  // namespace
+
+void mark_unwritten(void* data, size_t size) {
+  // Device allocations are aligned and padded to far more than a word.
+  size = (std::min(size, most_filled) + word - 1) / word * word;
+  if (size == 0) return;
+  std::fill_n(static_cast<uint64_t*>(data), size / word, pattern);
+  immortal<Watched>().add(static_cast<std::byte*>(data), size);
+}
+
+void forget_unwritten(const void* data, size_t size) {
+  immortal<Watched>().forget(static_cast<const std::byte*>(data), size);
+}
+
+void check_written(std::string_view reader, const void* data, size_t element_size,
+                   std::span<const int64_t> sizes, std::span<const int64_t> strides) {
+  if (is_freed(data)) {
+    report("freed-memory",
+           chips::concat({reader,
+                          " reads device memory that has been freed. A graph's tensors "
+                          "must live as long as it is replayed."}));
+  } else if (immortal<Watched>().any_unwritten(static_cast<const std::byte*>(data), element_size,
+                                               sizes, strides)) {
+    report("unwritten-memory",
+           chips::concat({reader,
+                          " reads memory from torch.empty that was never written. On a "
+                          "card it holds whatever was there before."}));
+  }
+}
+
+}  // namespace npuport::runtime
