@@ -1,3 +1,7 @@
+import json
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -11,3 +15,28 @@ settings.load_profile("seeded")
 def repository():
     """The root of this checkout."""
     return Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def run_on_npu(tmp_path_factory):
+    """A function that runs code under the emulator, as main.py in a new folder, with these flags.
+
+    It gives the CompletedProcess, with the `launches`, `findings` and `peak_memory` of --json.
+    Each call imports torch anew, so what can run in one process belongs in tests/on_npu.
+    """
+
+    def run(code, *flags):
+        folder = tmp_path_factory.mktemp("run")
+        (folder / "main.py").write_text(textwrap.dedent(code).lstrip("\n"))
+        npuport = [sys.executable, "-m", "npuport", "run", "--emulate", "--json", "run.json"]
+        result = subprocess.run(
+            [*npuport, *flags, sys.executable, "main.py"],
+            cwd=folder,
+            capture_output=True,
+            text=True,
+        )
+        assert (folder / "run.json").exists(), result.stderr
+        vars(result).update(json.loads((folder / "run.json").read_text()))
+        return result
+
+    return run
