@@ -1,5 +1,6 @@
 """Proves a port: runs one command as the original and as the port, and compares the two."""
 
+from npuport.verify.harness import verify
 from npuport.verify.result import (
     Cause,
     Difference,
@@ -20,4 +21,5 @@ __all__ = [
     "Remark",
     "Stage",
     "Verification",
+    "verify",
 ]

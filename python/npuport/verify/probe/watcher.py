@@ -1,6 +1,6 @@
 """Sees every call that the program makes to torch, and hands each to the part that cares."""
 
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import torch
@@ -17,12 +17,18 @@ from .values import unwatched
 
 # torch takes a mode off its stack while the mode handles a call. These must run with it on.
 _LOOK_INSIDE = {*draws.COMPOSITES, "backward", "grad"}
+_BATCH = 256
 
 
 def install(recorder: Recorder) -> None:
     torch.default_generator.manual_seed(chance.first_seed())
     chance.share_meters(recorder, torch.cuda)
-    after_import("torch_npu", lambda torch_npu: chance.share_meters(recorder, torch_npu.npu))
+
+    def with_torch_npu(torch_npu: ModuleType) -> None:
+        chance.share_meters(recorder, torch_npu.npu)
+        torch_npu.npu.conv.allow_hf32 = False  # as TF32 is off on a GPU
+
+    after_import("torch_npu", with_torch_npu)
     eager.install(recorder)
     Training(recorder, Modules(recorder))
     if recorder.plan.float32:
@@ -34,6 +40,7 @@ class _Watcher(TorchFunctionMode):
     def __init__(self, recorder: Recorder) -> None:
         super().__init__()
         self._recorder = recorder
+        self._calls = 0
         self._widen = recorder.plan.float32
         self._disturb = precision.Disturber() if recorder.plan.disturb else None
         self._handlers = {
@@ -58,9 +65,19 @@ class _Watcher(TorchFunctionMode):
         result = handler(name, func, args, kwargs) if handler else func(*args, **kwargs)
         if self._disturb and name in precision.INEXACT:
             self._disturb(result)
-        if isinstance(result, torch.Tensor) and self._recorder.precision != "bfloat16":
-            with unwatched():
-                dtype = result.dtype
-            if dtype is torch.bfloat16 or dtype is torch.float16:
-                self._recorder.precision = str(dtype).removeprefix("torch.")
+        if isinstance(result, torch.Tensor):
+            self._notice(result)
         return result
+
+    def _notice(self, result: torch.Tensor) -> None:
+        with unwatched():
+            dtype, on_device = result.dtype, not (result.is_cpu or result.is_meta)
+        if dtype is torch.bfloat16:
+            self._recorder.precision = "bfloat16"
+        elif dtype is torch.float16 and self._recorder.precision == "float32":
+            self._recorder.precision = "float16"
+        if on_device:
+            # Logged at once while there are few, since a process may be ended at any time.
+            self._calls += 1
+            if self._calls <= _BATCH or self._calls % _BATCH == 0:
+                self._recorder.plan.log("calls", 1 if self._calls <= _BATCH else _BATCH)

@@ -1,0 +1,229 @@
+"""Decides which runs a verification needs, and what they add up to."""
+
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+from npuport.chips import Finding
+from npuport.emulator import Options, Results, Session, is_not_emulated, is_refusal
+from npuport.errors import UsageError
+from npuport.verify import scratch
+from npuport.verify.command import ending_cleanly, uninterrupted
+from npuport.verify.compare import Comparison, compare
+from npuport.verify.probe.coverage import WHOLE_FILE
+from npuport.verify.result import Cause, Failure, Note, Reference, Remark, Stage, Verification
+from npuport.verify.runs import Run, Runner, gpu_count
+
+
+def verify(
+    root: Path,
+    port: Mapping[str, bytes],
+    command: str,
+    *,
+    chip: str = "a2",
+    steps: int | None = None,
+    timeout: float | None = None,
+    emulate: bool = False,
+    progress: Callable[[Stage], None] | None = None,
+) -> Verification:
+    """Run a shell command as the original and as the port, and compare what they compute.
+
+    `port` holds the files that the port adds or replaces, by their paths from `root`. Nothing
+    under `root` is changed. `steps` ends each run after that many optimiser steps, and `timeout`
+    is how many seconds each may take. `progress` is told as each run starts.
+    """
+    if not root.is_dir():
+        raise UsageError(f"{root} is not a folder")
+    if not command.strip():
+        raise UsageError("the command to verify is empty")
+    gpus = gpu_count()
+    options = Options(chip=chip, keep_going=True, emulate=emulate)
+    if gpus:
+        options = replace(options, devices=gpus)
+    with _scratch_folder() as folder, Session(options) as session:
+        runner = Runner(
+            root.resolve(), port, command, folder, options.devices, steps, timeout, progress
+        )
+        return _Verifier(runner, options, has_gpu=gpus > 0).verify(session)
+
+
+@contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    with ending_cleanly():
+        folder = Path(tempfile.mkdtemp(prefix="npuport-")).resolve()
+        try:
+            yield folder
+        finally:
+            with uninterrupted():
+                scratch.remove(folder)
+
+
+class _Verifier:
+    def __init__(self, runner: Runner, options: Options, *, has_gpu: bool) -> None:
+        self._runner = runner
+        self._options = options
+        self._has_gpu = has_gpu
+        self._notes: list[Note] = []
+
+    def verify(self, session: Session) -> Verification:
+        reference, original = self._run_reference()
+        result = Verification(cast("Reference", reference.side), session.device)
+        if reference.outcome.timed_out:
+            return replace(result, failures=(_failure(Cause.TIMED_OUT, reference),))
+
+        # Even with nothing to compare it with, the port's run shows what the chip refuses.
+        port = self._runner.run(Stage.PORT, "port", leader=reference, session=session)
+        results = session.results()
+        launches = sum(results.launches.values())
+        if session.device == "npu":  # a card keeps no count, so the probe's has to do
+            launches = sum(calls for [calls] in port.plan.logged("calls"))
+        result = replace(
+            result,
+            launches=launches,
+            findings=tuple(map(self._in_the_project, results.findings)),
+            failures=tuple(_failures_of_the_port(port, results)),
+            reached=self._reached(port),
+        )
+        if not reference.outcome.succeeded:
+            failure = _failure(Cause.REFERENCE_FAILED, original)
+            return replace(result, reference=original.side, failures=(failure, *result.failures))
+
+        if reference is not original:
+            self._note(Remark.ORIGINAL_DID_NOT_RUN, error=original.outcome.error)
+        result = self._judge(result, reference, port)
+        self._note_remarks(reference, port)
+        return replace(result, notes=tuple(self._notes))
+
+    def _run_reference(self) -> tuple[Run, Run]:
+        """The best reference that runs, and the last attempt to run the original."""
+
+        def will_do(run: Run) -> bool:
+            return run.outcome.succeeded or run.outcome.timed_out
+
+        if self._has_gpu and will_do(on_gpu := self._runner.run(Stage.REFERENCE, "cuda")):
+            return on_gpu, on_gpu
+        original = self._runner.run(Stage.REFERENCE, "cpu")
+        if will_do(original):
+            return original, original
+        return self._runner.run(Stage.PORT_ON_CPU, "port-on-cpu"), original
+
+    def _judge(self, result: Verification, reference: Run, port: Run) -> Verification:
+        own = _compare(reference, port)
+        wide = self._float32_pass(reference) if own.in_16_bits and port.outcome.succeeded else None
+        # The float32 pass sees a fault sooner, so where it finds one, its word stands.
+        if wide and (wide.parting or wide.unrepeatable):
+            decisive, stage = wide, Stage.PORT_FLOAT32
+        else:
+            own = self._without_noise(own, reference, port, Stage.CONTROL)
+            decisive, stage = own, Stage.PORT
+        passes = [own, wide] if wide else [own]
+
+        failures = list(result.failures)
+        if decisive.unrepeatable:
+            failures.append(Failure(Cause.UNREPEATABLE, Stage.CONTROL))
+        elif decisive.parting:
+            failures.append(Failure(Cause.PARTED, stage))
+        if port.outcome.succeeded and not result.launches:
+            failures.append(_failure(Cause.NOTHING_LAUNCHED, port))
+        if not failures and not own.compared:
+            failures.append(_failure(Cause.NOTHING_COMPARED, port))
+        if noisy := sum(comparison.noisy for comparison in passes):
+            self._note(Remark.NOISY_VALUES, count=noisy)
+        return replace(
+            result,
+            compared=sum(comparison.compared for comparison in passes),
+            max_diff=own.max_diff,
+            failures=tuple(failures),
+            parting=None if decisive.unrepeatable else decisive.parting,
+            differences=tuple(row for comparison in passes for row in comparison.differences),
+        )
+
+    def _float32_pass(self, first: Run) -> Comparison | None:
+        """Both sides again in float32, since 16 bits can round a fault away."""
+        last = reference = self._runner.run(Stage.REFERENCE_FLOAT32, first.side, float32=True)
+        if reference.outcome.succeeded:
+            with Session(self._options) as session:
+                last = self._runner.run(
+                    Stage.PORT_FLOAT32, "port", leader=reference, session=session, float32=True
+                )
+        if not last.outcome.succeeded:
+            self._note(Remark.FLOAT32_PASS_SKIPPED, error=last.outcome.error)
+            return None
+        wide = self._without_noise(
+            _compare(reference, last), reference, last, Stage.CONTROL_FLOAT32
+        )
+        self._note(Remark.FLOAT32_PASS, max_diff=wide.max_diff or 0.0)
+        return wide
+
+    def _without_noise(
+        self, first: Comparison, reference: Run, port: Run, stage: Stage
+    ) -> Comparison:
+        """Where numbers part, see whether the reference parts from itself as much."""
+        if first.parting is None or first.parting.how not in {"value", "shape"}:
+            return first
+        wide = reference.plan.float32
+        control = self._runner.run(stage, reference.side, leader=reference, float32=wide)
+        return _compare(reference, port, control)
+
+    def _note(self, code: Remark, **values: str | int | float) -> None:
+        self._notes.append(Note(code, values))
+
+    def _note_remarks(self, reference: Run, port: Run) -> None:
+        remarks = reference.plan.logged("remarks") + port.plan.logged("remarks")
+        for code in dict.fromkeys(Remark(code) for code, *_ in remarks):
+            libraries = sorted(
+                {details[0] for kind, *details in remarks if kind == code and details}
+            )
+            self._note(code, **({"libraries": ", ".join(libraries)} if libraries else {}))
+        if reference.stopped and self._runner.steps:
+            self._note(Remark.STOPPED_AT_STEPS, steps=self._runner.steps)
+        if full := reference.plan.logged("full"):
+            self._note(Remark.RECORDING_FULL, step=full[0][0])
+        if ties := port.plan.logged("ties"):
+            self._note(Remark.TIES, count=len(ties))
+
+    def _in_the_project(self, finding: Finding) -> Finding:
+        path = Path(os.path.normpath(finding.file))
+        if not path.is_relative_to(self._runner.copy):
+            return finding
+        return finding.replace(file=path.relative_to(self._runner.copy).as_posix())
+
+    def _reached(self, port: Run) -> dict[str, frozenset[int]]:
+        lines: dict[str, set[int]] = defaultdict(set)
+        for file, line in port.plan.logged("reached"):
+            whole = range(1, len(self._runner.port[file].splitlines()) + 1)
+            lines[file].update(whole if line == WHOLE_FILE else [line])
+        return {file: frozenset(reached) for file, reached in lines.items()}
+
+
+def _compare(reference: Run, port: Run, control: Run | None = None) -> Comparison:
+    # A run that was cut short owes the rest only where the cut is the same in both.
+    complete = (reference.stopped or None) if port.outcome.succeeded else ()
+    return compare(
+        reference.folder,
+        port.folder,
+        control=control and control.folder,
+        complete=complete,
+        original=reference.side != "port-on-cpu",
+        float32_pass=reference.plan.float32,
+    )
+
+
+def _failure(cause: Cause, run: Run) -> Failure:
+    return Failure(cause, run.stage, run.outcome.exit_code, run.outcome.output)
+
+
+def _failures_of_the_port(port: Run, results: Results) -> Iterator[Failure]:
+    if any(map(is_refusal, results.findings)):
+        yield Failure(Cause.REFUSED, port.stage)
+    if any(map(is_not_emulated, results.findings)):
+        yield _failure(Cause.NOT_EMULATED, port)
+    elif port.outcome.timed_out:
+        yield _failure(Cause.TIMED_OUT, port)
+    elif not port.outcome.succeeded:
+        yield _failure(Cause.PORT_FAILED, port)

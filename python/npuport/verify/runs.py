@@ -1,0 +1,167 @@
+"""Sets up one run of the command: its copy of the project, its environment and its probe."""
+
+import itertools
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from npuport.emulator import Session
+from npuport.emulator.startup import with_startup
+from npuport.verify import command, scratch
+from npuport.verify.probe.plan import VARIABLE, Plan
+from npuport.verify.result import Stage
+
+Side = Literal["cuda", "cpu", "port-on-cpu", "port"]
+"""The original on a GPU, the original under the shim, the port on the CPU, the port on an NPU."""
+
+STARTUP = Path(__file__).parent / "probe" / "startup.py"
+LONGEST_TAPES = 2**31
+_PATIENCE = 60  # seconds for the other ranks to make their last step
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. What it recorded is in its plan's folder."""
+
+    stage: Stage
+    side: Side
+    plan: Plan
+    outcome: command.Outcome
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.plan.folder)
+
+    @property
+    def stopped(self) -> list[str]:
+        """The tapes of the processes that were ended because they had made their steps."""
+        return [name for name, _ in self.plan.logged("waiting")]
+
+
+def _has_driver() -> bool:
+    return any(Path(device).exists() for device in ("/dev/nvidiactl", "/dev/dxg"))
+
+
+def gpu_count() -> int:
+    """How many NVIDIA GPUs torch can use here."""
+    if not _has_driver():
+        return 0
+    question = "import torch; exit(torch.cuda.is_available() and 100 + torch.cuda.device_count())"
+    environment = {**os.environ, "TORCH_DEVICE_BACKEND_AUTOLOAD": "0"}
+    answer = subprocess.run([sys.executable, "-c", question], env=environment, capture_output=True)
+    return max(answer.returncode - 100, 0)
+
+
+@dataclass
+class Runner:
+    """Runs one command again and again, each time in a fresh copy at the same path."""
+
+    source: Path
+    port: Mapping[str, bytes]
+    command: str
+    scratch: Path
+    devices: int
+    steps: int | None
+    timeout: float | None
+    progress: Callable[[Stage], None] | None
+
+    def __post_init__(self) -> None:
+        self.copy = self.scratch / "copy" / (self.source.name or "project")
+        self.twins = [name for name in self.port if (self.source / name).is_file()]
+        self._turns = itertools.count()
+        self._line_maps = {
+            name: scratch.line_maps((self.source / name).read_bytes(), self.port[name])
+            for name in self.twins
+            if name.endswith(".py")
+        }
+
+    def run(
+        self,
+        stage: Stage,
+        side: Side,
+        *,
+        leader: Run | None = None,
+        session: Session | None = None,
+        float32: bool = False,
+    ) -> Run:
+        """Run one side. A run that follows a leader on the leader's own side is a control."""
+        if self.progress:
+            self.progress(stage)
+        ported = side in {"port", "port-on-cpu"}
+        folder = self.scratch / f"run-{next(self._turns)}"
+        temporary = self.scratch / "tmp"
+        for path in (self.copy.parent, temporary):
+            scratch.remove(path)
+        folder.mkdir()
+        temporary.mkdir()
+        scratch.copy_project(self.source, self.copy, self.scratch, self.port if ported else {})
+        plan = Plan(
+            folder=str(folder),
+            root=str(self.copy),
+            source=str(self.source),
+            leader=leader.plan.folder if leader else None,
+            shim_devices=self.devices if side == "cpu" else 0,
+            float32=float32,
+            disturb=leader is not None and leader.side == side,
+            steps=self.steps,
+            tape_bytes=min(LONGEST_TAPES, shutil.disk_usage(folder).free // 4),
+            lines={name: maps[ported] for name, maps in self._line_maps.items()},
+            watched=self.twins if stage is Stage.PORT else [],
+        )
+        environment = self._environment(side) | {
+            VARIABLE: str(plan.save()),
+            "TMPDIR": str(temporary),
+        }
+        environment = with_startup(
+            session.environment(environment) if session else environment, STARTUP
+        )
+        outcome = command.run(
+            self._in_the_copy(self.command),
+            self.copy,
+            environment,
+            tag=VARIABLE,
+            timeout=self.timeout,
+            has_done_enough=lambda: _has_made_its_steps(plan),
+        )
+        # The copy is gone by the time that anyone reads this.
+        output = outcome.output.replace(f"{self.copy}{os.sep}", "")
+        return Run(stage, side, plan, replace(outcome, output=output))
+
+    def _environment(self, side: Side) -> dict[str, str]:
+        environment = {
+            "PYTHONHASHSEED": "0",
+            "PYTHONUNBUFFERED": "1",
+            "GLOO_SOCKET_IFNAME": "lo",
+            **os.environ,
+            "PWD": str(self.copy),
+        }
+        environment.pop("NPU_COMPAT_DEVICE", None)
+        if side != "port":
+            environment["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0"
+        if side == "cuda":
+            environment["NVIDIA_TF32_OVERRIDE"] = "0"
+        elif side != "port" and _has_driver():
+            environment["CUDA_VISIBLE_DEVICES"] = ""
+        if side == "port-on-cpu":
+            environment["NPU_COMPAT_DEVICE"] = "cpu"
+        return environment
+
+    def _in_the_copy(self, text: str) -> str:
+        """`text`, with the project's own path changed to the copy's."""
+        whole_path = rf"(?<![\w./-]){re.escape(str(self.source))}(?![\w.-])"
+        return re.sub(whole_path, lambda _: str(self.copy), text)
+
+
+def _has_made_its_steps(plan: Plan) -> bool:
+    waiting = plan.logged("waiting")
+    if not waiting:
+        return False
+    quiet = time.time() - Path(plan.folder, "waiting.log").stat().st_mtime
+    return len(waiting) >= max(ranks for _, ranks in waiting) or quiet > _PATIENCE
