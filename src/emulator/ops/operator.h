@@ -29,6 +29,11 @@ struct Output : at::Tensor {
   void store(const at::Tensor& result) const;
   /// As `store`, for an output that holds the same elements in another shape.
   void store_reshaped(const at::Tensor& result) const;
+
+  /// Whether its memory may be `other`'s too. ATen cannot tell, as each view has its own storage.
+  [[nodiscard]] bool overlaps(const at::Tensor& other) const;
+  /// Whether it is dense, of `input`'s dtype and apart from it, as some `_out` kernels assume.
+  [[nodiscard]] bool can_take_result_of(const at::Tensor& input) const;
 };
 
 template <Access kAccess, bool kOptional>
@@ -102,6 +107,13 @@ void check_written(const at::Tensor& tensor);
 /// The tensor in float32 if it is in a narrower float. The chip rounds once, after all its steps.
 at::Tensor wide(const at::Tensor& tensor);
 std::optional<at::Tensor> wide(const std::optional<at::Tensor>& tensor);
+
+/// The indices of lists that must be equally long.
+template <class List, class... Others>
+auto each(const List& list, const Others&... others) {
+  if (((others.size() != list.size()) || ...)) reject("the lists differ in length");
+  return c10::irange(list.size());
+}
 
 /// Stores each of a tuple's tensors in an output. An undefined one leaves its output alone.
 template <class... Results, class... Outputs>

@@ -101,6 +101,16 @@ void Output::store_reshaped(const at::Tensor& result) const {
   copy_(result.reshape(sizes()));
 }
 
+bool Output::overlaps(const at::Tensor& other) const {
+  const auto* mine = static_cast<const std::byte*>(storage().data());
+  const auto* theirs = static_cast<const std::byte*>(other.storage().data());
+  return mine < theirs + other.storage().nbytes() && theirs < mine + storage().nbytes();
+}
+
+bool Output::can_take_result_of(const at::Tensor& input) const {
+  return is_contiguous() && dtype() == input.dtype() && !overlaps(input);
+}
+
 void DynamicOutput::operator=(const at::Tensor& result) const {
   if (descriptor == nullptr) return;
   const at::Tensor room = descriptor->view();

@@ -1,0 +1,42 @@
+// Convolutions. `cube_math` lets the chip round float32 operands; we never do.
+#include "emulator/ops/operator.h"
+
+namespace npuport::ops {
+
+OPERATOR(aclnnConvolution, In self, In weight, MaybeIn bias, Ints stride, Ints padding,
+         Ints dilation, bool transposed, Ints output_padding, int64_t groups, Out out,
+         int8_t cube_math) {
+  out = at::convolution(wide(self), wide(weight), wide(bias), stride, padding, dilation, transposed,
+                        output_padding, groups);
+}
+
+OPERATOR(aclnnConvolutionBackward, In grad, In self, In weight, Ints bias_sizes, Ints stride,
+         Ints padding, Ints dilation, bool transposed, Ints output_padding, int64_t groups,
+         Flags wanted, int8_t cube_math, MaybeOut grad_self, MaybeOut grad_weight,
+         MaybeOut grad_bias) {
+  const auto result = at::convolution_backward(
+      wide(grad), wide(self), wide(weight), Ints{grad.size(1)}, stride, padding, dilation,
+      transposed, output_padding, groups, {wanted[0], wanted[1], wanted[2]});
+  if (wanted[0]) grad_self = std::get<0>(result);
+  if (wanted[1]) grad_weight = std::get<1>(result);
+  if (wanted[2]) grad_bias = std::get<2>(result);
+}
+
+OPERATOR(aclnnConvDepthwise2d, In self, In weight, Ints kernel, MaybeIn bias, Ints stride,
+         Ints padding, Ints dilation, Out out, int8_t cube_math) {
+  out = at::conv2d(wide(self), wide(weight), wide(bias), stride, padding, dilation,
+                   /*groups=*/self.size(1));
+}
+
+OPERATOR(aclnnConvTbc, In self, In weight, In bias, int64_t padding, Out out, int8_t cube_math) {
+  out = at::conv_tbc(wide(self), wide(weight), wide(bias), padding);
+}
+
+OPERATOR(aclnnConvTbcBackward, In grad, In self, In weight, In bias, int64_t padding,
+         int8_t cube_math, Out grad_self, Out grad_weight, Out grad_bias) {
+  store(at::conv_tbc_backward(wide(grad).contiguous(), wide(self).contiguous(),
+                              wide(weight).contiguous(), wide(bias), padding),
+        grad_self, grad_weight, grad_bias);
+}
+
+}  // namespace npuport::ops

@@ -1,0 +1,119 @@
+// Operators that copy, join, repeat, pad and reorder elements.
+#include "emulator/ops/operator.h"
+
+namespace npuport::ops {
+
+OPERATOR(aclnnInplaceCopy, Out self, Moved source) {
+  self.copy_(self.overlaps(source) ? source.clone() : In(source));
+}
+OPERATOR(aclnnCast, Moved self, Dtype dtype, Out out) {
+  out = dtype == out.scalar_type() ? In(self) : self.to(dtype);
+}
+
+OPERATOR(aclnnCat, MovedList tensors, int64_t dim, Out out) {
+  at::cat_out(out, at::TensorList(tensors), dim);
+}
+OPERATOR(aclnnStack, MovedList tensors, int64_t dim, Out out) { at::stack_out(out, tensors, dim); }
+
+OPERATOR(aclnnSplitWithSize, Moved self, Ints sizes, int64_t dim, OutList out) {
+  const auto parts = at::split_with_sizes(self, sizes, dim);
+  for (const size_t i : each(out, parts)) out[i] = parts[i];
+}
+
+OPERATOR(aclnnFlip, Moved self, Ints dims, Out out) { out = at::flip(self, dims); }
+OPERATOR(aclnnRoll, Moved self, Ints shifts, Ints dims, Out out) {
+  out = at::roll(self, shifts, dims);
+}
+OPERATOR(aclnnChannelShuffle, Moved self, int64_t groups, Out out) {
+  out = at::channel_shuffle(self, groups);
+}
+
+OPERATOR(aclnnTril, Moved self, int64_t diagonal, Out out) { at::tril_out(out, self, diagonal); }
+OPERATOR(aclnnTriu, Moved self, int64_t diagonal, Out out) { at::triu_out(out, self, diagonal); }
+OPERATOR(aclnnInplaceTril, Out self, int64_t diagonal) { self.tril_(diagonal); }
+OPERATOR(aclnnInplaceTriu, Out self, int64_t diagonal) { self.triu_(diagonal); }
+
+// Repeating
+
+OPERATOR(aclnnRepeat, Moved self, Ints repeats, Out out) { out = self.repeat(repeats); }
+OPERATOR(aclnnRepeatInterleave, Moved self, In repeats, int64_t size, Out out) {
+  out = at::repeat_interleave(self, repeats);
+}
+OPERATOR(aclnnRepeatInterleaveWithDim, Moved self, In repeats, int64_t dim, int64_t size, Out out) {
+  out = at::repeat_interleave(self, repeats, dim);
+}
+OPERATOR(aclnnRepeatInterleaveInt, Moved self, int64_t repeats, int64_t size, Out out) {
+  out = at::repeat_interleave(self, repeats);
+}
+OPERATOR(aclnnRepeatInterleaveIntWithDim, Moved self, int64_t repeats, int64_t dim, int64_t size,
+         Out out) {
+  out = at::repeat_interleave(self, repeats, dim);
+}
+OPERATOR(aclnnRepeatInterleaveTensor, In repeats, int64_t size, Out out) {
+  out = at::repeat_interleave(repeats);
+}
+
+OPERATOR(aclnnRepeatInterleaveGrad, In grad, In repeats, int64_t dim, Out out) {
+  const at::Tensor origins = at::repeat_interleave(repeats.reshape(-1).expand(out.size(dim)));
+  const at::Tensor terms = wide(grad);
+  out = terms.new_zeros(out.sizes()).index_add_(dim, origins, terms);
+}
+
+// Padding
+
+OPERATOR(aclnnConstantPadNd, Moved self, Ints padding, Scalar value, Out out) {
+  out = at::constant_pad_nd(self, padding, value);
+}
+
+OPERATOR(aclnnReflectionPad1d, Moved self, Ints padding, Out out) {
+  out = at::reflection_pad1d(self, padding);
+}
+OPERATOR(aclnnReflectionPad1dBackward, In grad, Moved self, Ints padding, Out out) {
+  out = at::reflection_pad1d_backward(wide(grad), wide(self), padding);
+}
+OPERATOR(aclnnReflectionPad2d, Moved self, Ints padding, Out out) {
+  out = at::reflection_pad2d(self, padding);
+}
+OPERATOR(aclnnReflectionPad2dBackward, In grad, Moved self, Ints padding, Out out) {
+  out = at::reflection_pad2d_backward(wide(grad), wide(self), padding);
+}
+OPERATOR(aclnnReflectionPad3d, Moved self, Ints padding, Out out) {
+  out = at::reflection_pad3d(self, padding);
+}
+OPERATOR(aclnnReflectionPad3dBackward, In grad, Moved self, Ints padding, Out out) {
+  out = at::reflection_pad3d_backward(wide(grad), wide(self), padding);
+}
+
+OPERATOR(aclnnReplicationPad1d, Moved self, Ints padding, Out out) {
+  out = at::replication_pad1d(self, padding);
+}
+OPERATOR(aclnnReplicationPad1dBackward, In grad, Moved self, Ints padding, Out out) {
+  out = at::replication_pad1d_backward(wide(grad), wide(self), padding);
+}
+OPERATOR(aclnnReplicationPad2d, Moved self, Ints padding, Out out) {
+  out = at::replication_pad2d(self, padding);
+}
+OPERATOR(aclnnReplicationPad2dBackward, In grad, Moved self, Ints padding, Out out) {
+  out = at::replication_pad2d_backward(wide(grad), wide(self), padding);
+}
+OPERATOR(aclnnReplicationPad3d, Moved self, Ints padding, Out out) {
+  out = at::replication_pad3d(self, padding);
+}
+OPERATOR(aclnnReplicationPad3dBackward, In grad, Moved self, Ints padding, Out out) {
+  out = at::replication_pad3d_backward(wide(grad), wide(self), padding);
+}
+
+// Sliding windows
+
+OPERATOR(aclnnIm2col, Moved self, Ints kernel, Ints dilation, Ints padding, Ints stride, Out out) {
+  out = at::im2col(self, kernel, dilation, padding, stride);
+}
+OPERATOR(aclnnIm2colBackward, In grad, Ints size, Ints kernel, Ints dilation, Ints padding,
+         Ints stride, Out out) {
+  out = at::col2im(wide(grad), size, kernel, dilation, padding, stride);
+}
+OPERATOR(aclnnUnfoldGrad, In grad, Ints sizes, int64_t dim, int64_t size, int64_t step, Out out) {
+  out = at::unfold_backward(wide(grad), sizes, dim, size, step);
+}
+
+}  // namespace npuport::ops

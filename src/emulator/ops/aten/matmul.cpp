@@ -1,0 +1,114 @@
+// Matrix products. `cube_math` lets the chip round float32 operands; we never do.
+#include "emulator/ops/operator.h"
+
+namespace npuport::ops {
+
+namespace {
+
+/// Brings a product's operands to one dtype. The chip accepts mixed ones and adds up in float32,
+/// and most CPUs multiply float32 many times faster than float16 or bfloat16.
+class Product {
+ public:
+  Product(In left, In right, const Output& out)
+      : dtype_(at::promote_types(at::promote_types(left.scalar_type(), right.scalar_type()),
+                                 out.scalar_type())),
+        out_(out) {
+    if (c10::isReducedFloatingType(dtype_)) dtype_ = at::kFloat;
+    const bool direct = out.scalar_type() == dtype_ && !out.overlaps(left) && !out.overlaps(right);
+    result = direct ? at::Tensor(out) : at::empty(out.sizes(), dtype_);
+  }
+
+  at::Tensor operator()(In operand) const { return operand.to(dtype_); }
+
+  /// The term that `beta` scales. With a `beta` of 0 it may hold anything.
+  at::Tensor operator()(Moved addend, Scalar beta) const {
+    if (!beta.equal(0)) check_written(addend);
+    return addend.to(dtype_);
+  }
+
+  void finish(In computed) const {
+    if (!computed.is_same(out_)) out_.store(computed);
+  }
+
+  /// Where to compute: the output itself, if that will do.
+  at::Tensor result;
+
+ private:
+  Dtype dtype_;
+  const Output& out_;
+};
+
+void addmm(Moved self, In left, In right, Scalar beta, Scalar alpha, const Output& out) {
+  Product as(left, right, out);
+  as.finish(at::addmm_out(as.result, as(self, beta), as(left), as(right), beta, alpha));
+}
+
+}  // namespace
+
+OPERATOR(aclnnMatmul, In left, In right, Out out, int8_t cube_math) {
+  Product as(left, right, out);
+  // ATen can fold a batch into a dense output only.
+  as.finish(as.result.is_contiguous() ? at::matmul_out(as.result, as(left), as(right))
+                                      : at::matmul(as(left), as(right)));
+}
+
+OPERATOR(aclnnMm, In left, In right, Out out, int8_t cube_math) {
+  Product as(left, right, out);
+  as.finish(at::mm_out(as.result, as(left), as(right)));
+}
+
+/// Unlike torch.bmm, it broadcasts a batch of one.
+OPERATOR(aclnnBatchMatMul, In left, In right, Out out, int8_t cube_math) {
+  require(left.dim() == 3 && right.dim() == 3 && out.dim() == 3,
+          "each tensor must have 3 dimensions");
+  Product as(left, right, out);
+  const at::DimVector batch{out.size(0), -1, -1};
+  as.finish(at::bmm_out(as.result, as(left).expand(batch), as(right).expand(batch)));
+}
+
+OPERATOR(aclnnMv, In matrix, In vector, Out out, int8_t cube_math) {
+  Product as(matrix, vector, out);
+  as.finish(at::mv_out(as.result, as(matrix), as(vector)));
+}
+
+OPERATOR(aclnnDot, In left, In right, Out out) { out = at::dot(wide(left), wide(right)); }
+
+OPERATOR(aclnnAddmm, Moved self, In left, In right, Scalar beta, Scalar alpha, Out out,
+         int8_t cube_math) {
+  addmm(self, left, right, beta, alpha, out);
+}
+OPERATOR(aclnnInplaceAddmm, Out self, In left, In right, Scalar beta, Scalar alpha,
+         int8_t cube_math) {
+  addmm({self}, left, right, beta, alpha, self);
+}
+
+OPERATOR(aclnnBaddbmm, Moved self, In left, In right, Scalar beta, Scalar alpha, Out out,
+         int8_t cube_math) {
+  Product as(left, right, out);
+  as.finish(at::baddbmm_out(as.result, as(self, beta), as(left), as(right), beta, alpha));
+}
+
+OPERATOR(aclnnAddbmm, Moved self, In left, In right, Scalar beta, Scalar alpha, Out out,
+         int8_t cube_math) {
+  const Product as(left, right, out);
+  out = at::addbmm(as(self, beta), as(left), as(right), beta, alpha);
+}
+
+/// Here alone, `alpha` comes before `beta`.
+OPERATOR(aclnnAddmv, Moved self, In matrix, In vector, Scalar alpha, Scalar beta, Out out,
+         int8_t cube_math) {
+  const Product as(matrix, vector, out);
+  out = at::addmv(as(self, beta), as(matrix), as(vector), beta, alpha);
+}
+
+OPERATOR(aclnnAddr, Moved self, In column, In row, Scalar beta, Scalar alpha, Out out) {
+  const Product as(column, row, out);
+  out = at::addr(as(self, beta), as(column), as(row), beta, alpha);
+}
+
+OPERATOR(aclnnInplaceAddr, Out self, In column, In row, Scalar beta, Scalar alpha) {
+  const Product as(column, row, self);
+  self = at::addr(as({self}, beta), as(column), as(row), beta, alpha);
+}
+
+}  // namespace npuport::ops

@@ -1,0 +1,117 @@
+// Reductions and scans. No dimensions means all of them.
+#include "emulator/ops/operator.h"
+
+namespace npuport::ops {
+
+namespace {
+
+at::OptionalIntArrayRef or_all(Ints dims) {
+  return dims.empty() ? at::OptionalIntArrayRef() : dims;
+}
+
+}  // namespace
+
+OPERATOR(aclnnReduceSum, In self, Ints dims, bool keepdim, Dtype dtype, Out out) {
+  out = at::sum(self, dims, keepdim, dtype);
+}
+OPERATOR(aclnnReduceNansum, In self, Ints dims, bool keepdim, Dtype dtype, Out out) {
+  out = at::nansum(self, dims, keepdim, dtype);
+}
+OPERATOR(aclnnMean, In self, Ints dims, bool keepdim, Dtype dtype, Out out) {
+  out = at::mean(self, dims, keepdim, dtype);
+}
+OPERATOR(aclnnProd, In self, Dtype dtype, Out out) { out = at::prod(wide(self.to(dtype))); }
+OPERATOR(aclnnProdDim, In self, int64_t dim, bool keepdim, Dtype dtype, Out out) {
+  out = at::prod(wide(self.to(dtype)), dim, keepdim);
+}
+OPERATOR(aclnnLogSumExp, In self, Ints dims, bool keepdim, Out out) {
+  out = at::logsumexp(wide(self), dims, keepdim);
+}
+OPERATOR(aclnnTrace, In self, Out out) { out = at::trace(wide(self)); }
+OPERATOR(aclnnAll, In self, Ints dims, bool keepdim, Out out) {
+  out = at::all(self, or_all(dims), keepdim);
+}
+OPERATOR(aclnnAny, In self, Ints dims, bool keepdim, Out out) {
+  out = at::any(self, or_all(dims), keepdim);
+}
+
+// Extremes
+
+OPERATOR(aclnnMax, In self, Out out) { out.store_reshaped(at::max(self)); }
+OPERATOR(aclnnMin, In self, Out out) { out.store_reshaped(at::min(self)); }
+OPERATOR(aclnnMaxDim, In self, int64_t dim, bool keepdim, Out values, Out indices) {
+  store(at::max(self, dim, keepdim), values, indices);
+}
+OPERATOR(aclnnMinDim, In self, int64_t dim, bool keepdim, Out values, Out indices) {
+  store(at::min(self, dim, keepdim), values, indices);
+}
+OPERATOR(aclnnArgMax, In self, int64_t dim, bool keepdim, Out out) {
+  out = at::argmax(self, dim, keepdim);
+}
+OPERATOR(aclnnArgMin, In self, int64_t dim, bool keepdim, Out out) {
+  out = at::argmin(self, dim, keepdim);
+}
+OPERATOR(aclnnAmax, In self, Ints dims, bool keepdim, Out out) {
+  out = at::amax(self, dims, keepdim);
+}
+OPERATOR(aclnnAmin, In self, Ints dims, bool keepdim, Out out) {
+  out = at::amin(self, dims, keepdim);
+}
+OPERATOR(aclnnAminmaxAll, In self, Out min, Out max) { store(at::aminmax(self), min, max); }
+OPERATOR(aclnnAminmaxDim, In self, int64_t dim, bool keepdim, Out min, Out max) {
+  store(at::aminmax(self, dim, keepdim), min, max);
+}
+
+OPERATOR(aclnnAminmax, In self, Ints dims, bool keepdim, Out min, Out max) {
+  min = at::amin(self, dims, keepdim);
+  max = at::amax(self, dims, keepdim);
+}
+
+// Spread and length
+
+OPERATOR(aclnnStd, In self, Ints dims, int64_t correction, bool keepdim, Out out) {
+  out = at::std(self, or_all(dims), at::Scalar(correction), keepdim);
+}
+OPERATOR(aclnnStdMeanCorrection, In self, Ints dims, int64_t correction, bool keepdim,
+         Out deviation, Out mean) {
+  store(at::std_mean(self, or_all(dims), at::Scalar(correction), keepdim), deviation, mean);
+}
+OPERATOR(aclnnVarCorrection, In self, Ints dims, int64_t correction, bool keepdim, Out out) {
+  out = at::var(self, or_all(dims), at::Scalar(correction), keepdim);
+}
+OPERATOR(aclnnVarMean, In self, Ints dims, int64_t correction, bool keepdim, Out variance,
+         Out mean) {
+  store(at::var_mean(self, or_all(dims), at::Scalar(correction), keepdim), variance, mean);
+}
+
+OPERATOR(aclnnNorm, In self, Scalar p, Ints dims, bool keepdim, Out out) {
+  out = at::linalg_vector_norm(wide(self), p, or_all(dims), keepdim);
+}
+
+OPERATOR(aclnnLinalgVectorNorm, In self, Scalar p, Ints dims, bool keepdim, Dtype dtype, Out out) {
+  out = at::linalg_vector_norm(self.is_complex() ? self : self.to(dtype), p, or_all(dims), keepdim);
+}
+
+OPERATOR(aclnnRenorm, In self, Scalar p, int64_t dim, Scalar max_norm, Out out) {
+  out = at::renorm(self, p, dim, max_norm);
+}
+OPERATOR(aclnnInplaceRenorm, InOut self, Scalar p, int64_t dim, Scalar max_norm) {
+  self.renorm_(p, dim, max_norm);
+}
+
+// Scans
+
+OPERATOR(aclnnCumsum, In self, int64_t dim, Dtype dtype, Out out) {
+  out = at::cumsum(self, dim, dtype);
+}
+OPERATOR(aclnnCumprod, In self, Scalar dim, Dtype dtype, Out out) {
+  out = at::cumprod(self, dim.toLong(), dtype);
+}
+OPERATOR(aclnnCummax, In self, int64_t dim, Out values, Out indices) {
+  store(at::cummax(self, dim), values, indices);
+}
+OPERATOR(aclnnCummin, In self, int64_t dim, Out values, Out indices) {
+  store(at::cummin(self, dim), values, indices);
+}
+
+}  // namespace npuport::ops
