@@ -29,7 +29,7 @@ class Block(nn.Module):
         self.mlp = nn.Sequential(
             nn.LayerNorm(width),
             nn.Linear(width, 4 * width),
-            nn.GELU(approximate="tanh"),
+            nn.SiLU(),
             nn.Linear(4 * width, width),
         )
 

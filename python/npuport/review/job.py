@@ -6,9 +6,10 @@ from pathlib import Path
 
 from npuport import verify
 from npuport.chips import Finding
+from npuport.emulator import is_not_emulated
 from npuport.review import source
 from npuport.review.helpers import places
-from npuport.review.ledger import NOT_EMULATED, Ledger
+from npuport.review.ledger import Ledger
 from npuport.review.outcome import Outcome, Request
 from npuport.review.port import Port, plan_port, standing_lessons
 from npuport.review.record import NAME, OVERLAYS, Record
@@ -100,7 +101,7 @@ class _Job:
         news = [
             port.in_original(finding)
             for finding in verification.findings
-            if finding.rule != NOT_EMULATED
+            if not is_not_emulated(finding)
             and not Path(finding.file).is_absolute()
             and (self.root / finding.file).is_file()
         ]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from npuport.chips import Finding
+from npuport.emulator import is_not_emulated, is_refusal
 from npuport.review.helpers import COMPAT, OPS
 from npuport.review.installing import unlisted_modules
 from npuport.review.phrases import phrases
@@ -17,7 +18,6 @@ from npuport.scan import Blocker, Category, Impact, Scan, Twin
 
 State = Literal["open", "adapted", "verified"]
 
-NOT_EMULATED = "not-emulated"
 # What a run can find that slows a program down, but neither stops it nor changes its results.
 _ADVICE_RULES = ("cpu-fallback",)
 _IMPACTS: tuple[Impact, ...] = ("high", "medium", "low")
@@ -109,7 +109,7 @@ class Ledger:
     def merge(self, findings: Iterable[Finding]) -> None:
         """Add a run's findings. One in a statement that is listed as open joins that entry."""
         for finding in sorted(map(self._port.in_original, findings), key=_order):
-            if finding.rule == NOT_EMULATED:
+            if is_not_emulated(finding):
                 _note(self.not_emulated, finding)
                 continue
             entries = self.advice if finding.rule in _ADVICE_RULES else self.blockers
@@ -159,7 +159,7 @@ class Ledger:
         line, end_line, source = _statement(self._port.root, finding)
         finding = finding.replace(line=line, end_line=end_line)
         slow = finding.rule in _ADVICE_RULES
-        kind = "refused" if finding.rule.startswith("refused") else finding.rule
+        kind = "refused" if is_refusal(finding) else finding.rule
         say = self._say.get(kind, self._say["observed"])
         category: Category = "performance" if slow else "operators"
         return _open(

@@ -89,7 +89,7 @@ def main() -> int:
     # The devices take turns, so that a change in the machine's load falls on both.
     rounds = [[seconds(command, device) for device in devices] for _ in range(args.repeat)]
     medians = [statistics.median(run[i] for run in rounds) for i in range(len(devices))]
-    emulated = "npu" in devices and "NPUPORT_EMULATOR" in os.environ
+    emulated = "npu" in devices and os.environ.get("NPUPORT_DEVICE") == "emulator"
     for i, device in enumerate(devices):
         label = "emulator" if emulated and device == "npu" else device
         print(f"{label:<9}{medians[i]:8.2f} s  (median of {args.repeat})")

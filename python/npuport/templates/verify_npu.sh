@@ -19,7 +19,7 @@ case $device in
 esac
 
 check_environment() {
-  if [[ $device == npu && -n ${NPUPORT_EMULATOR:-} ]]; then
+  if [[ $device == npu && ${NPUPORT_DEVICE:-} == emulator ]]; then
     echo "NPU: npuport's emulator, on the CPU"
   elif [[ $device == npu ]]; then
     echo "Cards: $(compgen -G '/dev/davinci[0-9]*' | paste -s -d ' ' | grep . || echo none)"

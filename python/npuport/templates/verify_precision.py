@@ -28,7 +28,7 @@ TOLERANCES = {torch.float32: 1e-3, torch.float16: 1e-2, torch.bfloat16: 5e-2}
 OPERATORS: dict[str, tuple[Callable[..., torch.Tensor], list[tuple[int, ...]]]] = {
     "linear": (functional.linear, [(16, 32), (24, 32), (24,)]),
     "conv2d": (functional.conv2d, [(2, 3, 12, 12), (4, 3, 3, 3)]),
-    "gelu": (lambda x: functional.gelu(x, approximate="tanh"), [(16, 32)]),
+    "gelu": (functional.gelu, [(16, 32)]),
     "layer_norm": (lambda x: functional.layer_norm(x, x.shape[-1:]), [(16, 32)]),
     "softmax": (lambda x: x.softmax(-1), [(16, 32)]),
     "attention": (
