@@ -46,7 +46,7 @@ def _download(folder: Path) -> None:
     print(f"npuport: fetching {requirement} into {folder} (once)", file=sys.stderr)
     partial = folder.with_name(f"{folder.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
-    options = ["--quiet", "--no-deps", "--no-compile", "--only-binary=:all:", f"--target={partial}"]
+    options = ["--quiet", "--no-deps", "--only-binary=:all:", f"--target={partial}"]
     try:
         pip = subprocess.run(
             [sys.executable, "-m", "pip", "install", *options, requirement],

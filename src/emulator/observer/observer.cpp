@@ -5,7 +5,8 @@
 
 #include <c10/core/AllocatorConfig.h>
 
-#include "emulator/observer/python_stack.h"
+#include "emulator/observer/forward_lines.h"
+#include "emulator/observer/operators.h"
 #include "emulator/runtime/runtime.h"
 
 namespace npuport::observer {
@@ -20,7 +21,7 @@ void release_allocator_options() {
 }
 
 runtime::Place locate() {
-  const Line line = user_line();
+  const Line line = blamed_line();
   return {line.file != nullptr ? *line.file : "", line.number};
 }
 
@@ -33,6 +34,7 @@ NPUPORT_CANN_API void npuport_observe(const char* const* library_folders) {
   set_library_folders(std::move(folders));
   release_allocator_options();
   runtime::set_locator(locate);
+  watch_operators();
 }
 
 NPUPORT_CANN_API void npuport_forget_findings() { runtime::forget_findings(); }

@@ -17,6 +17,40 @@ struct Release {
 template <class T>
 using Owned = std::unique_ptr<T, Release>;
 
+/// Holds the GIL, on a thread that has run Python. On any other there is no frame to look at.
+class Stack {
+ public:
+  Stack() : has_python_(Py_IsInitialized() != 0 && PyGILState_GetThisThreadState() != nullptr) {
+    if (has_python_) gil_ = PyGILState_Ensure();
+  }
+  Stack(const Stack&) = delete;
+  Stack& operator=(const Stack&) = delete;
+  ~Stack() {
+    if (has_python_) PyGILState_Release(gil_);
+  }
+
+  [[nodiscard]] Owned<PyFrameObject> top() const {
+    return Owned<PyFrameObject>(has_python_ ? PyThreadState_GetFrame(PyThreadState_Get())
+                                            : nullptr);
+  }
+
+ private:
+  const bool has_python_;
+  PyGILState_STATE gil_{};
+};
+
+/// The name lives as long as the frame.
+PyObject* file_name_of(PyFrameObject* frame) {
+  return Owned<PyCodeObject>(PyFrame_GetCode(frame))->co_filename;
+}
+
+std::string path_text(PyObject* name) {
+  const Owned<PyObject> bytes(PyUnicode_EncodeFSDefault(name));
+  if (bytes) return PyBytes_AsString(bytes.get());
+  PyErr_Clear();
+  return "<unnamed>";
+}
+
 /// Which source files are the user's. The GIL guards it.
 class Files {
  public:
@@ -27,19 +61,13 @@ class Files {
     const auto [entry, is_new] = paths_.try_emplace(name);
     if (is_new) {
       Py_INCREF(name);  // Its address must not come to mean another name.
-      entry->second = classify(name);
+      entry->second = classify(path_text(name));
     }
     return entry->second.empty() ? nullptr : &entry->second;
   }
 
  private:
-  std::string classify(PyObject* name) const {
-    const Owned<PyObject> bytes(PyUnicode_EncodeFSDefault(name));
-    if (!bytes) {
-      PyErr_Clear();
-      return {};
-    }
-    std::string text = PyBytes_AsString(bytes.get());
+  std::string classify(const std::string& text) const {
     // Of the names in angle brackets, these two hold a program; the rest are generated code.
     if (text.starts_with('<')) return text == "<string>" || text == "<stdin>" ? text : "";
 
@@ -67,13 +95,10 @@ void set_library_folders(std::vector<std::string> folders) {
 }
 
 Line user_line() {
-  if (Py_IsInitialized() == 0 || PyGILState_GetThisThreadState() == nullptr) return {};
-  const PyGILState_STATE gil = PyGILState_Ensure();
+  const Stack stack;
   Line line;
-  for (Owned<PyFrameObject> frame(PyThreadState_GetFrame(PyThreadState_Get())); frame;
-       frame.reset(PyFrame_GetBack(frame.get()))) {
-    const Owned<PyCodeObject> code(PyFrame_GetCode(frame.get()));
-    const std::string* file = files().user_path(code->co_filename);
+  for (auto frame = stack.top(); frame; frame.reset(PyFrame_GetBack(frame.get()))) {
+    const std::string* file = files().user_path(file_name_of(frame.get()));
     // "<string>" is also what exec() calls its code, so a real file further out is better.
     const bool is_real = file != nullptr && !file->starts_with('<');
     if (is_real || (file != nullptr && line.file == nullptr)) {
@@ -81,8 +106,13 @@ Line user_line() {
     }
     if (is_real) break;
   }
-  PyGILState_Release(gil);
   return line;
+}
+
+std::string running_file() {
+  const Stack stack;
+  const auto frame = stack.top();
+  return frame ? path_text(file_name_of(frame.get())) : "";
 }
 
 }  // namespace npuport::observer

@@ -17,4 +17,7 @@ void set_library_folders(std::vector<std::string> folders);
 /// The innermost line of the user's own code on this thread's Python stack. It takes the GIL.
 Line user_line();
 
+/// The file of the innermost Python code on this thread, whoever's it is. It takes the GIL.
+std::string running_file();
+
 }  // namespace npuport::observer

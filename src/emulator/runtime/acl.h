@@ -12,9 +12,6 @@ enum class CopyKind : int32_t { host_to_host, host_to_device, device_to_host, de
 enum class CaptureMode : int32_t { global, thread_local_only, relaxed };
 enum class CaptureStatus : int32_t { none, active };
 
-/// The flag of an event that a graph shares with the world outside it.
-constexpr uint32_t external_event = 0x20;
-
 NPUPORT_CANN_API const char* aclGetRecentErrMsg();
 
 NPUPORT_CANN_API Status aclInit(const char* config_path);
@@ -65,6 +62,10 @@ NPUPORT_CANN_API Status aclrtStreamWaitEvent(void* stream, void* event);
 NPUPORT_CANN_API Status aclrtSynchronizeEvent(void* event);
 NPUPORT_CANN_API Status aclrtQueryEventStatus(void* event, int32_t* complete);
 NPUPORT_CANN_API Status aclrtEventElapsedTime(float* milliseconds, void* start, void* end);
+NPUPORT_CANN_API Status aclrtValueWrite(void* address, uint64_t value, uint32_t flags,
+                                        void* stream);
+NPUPORT_CANN_API Status aclrtValueWait(void* address, uint64_t value, uint32_t comparison,
+                                       void* stream);
 
 NPUPORT_CANN_API Status aclmdlRICaptureBegin(void* stream, CaptureMode mode);
 NPUPORT_CANN_API Status aclmdlRICaptureGetInfo(void* stream, CaptureStatus* status, void** graph);

@@ -1,7 +1,9 @@
-// Events. An ordinary one stands for its latest record at the time that it is waited for. An
-// external one is a flag: streams and graphs raise it, wait for it and lower it as they run.
+// Events, and the flags in device memory that torch_npu builds its external events from.
+#include <utility>
+
 #include "emulator/runtime/boundary.h"
 #include "emulator/runtime/graph.h"
+#include "emulator/runtime/memory.h"
 #include "emulator/runtime/stream.h"
 
 namespace npuport::runtime {
@@ -42,9 +44,6 @@ class Event {
     }
   };
 
-  explicit Event(bool external) : external_(external) {}
-  [[nodiscard]] bool external() const { return external_; }
-
   State state() {
     const std::lock_guard lock(mutex_);
     return state_;
@@ -56,45 +55,40 @@ class Event {
   }
 
  private:
-  const bool external_;
   std::mutex mutex_;
   State state_;
 };
 
-void record(const std::shared_ptr<Event>& event, Stream& stream) {
-  if (event->external()) {
-    stream.submit({"aclrtRecordEvent", [event](Stream& runner) {
-                     auto mark = std::make_shared<Mark>();
-                     mark->reach(runner);
-                     event->set_state({std::move(mark)});
-                     Stream::resume_all();
-                   }});
-  } else if (const auto graph = stream.capture()) {
-    event->set_state({nullptr, graph, graph->progress_of(stream)});
-  } else {
-    const auto mark = std::make_shared<Mark>();
-    event->set_state({mark});
-    stream.submit({"aclrtRecordEvent", [mark](Stream& runner) {
-                     mark->reach(runner);
-                     Stream::resume_all();
-                   }});
+void record(Event& event, Stream& stream) {
+  if (const auto graph = stream.capture()) {
+    event.set_state({nullptr, graph, graph->progress_of(stream)});
+    return;
   }
+  const auto mark = std::make_shared<Mark>();
+  event.set_state({mark});
+  stream.submit({"aclrtRecordEvent", [mark](Stream& runner) {
+                   mark->reach(runner);
+                   Stream::resume_all();
+                 }});
 }
 
-void wait(Stream& stream, const std::shared_ptr<Event>& event) {
-  const Event::State state = event->state();
-  if (event->external()) {
-    stream.submit({"aclrtStreamWaitEvent",
-                   [event](Stream&) {
-                     if (const auto mark = event->state().mark) mark->finish();
-                   },
-                   [event] { return event->state().mark != nullptr; }});
-  } else if (const auto graph = state.open_capture()) {
+/// Waits for the record that is the event's latest now, whatever is recorded later.
+void wait(Stream& stream, Event& event) {
+  const Event::State state = event.state();
+  if (const auto graph = state.open_capture()) {
     graph->join(stream, state.progress);
   } else if (const auto mark = state.mark) {
     stream.submit({"aclrtStreamWaitEvent", [mark](Stream&) { mark->finish(); },
                    [mark] { return mark->reached.load(); }});
   }
+}
+
+std::atomic_ref<uint64_t> flag_at(void* address) {
+  if (memory_kind(address, sizeof(uint64_t)) != MemoryKind::device ||
+      reinterpret_cast<uintptr_t>(address) % sizeof(uint64_t) != 0) {
+    throw Error(Status::invalid_argument, "A flag must be an aligned word of live device memory.");
+  }
+  return std::atomic_ref(*static_cast<uint64_t*>(address));
 }
 
 Clock::time_point time_of(void* event) {
@@ -107,10 +101,10 @@ Clock::time_point time_of(void* event) {
 
 }  // namespace
 
-Status aclrtCreateEventWithFlag(void** event, uint32_t flags) {
+Status aclrtCreateEventWithFlag(void** event, uint32_t /*flags*/) {
   return guarded([&] {
     void*& result = required(event);
-    result = handles<Event>().add(std::make_shared<Event>(flags == external_event));
+    result = handles<Event>().add(std::make_shared<Event>());
   });
 }
 
@@ -123,19 +117,18 @@ Status aclrtDestroyEvent(void* event) {
 }
 
 Status aclrtRecordEvent(void* event, void* stream) {
-  return guarded([&] { record(handles<Event>().get(event), *find_stream(stream)); });
+  return guarded([&] { record(*handles<Event>().get(event), *find_stream(stream)); });
 }
 
 Status aclrtResetEvent(void* event, void* stream) {
   return guarded([&] {
-    find_stream(stream)->submit({"aclrtResetEvent", [event = handles<Event>().get(event)](Stream&) {
-                                   event->set_state({});
-                                 }});
+    find_stream(stream);
+    handles<Event>().get(event)->set_state({});
   });
 }
 
 Status aclrtStreamWaitEvent(void* stream, void* event) {
-  return guarded([&] { wait(*find_stream(stream), handles<Event>().get(event)); });
+  return guarded([&] { wait(*find_stream(stream), *handles<Event>().get(event)); });
 }
 
 Status aclrtSynchronizeEvent(void* event) {
@@ -167,6 +160,23 @@ Status aclrtEventElapsedTime(float* milliseconds, void* start, void* end) {
 NPUPORT_CANN_API Status aclrtEventGetTimestamp(void* event, uint64_t* microseconds) {
   return guarded([&] {
     required(microseconds) = time_of(event).time_since_epoch() / std::chrono::microseconds(1);
+  });
+}
+
+Status aclrtValueWrite(void* address, uint64_t value, uint32_t /*flags*/, void* stream) {
+  return guarded([&] {
+    find_stream(stream)->submit(ordered_task("aclrtValueWrite", [flag = flag_at(address), value] {
+      flag = value;
+      Stream::resume_all();
+    }));
+  });
+}
+
+/// Equality is the only comparison that torch_npu asks for.
+Status aclrtValueWait(void* address, uint64_t value, uint32_t /*comparison*/, void* stream) {
+  return guarded([&] {
+    find_stream(stream)->submit({"aclrtValueWait", [](Stream&) {},
+                                 [flag = flag_at(address), value] { return flag == value; }});
   });
 }
 

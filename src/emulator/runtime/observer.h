@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 
 #pragma GCC visibility push(default)
@@ -17,7 +18,8 @@ struct Place {
 void set_locator(Place (*locator)());
 
 /// Says that the program got this device memory with no values in it. See check_written().
-void mark_unwritten(void* data, size_t size);
+/// `still_held` says whether it is still that tensor's, as torch_npu reuses memory unseen by us.
+void mark_unwritten(void* data, size_t size, std::function<bool()> still_held);
 
 /// Lets findings that were already recorded be recorded again, as between two tests.
 void forget_findings();

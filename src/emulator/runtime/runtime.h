@@ -34,7 +34,7 @@ enum class Status : int32_t {
   unsafe_in_capture = 107027,
   operator_null_argument = 161001,
   operator_invalid_argument = 161002,
-  not_supported = 207000,
+  not_supported = 200006,  // Not 207000, which torch_npu only warns of.
   out_of_memory = 207001,
   internal = 500000,
   operator_internal = 561000,

@@ -58,6 +58,10 @@ void await(const std::function<bool()>& condition, std::chrono::milliseconds lim
   }
 }
 
+Stream::~Stream() {
+  if (!stalled_.empty()) --stalled_streams;
+}
+
 void Stream::submit(Task task) {
   std::unique_lock lock(mutex_);
   if (diverted_) {
@@ -110,8 +114,10 @@ void Stream::resume() {
   resuming_ = false;
 }
 
+bool Stream::any_stalled() { return stalled_streams > 0; }
+
 void Stream::resume_all() {
-  if (stalled_streams == 0) return;
+  if (!any_stalled()) return;
   for (const auto& stream : handles<Stream>().all()) stream->resume();
 }
 

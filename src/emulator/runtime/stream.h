@@ -58,12 +58,14 @@ class Stream : public std::enable_shared_from_this<Stream> {
   static constexpr const char* noun = "stream";
 
   explicit Stream(int device) : device_(device) {}
+  ~Stream();
   int device() const { return device_; }
 
   /// Runs the task, or keeps it if the stream is stalled, captured or diverted.
   void submit(Task task);
   /// Gives each stalled stream the chance to go on. Call it after opening a gate.
   static void resume_all();
+  static bool any_stalled();
 
   void add_pending(std::shared_ptr<Pending> pending);
   Completions pending();

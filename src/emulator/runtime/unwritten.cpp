@@ -11,6 +11,7 @@
 #include "emulator/runtime/boundary.h"
 #include "emulator/runtime/memory.h"
 #include "emulator/runtime/observer.h"
+#include "emulator/runtime/stream.h"
 
 namespace npuport::runtime {
 namespace {
@@ -60,10 +61,10 @@ struct Search {
 
 class Watched {
  public:
-  void add(std::byte* first, size_t size) {
+  void add(std::byte* first, size_t size, std::function<bool()> still_held) {
     const std::lock_guard lock(mutex_);
     erase(first, first + size);
-    ranges_.emplace(first + size, first);
+    ranges_.emplace(first + size, Range{first, first + size, std::move(still_held)});
     empty_ = false;
   }
 
@@ -72,51 +73,66 @@ class Watched {
     erase(first, first + size);
   }
 
-  bool any_unwritten(const std::byte* first, size_t element_size, std::span<const int64_t> sizes,
-                     std::span<const int64_t> strides) {
-    if (empty_) return false;
+  /// The `still_held` of each range in which the view has an unwritten element.
+  std::vector<std::function<bool()>> search(const std::byte* first, int64_t element_size,
+                                            std::span<const int64_t> sizes,
+                                            std::span<const int64_t> strides) {
+    if (empty_) return {};
     int64_t extent = 1;
     for (size_t dim = 0; dim < sizes.size(); ++dim) {
-      if (sizes[dim] == 0) return false;
+      if (sizes[dim] == 0) return {};
       extent += (sizes[dim] - 1) * std::max<int64_t>(strides[dim], 0);
     }
     const std::byte* end = first + extent * element_size;
 
+    std::vector<std::function<bool()>> hits;
     const std::lock_guard lock(mutex_);
-    for (auto range = ranges_.upper_bound(first); range != ranges_.end() && range->second < end;) {
+    auto entry = ranges_.upper_bound(first);
+    while (entry != ranges_.end() && entry->second.low < end) {
+      auto& [low, high, still_held] = entry->second;
       // What has been written at either end of the range need never be searched again.
-      auto [high, low] = std::pair<const std::byte*, const std::byte*>(*range);
       while (low < high && !is_unwritten(low)) low += word;
       while (low < high && !is_unwritten(high - word)) high -= word;
-      range = ranges_.erase(range);
-      if (low == high) continue;
-      ranges_.emplace(high, low);
-      const Search search{low, high, static_cast<int64_t>(element_size)};
-      if (low < end && first < high && search.in_view(first, sizes, strides)) return true;
+      if (low == high) {
+        entry = ranges_.erase(entry);
+        continue;
+      }
+      if (low < end && first < high &&
+          Search{low, high, element_size}.in_view(first, sizes, strides)) {
+        hits.push_back(still_held);
+      }
+      ++entry;
     }
     empty_ = ranges_.empty();
-    return false;
+    return hits;
   }
 
  private:
+  struct Range {
+    const std::byte* low;
+    const std::byte* high;
+    std::function<bool()> still_held;
+  };
+
   void erase(const std::byte* first, const std::byte* end) {
-    auto range = ranges_.upper_bound(first);
-    while (range != ranges_.end() && range->second < end) range = ranges_.erase(range);
+    auto entry = ranges_.upper_bound(first);
+    while (entry != ranges_.end() && entry->second.low < end) entry = ranges_.erase(entry);
   }
 
   std::mutex mutex_;
-  std::map<const std::byte*, const std::byte*> ranges_;  // From each range's end to its start.
+  std::map<const std::byte*, Range> ranges_;  // By where each ended when it was added.
   std::atomic<bool> empty_{true};
 };
 
 }  // namespace
 
-void mark_unwritten(void* data, size_t size) {
+void mark_unwritten(void* data, size_t size, std::function<bool()> still_held) {
+  // Stalled work may still need what the memory's last owner left in it.
+  if (size == 0 || Stream::any_stalled() || !find_allocation(data)) return;
   // Device allocations are aligned and padded to far more than a word.
   size = (std::min(size, most_filled) + word - 1) / word * word;
-  if (size == 0) return;
   std::fill_n(static_cast<uint64_t*>(data), size / word, pattern);
-  immortal<Watched>().add(static_cast<std::byte*>(data), size);
+  immortal<Watched>().add(static_cast<std::byte*>(data), size, std::move(still_held));
 }
 
 void forget_unwritten(const void* data, size_t size) {
@@ -130,8 +146,11 @@ void check_written(std::string_view reader, const void* data, size_t element_siz
            chips::concat({reader,
                           " reads device memory that has been freed. A graph's tensors "
                           "must live as long as it is replayed."}));
-  } else if (immortal<Watched>().any_unwritten(static_cast<const std::byte*>(data), element_size,
-                                               sizes, strides)) {
+    return;
+  }
+  const auto hits = immortal<Watched>().search(static_cast<const std::byte*>(data),
+                                               static_cast<int64_t>(element_size), sizes, strides);
+  if (std::ranges::any_of(hits, [](const auto& still_held) { return still_held(); })) {
     report("unwritten-memory",
            chips::concat({reader,
                           " reads memory from torch.empty that was never written. On a "
