@@ -63,7 +63,7 @@ class _Watcher(TorchFunctionMode):
             func, args, kwargs = precision.widen_call(name, func, args, kwargs)
         handler = self._handlers.get(name)
         result = handler(name, func, args, kwargs) if handler else func(*args, **kwargs)
-        if self._disturb and name in precision.INEXACT:
+        if self._disturb and (name in precision.INEXACT or hasattr(func, "is_kernel")):
             self._disturb(result)
         if isinstance(result, torch.Tensor):
             self._notice(result)

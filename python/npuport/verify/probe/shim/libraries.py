@@ -1,17 +1,28 @@
 """Lets the project import plain stand-ins for the libraries that need a GPU."""
 
 import builtins
+import dis
 import importlib
+import importlib.util
 from collections.abc import Mapping, Sequence
-from types import ModuleType
+from types import FrameType
 from typing import Any
 
 from ..frames import caller
 from ..patching import Function, patch
 from ..recorder import Recorder
 
-_STAND_INS = f"{__package__}.stand_ins"
-_LIBRARIES: set[str] = set()
+_LIBRARIES = {
+    "apex",
+    "flash_attn",
+    "flash_attn_interface",
+    "transformer_engine",
+    "triton",
+    "xformers",
+}
+# Where a project can do without these, it does: flash-attn 3 needs a newer GPU than the shim's,
+# and the stand-in knows only part of Triton's language.
+_ONLY_IF_NEEDED = {"flash_attn_interface", "triton"}
 
 
 def install(recorder: Recorder) -> None:
@@ -26,4 +37,27 @@ def install(recorder: Recorder) -> None:
         fromlist: Sequence[str] = (),
         level: int = 0,
     ) -> Any:
+        library, _, submodule = name.partition(".")
+        if level == 0 and library in _LIBRARIES and _wants_stand_in(recorder, library):
+            # A stand-in is one flat module, which serves as each of its submodules too.
+            module = importlib.import_module(f"{__package__}.stand_ins.{library}")
+            if submodule and submodule not in module.SUBMODULES:
+                raise ModuleNotFoundError(f"there is no stand-in for {name}", name=name)
+            vars(module).update({p: module for path in module.SUBMODULES for p in path.split(".")})
+            recorder.remark("stand-ins", library)
+            return module
         return original(name, globals, locals, fromlist, level)
+
+
+def _wants_stand_in(recorder: Recorder, library: str) -> bool:
+    frame = caller()
+    if not recorder.project.owns(frame) or (library in _ONLY_IF_NEEDED and _in_try(frame)):
+        return False
+    # The project may be that library, or hold a copy of it.
+    spec = importlib.util.find_spec(library)
+    return not (spec and spec.origin and recorder.project.file(spec.origin))
+
+
+def _in_try(frame: FrameType) -> bool:
+    entries = dis.Bytecode(frame.f_code).exception_entries  # type: ignore[attr-defined]
+    return any(entry.start <= frame.f_lasti < entry.end for entry in entries)

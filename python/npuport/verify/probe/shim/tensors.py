@@ -183,4 +183,4 @@ def _may_leave_the_gpu() -> bool:
 
 def _may_write(name: str, func: Function, kwargs: Keywords) -> bool:
     in_place = name in _IN_PLACE or (name.endswith("_") and not name.endswith("__"))
-    return in_place or "out" in kwargs or kwargs.get("inplace") or hasattr(func, "writes_inputs")
+    return in_place or "out" in kwargs or kwargs.get("inplace") or hasattr(func, "is_kernel")

@@ -1,0 +1,33 @@
+import textwrap
+
+import pytest
+
+from npuport.verify import verify
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Writes files into a new project, and returns its root."""
+
+    def write(files):
+        root = tmp_path / "my project"
+        for name, text in files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(textwrap.dedent(text).lstrip("\n"))
+        return root
+
+    return write
+
+
+@pytest.fixture
+def verified(project):
+    """Verifies a program against a twin that says npu for cuda, and has one more change."""
+
+    def run(source, change=("", ""), command="python main.py", files=(), **options):
+        root = project({"main.py": source, **dict(files)})
+        twin = (root / "main.py").read_text().replace("cuda", "npu").replace("nccl", "hccl")
+        assert change[0] in twin
+        port = {"main.py": twin.replace(*change).encode()}
+        return verify(root, port, command, **{"emulate": True, "timeout": 600, **options})
+
+    return run

@@ -1,0 +1,109 @@
+"""However a command ends, the project is as it was, and no process or scratch is left."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from npuport.errors import UsageError
+from npuport.verify import Cause, Stage, verify
+
+
+@pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    folder = tmp_path / "tmp"
+    folder.mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    return folder
+
+
+def hanging(pids):
+    """A command with one child in its session and one outside it, which list their ids."""
+    child = f"sh -c 'echo $$ >> {pids}; exec sleep 600'"
+    return f"mktemp; setsid {child} & {child} & echo waiting; wait"
+
+
+def alive(pids):
+    stats = [Path("/proc", pid, "stat") for pid in pids.read_text().split()]
+    assert len(stats) == 2
+    return [stat for stat in stats if stat.exists() and ") Z " not in stat.read_text()]
+
+
+def test_a_command_that_hangs_is_ended(project, temporary, tmp_path):
+    pids = tmp_path / "pids"
+    result = verify(project({"a.txt": ""}), {}, hanging(pids), timeout=3, emulate=True)
+    [failure] = result.failures
+    assert (failure.cause, failure.stage) == (Cause.TIMED_OUT, Stage.REFERENCE)
+    assert "waiting" in failure.output
+    assert alive(pids) == []
+    assert list(temporary.iterdir()) == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_cleans_up(project, temporary, tmp_path, number):
+    pids = tmp_path / "pids"
+    code = (
+        "import pathlib, signal, sys, npuport.verify as v;"
+        "signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "v.verify(pathlib.Path(sys.argv[1]), {}, sys.argv[2], emulate=True)"
+    )
+    arguments = [sys.executable, "-c", code, project({"a.txt": ""}), hanging(pids)]
+    with subprocess.Popen(arguments, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not (pids.exists() and pids.read_text().count("\n") == 2):
+            time.sleep(0.05)
+        process.send_signal(number)
+        assert process.wait() in (-number, 128 + number)
+    assert alive(pids) == []
+    assert list(temporary.iterdir()) == []
+
+
+def test_a_command_that_fails_is_shown_with_the_end_of_its_output(project):
+    result = verify(project({"a.txt": ""}), {}, "seq 500000; no-such-program", emulate=True)
+    assert [(f.cause, f.exit_code) for f in result.failures] == [
+        (Cause.REFERENCE_FAILED, 127),
+        (Cause.PORT_FAILED, 127),
+    ]
+    assert "500000\n" in result.failures[0].output
+    assert "no-such-program" in result.failures[0].output
+    assert len(result.failures[0].output) < 10_000
+
+
+def test_the_command_cannot_reach_the_project(project, temporary, monkeypatch):
+    root = project({"data/a.txt": "kept", "lib/where.py": "print(__file__)", "config.json": "{}"})
+    (root / "absolute").symlink_to(root / "data")
+    (root / "loop").symlink_to("loop")
+    os.mkfifo(root / "pipe")
+    (root / "data/a.txt").chmod(0o444)
+    monkeypatch.setenv("PYTHONPATH", str(root / "lib"))
+    check = "import where; open('config.json'); assert 'npuport-' in where.__file__"
+    command = (
+        f"echo 1 > absolute/a.txt && echo 2 > '{root}/data/b.txt' && chmod 500 data"
+        f' && python -c "{check}"'
+    )
+    result = verify(root, {"config.json": b"{\n}\n"}, command, emulate=True)
+    assert [failure.cause for failure in result.failures] == [Cause.NOTHING_LAUNCHED]
+    assert result.reached == {"config.json": {1, 2}}
+    assert [path.read_text() for path in (root / "data").iterdir()] == ["kept"]
+    assert list(temporary.iterdir()) == []
+
+
+def test_a_twin_is_never_written_through_a_link(project, tmp_path):
+    root = project({"a.txt": ""})
+    (tmp_path / "outside").mkdir()
+    (root / "linked").symlink_to(tmp_path / "outside")
+    with pytest.raises(UsageError, match="outside the project"):
+        verify(root, {"linked/x.py": b""}, "true", emulate=True)
+    assert list((tmp_path / "outside").iterdir()) == []
+
+
+def test_bad_input_is_named(tmp_path):
+    with pytest.raises(UsageError, match="not a folder"):
+        verify(tmp_path / "nowhere", {}, "true")
+    with pytest.raises(UsageError, match="empty"):
+        verify(tmp_path, {}, " ")

@@ -1,0 +1,63 @@
+"""Under the shim, each porting case prints what it prints on a GPU."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from npuport.emulator.startup import with_startup
+from npuport.verify import runs
+from npuport.verify.probe.plan import VARIABLE, Plan
+
+CASES = Path(__file__).resolve().parents[3] / "shared" / "cases"
+# A CUDA extension is beyond the shim, and 70,000 Triton programs take it half a minute.
+LEFT_OUT = {"25_triton_kernel", "26_cuda_extension"}
+EXPECTED = {
+    path.parent.name: json.loads(path.read_text())
+    for path in sorted(CASES.glob("*/expected.json"))
+    if path.parent.name not in LEFT_OUT
+}
+
+# Importing torch is most of a case's time, so one process does it and forks for each case.
+FORK_EACH = """
+import os, runpy, sys, torch, torch._dynamo
+for path in sys.argv[1:]:
+    print("CASE", path, flush=True)
+    if os.fork() == 0:
+        sys.argv = [path]
+        runpy.run_path(path, run_name="__main__")
+        break
+    os.wait()
+"""
+
+
+@pytest.fixture(scope="module")
+def under_the_shim(tmp_path_factory):
+    def run(command, folder):
+        plan = Plan(str(tmp_path_factory.mktemp("run")), str(CASES), str(CASES), shim_devices=2)
+        environment = with_startup({**os.environ, VARIABLE: str(plan.save())}, runs.STARTUP)
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.run(command, cwd=folder, env=environment, **pipes).stdout
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def outputs(under_the_shim):
+    names = [name for name, case in EXPECTED.items() if case["command"] == "python main.py"]
+    scripts = [CASES / name / "main.py" for name in names]
+    output = under_the_shim([sys.executable, "-c", FORK_EACH, *scripts], CASES)
+    return dict(zip(names, output.split("CASE ")[1:], strict=True))
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_case_prints_its_result(name, outputs, under_the_shim):
+    case = EXPECTED[name]
+    output = outputs.get(name) or under_the_shim(["bash", "-c", case["command"]], CASES / name)
+    printed = re.search(r"^RESULT (.*)", output, re.MULTILINE)
+    assert printed, output
+    assert json.loads(printed[1]) == pytest.approx(case["result"], rel=case["rtol"], abs=0)

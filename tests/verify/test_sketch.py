@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from npuport.verify.probe import tape
+from npuport.verify.probe.sketch import WIDTH, sketch
+
+
+def length(array):
+    return np.linalg.norm(sketch(array).numbers)
+
+
+@settings(max_examples=40)
+@given(st.integers(1, 300_000), st.sampled_from(["noise", "constant", "striped"]))
+def test_a_sketch_keeps_the_length_of_any_pattern(size, pattern):
+    array = {
+        "noise": np.random.default_rng(size).normal(size=size),
+        "constant": np.ones(size),
+        "striped": np.arange(size) % WIDTH + 1.0,
+    }[pattern]
+    assert sketch(array).numbers.size <= WIDTH
+    assert length(array) == pytest.approx(np.linalg.norm(array), rel=0.4)
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 199_999))
+def test_one_wrong_element_shows_wherever_it_is(index):
+    array = np.random.default_rng(0).normal(size=200_000)
+    wrong = array.copy()
+    wrong[index] += 3
+    assert np.linalg.norm(sketch(wrong).numbers - sketch(array).numbers) == pytest.approx(3)
+
+
+def test_masks_and_nan_are_counted_apart():
+    lowest = np.finfo(np.float32).min
+    result = sketch(np.array([2.0, np.nan, np.inf, -np.inf, lowest], dtype=np.float32))
+    assert (result.numbers.tolist(), result.extremes) == ([2, 0, 0, 0, 0], (1, 1, 2))
+
+
+def test_a_tape_that_was_cut_off_keeps_its_whole_entries(tmp_path):
+    path = tmp_path / "a.tape"
+    writer = tape.Writer(path)
+    writer.write(1, "whole")
+    writer.write(2, "cut off")
+    path.write_bytes(path.read_bytes()[:-1])
+    reader = tape.Reader(path)
+    assert (reader.get(1), reader.get(2)) == ("whole", None)
