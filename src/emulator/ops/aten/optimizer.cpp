@@ -8,8 +8,20 @@ namespace {
 /// The CPU's fused kernels want dense tensors of one dtype. This is a view where they have that.
 at::Tensor dense(In tensor) { return tensor.defined() ? wide(tensor).contiguous() : tensor; }
 
-void write_back(In worked_on, const Output& original) {
-  if (!worked_on.is_same(original)) original.store(worked_on);
+/// A weight and what Adam keeps of it, which `step` gets in the form that the fused kernels want.
+template <class Step>
+void with_adam_state(std::array<at::Tensor, 4> state, In grad, bool amsgrad, const Step& step) {
+  const auto& [weight, mean, variance, max_variance] = state;
+  require(!amsgrad || max_variance.defined(), "amsgrad needs the largest variance so far");
+  for (const at::Tensor& part : {mean, variance, amsgrad ? max_variance : variance, grad}) {
+    require(part.sizes() == weight.sizes(), "the weight has the shape ", weight.sizes(),
+            ", and its state or gradient ", part.sizes());
+  }
+  const std::array worked_on{dense(weight), dense(mean), dense(variance), dense(max_variance)};
+  step(worked_on[0], worked_on[1], worked_on[2], amsgrad ? InList(worked_on[3]) : InList());
+  for (const size_t i : each(state)) {
+    if (!worked_on[i].is_same(state[i])) state[i].copy_(worked_on[i]);
+  }
 }
 
 }  // namespace
@@ -18,19 +30,27 @@ void write_back(In worked_on, const Output& original) {
 OPERATOR(aclnnApplyAdamWV2, InOut weight, InOut mean, InOut variance, MaybeInOut max_variance,
          In grad, In step, float rate, float beta1, float beta2, float weight_decay, float eps,
          bool amsgrad, bool maximize) {
-  require(!amsgrad || max_variance.defined(), "amsgrad needs the largest variance so far");
-  const std::array state{dense(weight), dense(mean), dense(variance), dense(max_variance)};
-  for (const at::Tensor& part : {state[1], state[2], amsgrad ? state[3] : grad, grad}) {
-    require(part.sizes() == weight.sizes(), "the weight has the shape ", weight.sizes(),
-            ", and its state or gradient ", part.sizes());
+  with_adam_state({weight, mean, variance, max_variance}, grad, amsgrad,
+                  [&](In w, In m, In v, InList largest) {
+                    at::_fused_adamw_(w, dense(grad), m, v, largest, step.to(at::kFloat) + 1, rate,
+                                      beta1, beta2, weight_decay, eps, amsgrad, maximize);
+                  });
+}
+
+/// `steps` count this one too.
+OPERATOR(aclnnFusedAdam, InOutList weights, InOutList grads, InOutList means, InOutList variances,
+         InOutList max_variances, InList steps, MaybeIn grad_scale, MaybeIn found_inf, double rate,
+         double beta1, double beta2, double weight_decay, double eps, bool amsgrad, bool maximize) {
+  if (found_inf && found_inf->item<float>() != 0) return;
+  for (const size_t i : each(weights, grads, means, variances, steps)) {
+    if (grad_scale) grads[i].div_(grad_scale->reshape({}));
+    const at::Tensor max_variance = i < max_variances.size() ? In(max_variances[i]) : at::Tensor();
+    with_adam_state({weights[i], means[i], variances[i], max_variance}, grads[i], amsgrad,
+                    [&](In w, In m, In v, InList largest) {
+                      at::_fused_adam_(w, dense(grads[i]), m, v, largest, steps[i].to(at::kFloat),
+                                       rate, beta1, beta2, weight_decay, eps, amsgrad, maximize);
+                    });
   }
-  at::_fused_adamw_(state[0], dense(grad), state[1], state[2],
-                    amsgrad ? InList(state[3]) : InList(), step.to(at::kFloat) + 1, rate, beta1,
-                    beta2, weight_decay, eps, amsgrad, maximize);
-  write_back(state[0], weight);
-  write_back(state[1], mean);
-  write_back(state[2], variance);
-  write_back(state[3], max_variance);
 }
 
 OPERATOR(aclnnFusedSgd, InOutList weights, InOutList grads, OutList velocities, MaybeIn grad_scale,

@@ -64,6 +64,10 @@ OPERATOR(aclnnSimThreadExponential, Out self, int64_t count, double rate, uint64
          uint64_t offset) {
   self.exponential_(rate, generator(seed, offset));
 }
+OPERATOR(aclnnStatelessExponentialTensor, Out self, In seed, In offset, uint64_t in_graph,
+         double rate) {
+  self.exponential_(rate, generator(seed, offset, in_graph));
+}
 
 OPERATOR(aclnnNormalFloatFloat, float mean, float deviation, uint64_t seed, uint64_t offset,
          Out out) {
@@ -169,6 +173,17 @@ OPERATOR(aclnnDropoutV3, In self, MaybeIn noise_shape, double p, uint64_t seed, 
   if (noise_shape) not_emulated("with a noise shape");
   draw_mask(p, generator(seed, offset), mask);
   apply_mask(self, mask, p, out);
+}
+
+OPERATOR(aclnnDropoutV3Tensor, In self, MaybeIn noise_shape, double p, In seed, In offset,
+         uint64_t in_graph, Out out, Out mask) {
+  if (noise_shape) not_emulated("with a noise shape");
+  draw_mask(p, generator(seed, offset, in_graph), mask);
+  apply_mask(self, mask, p, out);
+}
+
+OPERATOR(aclnnDropoutV3Grad, In grad, In mask, double scale, Out out) {
+  at::mul_out(out, grad, kept_elements(mask, grad.sizes())).mul_(scale);
 }
 
 }  // namespace npuport::ops

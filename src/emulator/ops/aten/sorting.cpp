@@ -10,6 +10,10 @@ OPERATOR(aclnnTopk, In self, int64_t k, int64_t dim, bool largest, bool sorted, 
          Out indices) {
   store(at::topk(self, k, dim, largest, sorted), values, indices);
 }
+OPERATOR(aclnnTopkV2, In self, int64_t k, int64_t dim, bool largest, bool sorted, int64_t algorithm,
+         Out values, Out indices) {
+  store(at::topk(self, k, dim, largest, sorted), values, indices);
+}
 OPERATOR(aclnnKthvalue, In self, int64_t k, int64_t dim, bool keepdim, Out values, Out indices) {
   store(at::kthvalue(self, k, dim, keepdim), values, indices);
 }

@@ -1,0 +1,57 @@
+// Decompositions, solvers and distances.
+#include "emulator/ops/operator.h"
+
+namespace npuport::ops {
+
+OPERATOR(aclnnInverse, In self, Out out) { out = at::linalg_inv(wide(self)); }
+OPERATOR(aclnnLinalgCholesky, In self, bool upper, Out out) {
+  out = at::linalg_cholesky(wide(self), upper);
+}
+OPERATOR(aclnnSlogdet, In self, Out sign, Out logarithm) {
+  store(at::linalg_slogdet(wide(self)), sign, logarithm);
+}
+
+OPERATOR(aclnnLinalgQr, In self, int64_t mode, Out q, Out r) {
+  constexpr std::array kModes{"reduced", "complete", "r"};
+  require(mode >= 0 && mode <= 2, "the mode is ", mode, ", not 0, 1 or 2");
+  store(at::linalg_qr(wide(self), kModes[mode]), q, r);
+}
+
+OPERATOR(aclnnSvd, In self, bool full_matrices, bool compute_uv, Out values, Out u, Out v) {
+  const auto result = at::_linalg_svd(wide(self), full_matrices, compute_uv);
+  values = std::get<1>(result);
+  if (!compute_uv) return;
+  u = std::get<0>(result);
+  v = std::get<2>(result).mT();
+}
+
+OPERATOR(aclnnTriangularSolve, In self, In matrix, bool upper, bool transpose, bool unit_diagonal,
+         Out out, Out matrix_copy) {
+  store(at::triangular_solve(wide(self), wide(matrix), upper, transpose, unit_diagonal), out,
+        matrix_copy);
+}
+
+OPERATOR(aclnnLinalgCross, In self, In other, int64_t dim, Out out) {
+  out = at::linalg_cross(wide(self), wide(other), dim);
+}
+
+// Distances
+
+namespace {
+
+/// In some calls torch_npu passes -1 for the maximum norm.
+double order(float p) { return p == -1 ? INFINITY : p; }
+
+}  // namespace
+
+OPERATOR(aclnnPdist, In self, float p, Out out) {
+  out = at::_pdist_forward(wide(self).contiguous(), order(p));
+}
+OPERATOR(aclnnCdist, In left, In right, float p, int64_t mode, Out out) {
+  out = at::_cdist_forward(wide(left), wide(right), order(p), mode);
+}
+OPERATOR(aclnnCdistBackward, In grad, In left, In right, In distances, float p, Out out) {
+  out = at::_cdist_backward(wide(grad), wide(left), wide(right), order(p), wide(distances));
+}
+
+}  // namespace npuport::ops

@@ -1,0 +1,106 @@
+// Average and maximum pooling.
+#include "emulator/ops/operator.h"
+
+namespace npuport::ops {
+
+namespace {
+
+std::optional<int64_t> divisor(int64_t given) {
+  return given == 0 ? std::nullopt : std::optional(given);
+}
+
+}  // namespace
+
+OPERATOR(aclnnAvgPool2d, In self, Ints kernel, Ints stride, Ints padding, bool ceil_mode,
+         bool count_padding, int64_t override, int8_t cube_math, Out out) {
+  out = at::avg_pool2d(self, kernel, stride, padding, ceil_mode, count_padding, divisor(override));
+}
+OPERATOR(aclnnAvgPool2dBackward, In grad, Moved self, Ints kernel, Ints stride, Ints padding,
+         bool ceil_mode, bool count_padding, int64_t override, int8_t cube_math, Out out) {
+  out = at::avg_pool2d_backward(wide(grad), wide(self), kernel, stride, padding, ceil_mode,
+                                count_padding, divisor(override));
+}
+OPERATOR(aclnnAvgPool3d, In self, Ints kernel, Ints stride, Ints padding, bool ceil_mode,
+         bool count_padding, int64_t override, Out out) {
+  out = at::avg_pool3d(wide(self), kernel, stride, padding, ceil_mode, count_padding,
+                       divisor(override));
+}
+OPERATOR(aclnnAvgPool3dBackward, In grad, Moved self, Ints kernel, Ints stride, Ints padding,
+         bool ceil_mode, bool count_padding, int64_t override, Out out) {
+  out = at::avg_pool3d_backward(wide(grad), wide(self), kernel, stride, padding, ceil_mode,
+                                count_padding, divisor(override));
+}
+
+OPERATOR(aclnnAdaptiveAvgPool2d, In self, Ints size, Out out) {
+  out = at::_adaptive_avg_pool2d(wide(self), size);
+}
+OPERATOR(aclnnAdaptiveAvgPool2dBackward, In grad, Moved self, Out out) {
+  out = at::_adaptive_avg_pool2d_backward(wide(grad), wide(self));
+}
+OPERATOR(aclnnAdaptiveAvgPool3d, In self, Ints size, Out out) {
+  out = at::_adaptive_avg_pool3d(wide(self), size);
+}
+OPERATOR(aclnnAdaptiveAvgPool3dBackward, In grad, Moved self, Out out) {
+  out = at::_adaptive_avg_pool3d_backward(wide(grad), wide(self));
+}
+
+OPERATOR(aclnnMaxPool2dWithIndices, In self, Ints kernel, Ints stride, Ints padding, Ints dilation,
+         bool ceil_mode, Out out, Out indices) {
+  store(at::max_pool2d_with_indices(self, kernel, stride, padding, dilation, ceil_mode), out,
+        indices);
+}
+OPERATOR(aclnnMaxPool2dWithIndicesBackward, In grad, Moved self, In indices, Ints kernel,
+         Ints stride, Ints padding, Ints dilation, bool ceil_mode, Out out) {
+  out = at::max_pool2d_with_indices_backward(wide(grad), wide(self), kernel, stride, padding,
+                                             dilation, ceil_mode, indices.to(at::kLong));
+}
+OPERATOR(aclnnMaxPool3dWithArgmax, In self, Ints kernel, Ints stride, Ints padding, Ints dilation,
+         bool ceil_mode, Out out, Out indices) {
+  store(at::max_pool3d_with_indices(self, kernel, stride, padding, dilation, ceil_mode), out,
+        indices);
+}
+OPERATOR(aclnnMaxPool3dWithArgmaxBackward, In grad, Moved self, In indices, Ints kernel,
+         Ints stride, Ints padding, Ints dilation, bool ceil_mode, Out out) {
+  out = at::max_pool3d_with_indices_backward(wide(grad), wide(self), kernel, stride, padding,
+                                             dilation, ceil_mode, indices.to(at::kLong));
+}
+
+// In place of indices, these two pass a mask whose layout is private to the chip, and which is
+// not even of the indices' shape. We keep nothing in it, and find the maxima again.
+
+OPERATOR(aclnnMaxPool2dWithMask, In self, Ints kernel, Ints stride, Ints padding, Ints dilation,
+         bool ceil_mode, Out out, Out mask) {
+  out = at::max_pool2d(self, kernel, stride, padding, dilation, ceil_mode);
+  mask.zero_();
+}
+
+OPERATOR(aclnnMaxPool2dWithMaskBackward, In grad, In self, Moved mask, Ints kernel, Ints stride,
+         Ints padding, Ints dilation, bool ceil_mode, Out out) {
+  const at::Tensor input = wide(self);
+  const auto [maxima, indices] =
+      at::max_pool2d_with_indices(input, kernel, stride, padding, dilation, ceil_mode);
+  out = at::max_pool2d_with_indices_backward(wide(grad), input, kernel, stride, padding, dilation,
+                                             ceil_mode, indices);
+}
+
+OPERATOR(aclnnAdaptiveMaxPool2d, In self, Ints size, Out out, Out indices) {
+  store(at::adaptive_max_pool2d(self, size), out, indices);
+}
+OPERATOR(aclnnAdaptiveMaxPool2dBackward, In grad, Moved self, In indices, Out out) {
+  out = at::adaptive_max_pool2d_backward(wide(grad), wide(self), indices.to(at::kLong));
+}
+OPERATOR(aclnnAdaptiveMaxPool3d, In self, Ints size, Out out, Out indices) {
+  store(at::adaptive_max_pool3d(self, size), out, indices);
+}
+OPERATOR(aclnnAdaptiveMaxPool3dBackward, In grad, Moved self, In indices, Out out) {
+  out = at::adaptive_max_pool3d_backward(wide(grad), wide(self), indices.to(at::kLong));
+}
+
+OPERATOR(aclnnMaxUnpool2d, In self, In indices, Ints size, Out out) {
+  out = at::max_unpool2d(self, indices.to(at::kLong), size);
+}
+OPERATOR(aclnnMaxUnpool3d, In self, In indices, Ints size, Ints stride, Ints padding, Out out) {
+  out = at::max_unpool3d(self, indices.to(at::kLong), size, stride, padding);
+}
+
+}  // namespace npuport::ops
