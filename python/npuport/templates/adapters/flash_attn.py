@@ -1,0 +1,179 @@
+"""flash-attn 2."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+
+from .attention import _attend
+from .flash_core import _attend_to_cache, _attend_varlen, _flash_options
+from .library import _by_name, _offer, _refuse
+from .rotary import RotaryEmbedding, apply_rotary_emb, apply_rotary_emb_kv_, apply_rotary_emb_qkv_
+
+__all__ = ["flash_attn"]
+
+
+def flash_attn_func(
+    q: torch.Tensor,
+    k: torch.Tensor,
+    v: torch.Tensor,
+    dropout_p: float = 0.0,
+    softmax_scale: float | None = None,
+    causal: bool = False,
+    window_size: tuple[int, int] = (-1, -1),
+    softcap: float = 0.0,
+    alibi_slopes: torch.Tensor | None = None,
+    deterministic: bool = False,
+    return_attn_probs: bool = False,
+) -> torch.Tensor:
+    _refuse("flash_attn_func", return_attn_probs=return_attn_probs)
+    how = _flash_options(softmax_scale, causal, window_size, softcap, dropout_p, alibi_slopes)
+    return _attend(q, k, v, how)
+
+
+def flash_attn_varlen_func(
+    q: torch.Tensor,
+    k: torch.Tensor,
+    v: torch.Tensor,
+    cu_seqlens_q: torch.Tensor,
+    cu_seqlens_k: torch.Tensor,
+    max_seqlen_q: int,
+    max_seqlen_k: int,
+    dropout_p: float = 0.0,
+    softmax_scale: float | None = None,
+    causal: bool = False,
+    window_size: tuple[int, int] = (-1, -1),
+    softcap: float = 0.0,
+    alibi_slopes: torch.Tensor | None = None,
+    deterministic: bool = False,
+    return_attn_probs: bool = False,
+    block_table: torch.Tensor | None = None,
+) -> torch.Tensor:
+    _refuse("flash_attn_varlen_func", return_attn_probs=return_attn_probs)
+    how = _flash_options(softmax_scale, causal, window_size, softcap, dropout_p, alibi_slopes)
+    return _attend_varlen(q, k, v, cu_seqlens_q, cu_seqlens_k, how, block_table)
+
+
+def flash_attn_qkvpacked_func(qkv: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
+    q, k, v = qkv.unbind(2)
+    return flash_attn_func(q, k, v, *args, **kwargs)
+
+
+def flash_attn_kvpacked_func(
+    q: torch.Tensor, kv: torch.Tensor, *args: Any, **kwargs: Any
+) -> torch.Tensor:
+    k, v = kv.unbind(2)
+    return flash_attn_func(q, k, v, *args, **kwargs)
+
+
+def flash_attn_varlen_qkvpacked_func(
+    qkv: torch.Tensor, cu_seqlens: torch.Tensor, max_seqlen: int, *args: Any, **kwargs: Any
+) -> torch.Tensor:
+    q, k, v = qkv.unbind(1)
+    lengths = cu_seqlens, cu_seqlens, max_seqlen, max_seqlen
+    return flash_attn_varlen_func(q, k, v, *lengths, *args, **kwargs)
+
+
+def flash_attn_varlen_kvpacked_func(
+    q: torch.Tensor, kv: torch.Tensor, *args: Any, **kwargs: Any
+) -> torch.Tensor:
+    k, v = kv.unbind(1)
+    return flash_attn_varlen_func(q, k, v, *args, **kwargs)
+
+
+def flash_attn_with_kvcache(
+    q: torch.Tensor,
+    k_cache: torch.Tensor,
+    v_cache: torch.Tensor,
+    k: torch.Tensor | None = None,
+    v: torch.Tensor | None = None,
+    rotary_cos: torch.Tensor | None = None,
+    rotary_sin: torch.Tensor | None = None,
+    cache_seqlens: int | torch.Tensor | None = None,
+    cache_batch_idx: torch.Tensor | None = None,
+    cache_leftpad: torch.Tensor | None = None,
+    block_table: torch.Tensor | None = None,
+    softmax_scale: float | None = None,
+    causal: bool = False,
+    window_size: tuple[int, int] = (-1, -1),
+    softcap: float = 0.0,
+    rotary_interleaved: bool = True,
+    alibi_slopes: torch.Tensor | None = None,
+    num_splits: int = 0,
+    return_softmax_lse: bool = False,
+) -> torch.Tensor:
+    _refuse("flash_attn_with_kvcache", return_softmax_lse=return_softmax_lse)
+    return _attend_to_cache(
+        q,
+        k_cache,
+        v_cache,
+        _flash_options(softmax_scale, causal, window_size, softcap, slopes=alibi_slopes),
+        new=(k, v),
+        rotary=(rotary_cos, rotary_sin, rotary_interleaved),
+        lengths=cache_seqlens,
+        batch_index=cache_batch_idx,
+        left_padding=cache_leftpad,
+        pages=block_table,
+    )
+
+
+def index_first_axis(input: torch.Tensor, indices: torch.Tensor) -> torch.Tensor:
+    return input.index_select(0, indices)
+
+
+def index_put_first_axis(
+    values: torch.Tensor, indices: torch.Tensor, first_axis_dim: int
+) -> torch.Tensor:
+    return values.new_zeros(first_axis_dim, *values.shape[1:]).index_put((indices,), values)
+
+
+def unpad_input(
+    hidden_states: torch.Tensor,
+    attention_mask: torch.Tensor,
+    unused_mask: torch.Tensor | None = None,
+) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, int, torch.Tensor]:
+    kept = attention_mask if unused_mask is None else attention_mask + unused_mask
+    indices = kept.flatten().nonzero().flatten()
+    lengths = kept.sum(-1, dtype=torch.int32)
+    return (
+        index_first_axis(hidden_states.flatten(0, 1), indices),
+        indices,
+        F.pad(lengths.cumsum(0, dtype=torch.int32), (1, 0)),
+        int(lengths.max()),
+        attention_mask.sum(-1, dtype=torch.int32),
+    )
+
+
+def pad_input(
+    hidden_states: torch.Tensor, indices: torch.Tensor, batch: int, seqlen: int
+) -> torch.Tensor:
+    return index_put_first_axis(hidden_states, indices, batch * seqlen).unflatten(0, (batch, -1))
+
+
+_FLASH_FUNCTIONS = _by_name(
+    flash_attn_func,
+    flash_attn_qkvpacked_func,
+    flash_attn_kvpacked_func,
+    flash_attn_varlen_func,
+    flash_attn_varlen_qkvpacked_func,
+    flash_attn_varlen_kvpacked_func,
+    flash_attn_with_kvcache,
+)
+flash_attn = _offer(
+    {
+        "flash_attn": {"__version__": "2.8.3", **_FLASH_FUNCTIONS},
+        "flash_attn.flash_attn_interface": _FLASH_FUNCTIONS,
+        "flash_attn.bert_padding": _by_name(
+            index_first_axis, index_put_first_axis, pad_input, unpad_input
+        ),
+        "flash_attn.layers": {},
+        "flash_attn.layers.rotary": {
+            "apply_rotary_emb_func": apply_rotary_emb,
+            **_by_name(
+                RotaryEmbedding, apply_rotary_emb, apply_rotary_emb_kv_, apply_rotary_emb_qkv_
+            ),
+        },
+    }
+)
