@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import resource
 import signal
@@ -56,13 +57,13 @@ def run(args: argparse.Namespace) -> int:
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
         raise UsageError("no command to run; try: npuport run python train.py")
+    if args.json:
+        _check_writable(args.json)
     options = Options(args.chip.soc, args.devices, args.memory, args.keep_going, args.emulate)
 
     with Session(options) as session:
         if session.device == "npu":
             _say("running on a card, which keeps no records; the other options need --emulate")
-        if args.json:
-            args.json.open("a").close()  # A path that cannot be written fails now, not hours later.
         status = _execute(command, session.environment())
         results = session.results()
 
@@ -71,9 +72,17 @@ def run(args: argparse.Namespace) -> int:
     _show("found in the run", [f for f in results.findings if not is_not_emulated(f)])
     _show("not emulated", [f for f in results.findings if is_not_emulated(f)])
     if status < 0:
-        return _end_as(signal.Signals(-status))
+        return _end_as(-status)
     passed_over = args.keep_going and any(map(is_refusal, results.findings))
     return status or int(passed_over)
+
+
+def _check_writable(path: Path) -> None:
+    """Fail now, rather than after a run of hours."""
+    existed = os.path.lexists(path)
+    path.open("a").close()
+    if not existed:
+        path.unlink()
 
 
 def _execute(command: Sequence[str], environment: dict[str, str]) -> int:
@@ -88,7 +97,7 @@ def _execute(command: Sequence[str], environment: dict[str, str]) -> int:
         raise UsageError(f"cannot run '{command[0]}': {error.strerror}{hint}") from None
 
 
-def _end_as(cause: signal.Signals) -> int:
+def _end_as(cause: int) -> int:
     """Die of the signal that ended the command, so that a shell's loop stops at Ctrl-C."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if cause != signal.SIGKILL:
