@@ -19,6 +19,9 @@ endfunction()
 function(npuport_own target)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  if(NPUPORT_UNITY)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+  endif()
 endfunction()
 
 # npuport_library(TARGET STATIC|SHARED|OBJECT): a library of every .cpp file in and below the calling folder.

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -15,6 +16,19 @@ settings.load_profile("seeded")
 def repository():
     """The root of this checkout."""
     return Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium, driven by Selenium."""
+    from selenium import webdriver
+
+    driver = shutil.which("chromedriver") or pytest.skip("needs Chromium and its driver")
+    options = webdriver.ChromeOptions()
+    for flag in ("headless", "no-sandbox", "disable-background-networking", "window-size=1400,900"):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
+        yield browser
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ MAY_INCLUDE = {
     "review": {"syntax", "chips"},
     "opgen": {"syntax", "chips"},
     "emulator/runtime": {"chips"},
+    "emulator/observer": {"emulator/runtime", "chips", *TORCH},
     "emulator/ops": {"emulator/runtime", "chips", *TORCH},
     "emulator/collectives": {"emulator/runtime", "chips", *TORCH},
     "emulator/simt": {"emulator/runtime", "chips"},
