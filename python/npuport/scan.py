@@ -33,6 +33,7 @@ class Rule:
     """A rule's documentation, in one language."""
 
     name: str
+    kind: Literal["blocker", "advice", "guarded", "broken"]
     category: Category
     impact: Impact
     effort: float  # person-days for one finding, done by hand
@@ -41,6 +42,8 @@ class Rule:
     steps: Sequence[str]
     before: str  # an example
     after: str  # the example's port; empty where the rule rewrites nothing
+    example_file: str
+    example_chip: str
 
 
 @dataclass(frozen=True)
@@ -147,14 +150,16 @@ def scan(
     lang: Lang = "en",
     exclude: Iterable[str] = (),
     skip: Collection[str] = (),
+    overlay: Mapping[str, bytes] | None = None,
     findings: Sequence[Finding] = (),
 ) -> Scan:
     """Scans the folder `root` for a port to `chip`.
 
-    `exclude` holds patterns as in .gitignore, and `skip` exact paths. `findings` are what a run of
-    an earlier port found, placed in the originals; the rewrite mends those that it can.
+    `exclude` holds patterns as in .gitignore, and `skip` exact paths. `overlay` gives the bytes
+    to read in the place of some files. `findings` are what a run of an earlier port found, placed
+    in the originals; the rewrite mends those that it can.
     """
-    project = read_project(root, exclude=exclude, skip=skip)
+    project = read_project(root, exclude=exclude, skip=skip, overlay=overlay or {})
     found = native.review(
         [(path, source.text) for path, source in project.sources.items()],
         project.other_files,

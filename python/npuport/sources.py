@@ -5,7 +5,7 @@ import json
 import os
 import stat
 import tokenize
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -47,7 +47,9 @@ class Project:
     unreadable: list[Unreadable] = field(default_factory=list)
 
 
-def read_project(root: Path, *, exclude: Iterable[str] = (), skip: Collection[str] = ()) -> Project:
+def read_project(
+    root: Path, *, exclude: Iterable[str], skip: Collection[str], overlay: Mapping[str, bytes]
+) -> Project:
     """Reads what the scan understands under `root`. A bad file is noted, and stops nothing."""
     if not root.is_dir():
         raise UsageError(f"{root} is not a folder")
@@ -62,7 +64,8 @@ def read_project(root: Path, *, exclude: Iterable[str] = (), skip: Collection[st
             continue
         try:
             if language := native.language_of(path):
-                project.sources[path] = _read(root / path, language)
+                data = overlay[path] if path in overlay else _read(root / path, language)
+                project.sources[path] = _decode(data, language)
             else:
                 project.other_files.append(path)
         except (OSError, SyntaxError, LookupError, ValueError) as error:
@@ -71,7 +74,7 @@ def read_project(root: Path, *, exclude: Iterable[str] = (), skip: Collection[st
     return project
 
 
-def _read(path: Path, language: str) -> Source:
+def _read(path: Path, language: str) -> bytes:
     status = path.lstat()
     if stat.S_ISLNK(status.st_mode):
         raise ValueError(f"a symbolic link to {path.readlink()}, which is not followed")
@@ -80,8 +83,10 @@ def _read(path: Path, language: str) -> Source:
     limit = MAX_NOTEBOOK_BYTES if language == "Notebook" else MAX_FILE_BYTES
     if status.st_size > limit:
         raise ValueError(f"larger than the limit of {limit // 2**20} MiB")
+    return path.read_bytes()
 
-    data = path.read_bytes()
+
+def _decode(data: bytes, language: str) -> Source:
     if language == "Python":
         encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
     else:

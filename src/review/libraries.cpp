@@ -1,0 +1,81 @@
+#include "review/libraries.h"
+
+#include <algorithm>
+#include <map>
+
+namespace npuport::review {
+namespace {
+
+const chips::Table& libraries() {
+  static const chips::Table& table = chips::Table::get("review/libraries");
+  return table;
+}
+
+using Index = std::multimap<std::string_view, const chips::Row*>;
+
+Index index_by(std::string_view column) {
+  Index index;
+  for (const chips::Row& row : libraries().rows()) {
+    for (const std::string_view name : row.list(column)) index.emplace(name, &row);
+  }
+  return index;
+}
+
+}  // namespace
+
+const chips::Row* find_library(std::string_view module, const chips::Target& target) {
+  static const Index by_module = index_by("modules");
+  for (auto [entry, end] = by_module.equal_range(module); entry != end; ++entry) {
+    if (entry->second->applies_to(target)) return entry->second;
+  }
+  return nullptr;
+}
+
+const chips::Row* find_package(std::string_view name, const chips::Target& target) {
+  static const Index by_other_name = index_by("other_names");
+  if (const chips::Row* row = libraries().find(name, target)) return row;
+  for (const auto& [other, row] : by_other_name) {
+    const bool matches =
+        other.ends_with('*') ? name.starts_with(before_last(other, '*')) : name == other;
+    if (matches && row->applies_to(target)) return row;
+  }
+  return nullptr;
+}
+
+bool needs_cuda(const chips::Row& library) {
+  return is_one_of(library["verdict"], {"adapted", "replace", "cuda-only"});
+}
+
+std::string_view note_on(const chips::Row& library, Lang lang) {
+  return Text{library["note"], library["note_zh"]}.in(lang);
+}
+
+std::string normalised(std::string_view package) {
+  std::string name = lower(package);
+  std::ranges::replace_if(name, [](char c) { return c == '_' || c == '.'; }, '-');
+  return name;
+}
+
+void add_requirement(std::vector<Requirement>& requirements, std::string_view text, Range range,
+                     Requirement::Use use) {
+  text = trim(text);
+  if (text.starts_with("-e ")) text = trim(text.substr(3));
+  if (text.empty() || contains("-./$#", text.substr(0, 1))) return;
+
+  std::string_view name = text.substr(0, text.find_first_of(" \t[(<>=!~;@"));
+  std::string_view version;
+  if (contains(name, "://")) {
+    // A bare URL names its package in #egg=, in its wheel's name or in its repository's.
+    const std::string_view last = after_last(before_first(text, '#'), '/');
+    name = contains(text, "#egg=")  ? before_first(text.substr(text.find("#egg=") + 5), '&')
+           : last.ends_with(".whl") ? before_first(last, '-')
+                                    : before_first(before_first(last, '@'), '.');
+  } else {
+    version = trim(before_first(after_last(before_first(text.substr(name.size()), ';'), ']'), '@'));
+    name = after_last(name, ':');  // conda's channel::name
+  }
+  if (name.empty()) return;
+  requirements.push_back({normalised(name), std::string(version), std::string(text), use, range});
+}
+
+}  // namespace npuport::review

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "chips/table.h"
+#include "review/file.h"
+
+// What is known of third-party libraries (data/review/libraries.tsv).
+
+namespace npuport::review {
+
+/// The library that provides this top-level module, or null.
+const chips::Row* find_library(std::string_view module, const chips::Target& target);
+
+/// The library with this normalised package name, or null.
+const chips::Row* find_package(std::string_view name, const chips::Target& target);
+
+/// Whether the library, as the project gets it today, cannot work on an NPU.
+bool needs_cuda(const chips::Row& library);
+
+std::string_view note_on(const chips::Row& library, Lang lang);
+
+/// As PEP 503 has it: lower case, with dashes.
+std::string normalised(std::string_view package);
+
+/// Reads one requirement, as pip or conda writes it. An option or a path adds nothing.
+void add_requirement(std::vector<Requirement>& requirements, std::string_view text, Range range,
+                     Requirement::Use use);
+
+}  // namespace npuport::review

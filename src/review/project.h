@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "chips/chip.h"
+#include "chips/finding.h"
+#include "review/layout.h"
+#include "review/rule.h"
+#include "review/source.h"
+
+namespace npuport::review {
+
+struct Options {
+  chips::Target target;
+  Lang lang = Lang::en;
+  Strings standard_modules;  ///< The names of Python's own library.
+  /// What a run of an earlier port found, placed in the originals.
+  std::vector<chips::Finding> run_findings;
+};
+
+/// The keys and options whose values pass through npu_compat, and whether it takes a fix.
+using Translations = std::map<std::string, bool, std::less<>>;
+
+/// What a rule may know beyond its own file. It does not change while rules run.
+struct Project {
+  const Options& options;
+  const Grammars& grammars;
+  Layout layout;
+
+  Strings extensions;       ///< The modules that it compiles with nvcc.
+  Strings device_settings;  ///< The keys that configs and launch scripts set to a CUDA device.
+  Strings options_parsed;   ///< Those of them that are also options of an argparse parser.
+  bool defines_cuda_method = false;  ///< Whether a class of its own has a cuda() method.
+  Translations translated_settings;  ///< Known once all Python is checked.
+};
+
+}  // namespace npuport::review

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "review/blocker.h"
+#include "review/inventory.h"
+#include "review/project.h"
+
+namespace npuport::review {
+
+struct Review {
+  Inventory inventory;
+  /// Of every verdict: by impact, then by effort, then by place.
+  std::vector<Blocker> findings;
+  std::map<std::string_view, std::string> unreadable;  ///< The reasons, by path.
+  std::map<std::string_view, syntax::Rewritten> twins;
+  Strings compat_folders;  ///< Where npu_compat.py must lie; "" is the root.
+  std::map<std::string, Strings>
+      adapters;  ///< Where npu_ops.py must lie, and the names used of it.
+};
+
+/// Scans and rewrites a project, on all cores. A source of Language::other needs no text.
+/// The result holds views of the sources' paths.
+Review review(std::span<const Source> sources, const Grammars& grammars, const Options& options);
+
+}  // namespace npuport::review

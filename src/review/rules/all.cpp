@@ -1,0 +1,68 @@
+#include "review/rule.h"
+
+// clang-format off
+#define NPUPORT_RULES(X) \
+  /* What fails on any device. */ \
+  X(syntax_error) \
+  X(removed_api) \
+  /* Libraries and compiled code. */ \
+  X(cuda_library) \
+  X(cuda_extension) \
+  X(triton_kernel) \
+  X(cuda_source) \
+  X(cuda_requirement) \
+  X(cuda_image) \
+  /* Devices. A rule for a larger pattern precedes those for its parts. */ \
+  X(device_option) \
+  X(device_setting) \
+  X(device_string) \
+  X(device_test) \
+  X(device_index) \
+  X(legacy_tensor_type) \
+  X(cuda_call) \
+  X(cuda_probe) \
+  X(device_selection) \
+  X(capability_gate) \
+  X(checkpoint_device) \
+  X(pinned_memory) \
+  X(implied_cuda) \
+  X(cuda_environment) \
+  /* The runtime. */ \
+  X(cuda_stream) \
+  X(cuda_memory) \
+  X(cuda_random) \
+  X(cuda_amp) \
+  X(cuda_graph) \
+  X(cuda_profiler) \
+  X(data_parallel) \
+  X(torch_compile) \
+  X(nvidia_tool) \
+  X(cuda_only_api) \
+  /* Several devices. */ \
+  X(nccl_backend) \
+  X(device_ids) \
+  X(float64_collective) \
+  /* Dtypes and shapes. */ \
+  X(accidental_float64) \
+  X(device_float64) \
+  X(complex_rotary) \
+  X(missing_dtype) \
+  X(tensor_rank) \
+  /* Last, since it withdraws what the others have found. */ \
+  X(cuda_fast_path)
+// clang-format on
+
+namespace npuport::review {
+
+namespace rules {
+#define NPUPORT_DECLARE(name) extern const Rule name;
+NPUPORT_RULES(NPUPORT_DECLARE)
+}  // namespace rules
+
+std::span<const Rule* const> all_rules() {
+#define NPUPORT_ADDRESS(name) &rules::name,
+  static constexpr const Rule* all[] = {NPUPORT_RULES(NPUPORT_ADDRESS)};
+  return all;
+}
+
+}  // namespace npuport::review
