@@ -30,4 +30,7 @@ OPERATOR(aclnnLogSpace, Scalar start, Scalar end, int64_t steps, double base, Ou
   out.store_reshaped(at::logspace(start, end, steps, base, out.options()));
 }
 
+/// Keeps a stream busy for some cycles. The emulator models no time, so there is nothing to do.
+OPERATOR(aclnnSleep, Ints cycles) {}
+
 }  // namespace npuport::ops

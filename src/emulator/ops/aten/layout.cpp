@@ -116,4 +116,10 @@ OPERATOR(aclnnUnfoldGrad, In grad, Ints sizes, int64_t dim, int64_t size, int64_
   out = at::unfold_backward(wide(grad), sizes, dim, size, step);
 }
 
+/// Splits a self-attention's joint projection by head, and scales the queries.
+OPERATOR(aclnnTransformBiasRescaleQkv, In qkv, In bias, int64_t heads, Out query, Out key,
+         Out value) {
+  store(at::_transform_bias_rescale_qkv(wide(qkv), wide(bias), heads), query, key, value);
+}
+
 }  // namespace npuport::ops
