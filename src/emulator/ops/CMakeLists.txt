@@ -22,7 +22,7 @@ target_include_directories(opapi PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 # torch_npu looks for some of our functions in these libraries, and a look-up there reaches ours.
 file(CONFIGURE OUTPUT empty.c CONTENT "")
-foreach(library IN ITEMS nnopbase)
+foreach(library IN ITEMS nnopbase acl_op_compiler)
   add_library(${library} SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
   target_link_libraries(${library} PRIVATE -Wl,--no-as-needed opapi)
   npuport_toolkit(${library})

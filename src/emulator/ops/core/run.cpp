@@ -3,6 +3,7 @@
 
 #include "emulator/ops/core/call.h"
 #include "emulator/ops/core/hidden.h"
+#include "emulator/ops/legacy/format.h"
 #include "emulator/ops/operator.h"
 
 namespace npuport::ops {
@@ -21,17 +22,19 @@ Operand operand_of(const Parameter& parameter, const Argument& argument) {
   Operand operand{&argument};
   if (parameter.access == Access::raw) return operand;
   for (const auto& tensor : argument.tensors) {
-    operand.views.push_back(tensor ? tensor->view() : at::Tensor());
+    operand.views.push_back(tensor ? values_of(*tensor) : at::Tensor());
     if (tensor && reads(parameter.access)) check_written(operand.views.back());
   }
   return operand;
 }
 
-/// ATen resizes an output that does not fit, where the chip refuses it.
-void check_outputs(const Operand& operand) {
+/// ATen resizes an output that does not fit, where the chip refuses it. A tiled one was a copy.
+void finish_outputs(const Operand& operand) {
   for (size_t i = 0; i < operand.views.size(); ++i) {
     const TensorDescriptor* given = operand.argument->tensors[i].get();
-    if (given != nullptr) require_shape(given->sizes, operand.views[i].sizes());
+    if (given == nullptr) continue;
+    require_shape(given->sizes, operand.views[i].sizes());
+    if (is_tiled(given->format)) tile(operand.views[i], *given);
   }
 }
 
@@ -59,7 +62,7 @@ void run(const Call& call) {
     }
     op.invoke(op.body, operands.data());
     for (size_t i = 0; i < op.parameters.size(); ++i) {
-      if (writes(op.parameters[i].access)) check_outputs(operands[i]);
+      if (writes(op.parameters[i].access)) finish_outputs(operands[i]);
     }
   } catch (const c10::NotImplementedError&) {
     runtime::not_emulated(with_dtypes(call));

@@ -1,0 +1,137 @@
+#include "emulator/ops/legacy/node.h"
+
+#include <c10/util/strides.h>
+
+#include "emulator/ops/core/hidden.h"
+#include "emulator/ops/legacy/format.h"
+
+namespace npuport::ops::legacy {
+namespace {
+
+constinit const Definition* first_definition = nullptr;
+
+/// torch_npu often gives an output's elements in another shape than the result's, so only their
+/// number is checked.
+void write(In result, const TensorDescriptor& target) {
+  require(result.numel() == c10::multiply_integers(target.sizes), "an output has the shape ",
+          Ints(target.sizes), ", and the result ", result.sizes());
+  const at::Tensor shaped = result.reshape(target.sizes);
+  if (is_tiled(target.format)) return tile(shaped, target);
+  const Output view{target.view()};
+  view.copy_(view.overlaps(shaped) ? shaped.clone() : shaped);
+}
+
+}  // namespace
+
+Node::Node(std::string_view name, std::span<const Port> inputs, std::span<const Port> outputs,
+           const Attributes& attributes)
+    : name_(name), inputs_(inputs), outputs_(outputs), attributes_(attributes) {
+  for (const Port& input : inputs) values_.push_back(input ? values_of(*input) : at::Tensor());
+}
+
+In Node::operator[](size_t index) const {
+  static const at::Tensor absent;
+  return index < values_.size() ? values_[index] : absent;
+}
+
+std::optional<at::Tensor> Node::maybe(size_t index) const {
+  In input = (*this)[index];
+  return input.defined() ? std::optional(input) : std::nullopt;
+}
+
+std::vector<int64_t> Node::ints(size_t index) const {
+  const at::Tensor values = (*this)[index].to(at::kLong).contiguous();
+  const auto* first = values.const_data_ptr<int64_t>();
+  return {first, first + values.numel()};
+}
+
+at::Scalar Node::scalar(size_t index) const { return (*this)[index].item(); }
+
+const Attribute& Node::find(const char* attribute) {
+  const auto found = attributes_.find(attribute);
+  if (found == attributes_.end()) not_emulated(c10::str("without the attribute ", attribute));
+  read_.insert(found->first);
+  return found->second;
+}
+
+double Node::real(const char* attribute) {
+  const auto* whole = std::get_if<int64_t>(&find(attribute));
+  return whole != nullptr ? static_cast<double>(*whole) : get<double>(attribute);
+}
+
+void Node::expect(const char* attribute, const Attribute& value) {
+  if (has(attribute) && find(attribute) != value) {
+    not_emulated(c10::str("with this value of the attribute ", attribute));
+  }
+}
+
+void Node::implied(std::initializer_list<const char*> attributes) {
+  read_.insert(attributes.begin(), attributes.end());
+}
+
+TensorDescriptor& Node::output(size_t index) const {
+  require(index < outputs_.size() && outputs_[index], "the output ", index, " is missing");
+  return *outputs_[index];
+}
+
+Dtype Node::output_dtype(size_t index) const { return scalar_type(output(index).dtype); }
+
+void Node::give_all(at::TensorList results) {
+  if (outputs_.size() > results.size())
+    not_emulated(c10::str("with ", outputs_.size(), " outputs"));
+  for (const size_t i : each(outputs_)) {
+    if (outputs_[i] && results[i].defined()) write(results[i], *outputs_[i]);
+  }
+}
+
+void Node::shrink(size_t index, Ints sizes) {
+  TensorDescriptor& target = output(index);
+  require(c10::multiply_integers(sizes) <= c10::multiply_integers(target.sizes),
+          "an output of the shape ", Ints(target.sizes), " has no room for the result ", sizes);
+  target.sizes = sizes;
+  target.strides = c10::contiguous_strides(sizes);
+}
+
+void Node::update(size_t index, In value) {
+  require(index < inputs_.size() && inputs_[index], "the input ", index, " is missing");
+  write(value, *inputs_[index]);
+}
+
+void Node::finish() const {
+  for (const auto& [attribute, value] : attributes_) {
+    // A leading underscore marks a hint to the compiler, such as which engine to use.
+    if (!attribute.starts_with('_') && !read_.contains(attribute)) {
+      not_emulated("with the attribute " + attribute);
+    }
+  }
+}
+
+void Node::not_emulated(std::string_view which_case) const {
+  runtime::not_emulated(c10::str("the legacy operator ", name_, " ", which_case));
+}
+
+Definition::Definition(std::string_view name, void (*body)(Node&)) noexcept
+    : name(name), body(body), next(std::exchange(first_definition, this)) {}
+
+const Definition* Definition::find(std::string_view name) {
+  const Definition* definition = first_definition;
+  while (definition != nullptr && definition->name != name) definition = definition->next;
+  return definition;
+}
+
+void Definition::run(std::span<const Port> inputs, std::span<const Port> outputs,
+                     const Attributes& attributes) const {
+  const Hidden hidden;
+  try {
+    Node node(name, inputs, outputs, attributes);
+    body(node);
+    node.finish();
+  } catch (const c10::NotImplementedError&) {
+    runtime::not_emulated(c10::str("the legacy operator ", name, " with these dtypes"));
+  } catch (const c10::Error& error) {
+    throw runtime::Error(runtime::Status::operator_invalid_argument,
+                         c10::str(name, ": ", error.what_without_backtrace()));
+  }
+}
+
+}  // namespace npuport::ops::legacy
