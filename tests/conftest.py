@@ -54,3 +54,16 @@ def run_on_npu(tmp_path_factory):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def pretrained():
+    """A function that gives `kind.from_pretrained(name)`, or skips the test if it cannot."""
+
+    def load(kind, name, **options):
+        try:
+            return kind.from_pretrained(name, **options)
+        except OSError as error:
+            pytest.skip(f"cannot download {name}: {error}")
+
+    return load
