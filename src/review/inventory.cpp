@@ -83,8 +83,8 @@ std::vector<Inventory::Dependency> find_dependencies(std::span<const FileFacts> 
   };
 
   for (const FileFacts& file : files) {
-    for (const std::string& module : file.outline.libraries) {
-      ++entry_for(normalised(module), find_library(module, options.target)).dependency.importers;
+    for (const std::string& name : file.outline.libraries) {
+      ++entry_for(name, find_package(name, options.target)).dependency.importers;
     }
     for (const Requirement& requirement : file.requirements) {
       Entry& entry = entry_for(requirement.name, find_package(requirement.name, options.target));

@@ -25,8 +25,10 @@ Index index_by(std::string_view column) {
 
 const chips::Row* find_library(std::string_view module, const chips::Target& target) {
   static const Index by_module = index_by("modules");
-  for (auto [entry, end] = by_module.equal_range(module); entry != end; ++entry) {
-    if (entry->second->applies_to(target)) return entry->second;
+  for (; !module.empty(); module = before_last(module, '.')) {
+    for (auto [entry, end] = by_module.equal_range(module); entry != end; ++entry) {
+      if (entry->second->applies_to(target)) return entry->second;
+    }
   }
   return nullptr;
 }
@@ -44,6 +46,20 @@ const chips::Row* find_package(std::string_view name, const chips::Target& targe
 
 bool needs_cuda(const chips::Row& library) {
   return is_one_of(library["verdict"], {"adapted", "replace", "cuda-only"});
+}
+
+bool adapter_offers(std::string_view name, const chips::Target& target) {
+  static const chips::Table& adapters = chips::Table::get("adapters");
+  if (is_under(name, "triton.language")) return true;
+  for (std::string_view module = name; !module.empty(); module = before_last(module, '.')) {
+    const chips::Row* row = adapters.find(module, target);
+    if (!row) continue;
+    if (module == name) return true;
+    const std::vector<std::string_view> offered = row->list("names");
+    return std::ranges::find(offered, before_first(name.substr(module.size() + 1), '.')) !=
+           offered.end();
+  }
+  return false;
 }
 
 std::string_view note_on(const chips::Row& library, Lang lang) {

@@ -10,7 +10,7 @@
 
 namespace npuport::review {
 
-/// The library that provides this top-level module, or null.
+/// The library that provides this dotted name, or null.
 const chips::Row* find_library(std::string_view module, const chips::Target& target);
 
 /// The library with this normalised package name, or null.
@@ -18,6 +18,9 @@ const chips::Row* find_package(std::string_view name, const chips::Target& targe
 
 /// Whether the library, as the project gets it today, cannot work on an NPU.
 bool needs_cuda(const chips::Row& library);
+
+/// Whether npu_ops has this dotted name of a library (data/adapters.tsv).
+bool adapter_offers(std::string_view name, const chips::Target& target);
 
 std::string_view note_on(const chips::Row& library, Lang lang);
 

@@ -28,6 +28,15 @@ bool is_left_unused(const PythonFile& file, const Import& import) {
   return was_used;
 }
 
+/// `import a` and `import a.b` both become `from npu_ops import a`.
+bool repeats_earlier(const PythonFile& file, const Redirect& redirect) {
+  return std::any_of(file.redirects.data(), &redirect, [&](const Redirect& earlier) {
+    return earlier.import->meaning == redirect.import->meaning &&
+           earlier.import->local == redirect.import->local &&
+           earlier.import->statement.parent() == redirect.import->statement.parent();
+  });
+}
+
 /// One import statement, and what becomes of its names.
 class StatementPlan {
  public:
@@ -40,7 +49,7 @@ class StatementPlan {
     const std::string item =
         redirect.name == local ? std::string(local) : concat({redirect.name, " as ", local});
     respelt_ |= item != redirect.import->item.text();
-    append(names_[redirect.helper], ", ", item);
+    append(names_[redirect.module], ", ", item);
     ++redirected_;
     changed_ = true;
   }
@@ -88,7 +97,7 @@ class StatementPlan {
   const PythonFile& file_;
   Node statement_;
   std::vector<Node> kept_;
-  std::map<std::string_view, std::string> names_;  // By helper.
+  std::map<std::string, std::string> names_;  // By helper.
   std::size_t redirected_ = 0;
   bool changed_ = false;
   bool respelt_ = false;
@@ -102,8 +111,13 @@ void rewrite_imports(const PythonFile& file, HelperNeeds& needs) {
     for (; import != imports.end() && import->statement == statement; ++import) {
       const auto redirect = std::ranges::find(file.redirects, &*import, &Redirect::import);
       if (redirect != file.redirects.end()) {
-        plan.redirect(*redirect);
-        if (redirect->helper == "npu_ops") needs.adapters.emplace(redirect->name);
+        if (repeats_earlier(file, *redirect)) {
+          plan.drop();
+        } else {
+          plan.redirect(*redirect);
+        }
+        if (is_under(redirect->module, "npu_ops"))
+          needs.adapters.emplace(before_first(import->path, '.'));
       } else if (is_left_unused(file, *import)) {
         plan.drop();
       } else {
@@ -114,26 +128,20 @@ void rewrite_imports(const PythonFile& file, HelperNeeds& needs) {
   }
 }
 
-/// Notes the helpers that the fixes name, and returns where the first need of one arises.
+/// Notes whether the fixes need npu_compat imported, and returns where a helper is first needed.
 std::uint32_t find_uses(const PythonFile& file, HelperNeeds& needs) {
   std::uint32_t first = file.text.size();
-  for (const std::string_view helper : {"npu_compat", "npu_ops"}) {
-    std::uint32_t first_use = file.text.size();
-    for (const Hit& hit : file.hits) {
-      for (const syntax::Edit& edit : hit.fix) {
-        if (!contains(edit.text, concat({helper, "."}))) continue;
-        first_use = std::min(first_use, hit.statement.begin);
-        if (helper == "npu_ops") needs.adapters.emplace(after_last(edit.text, '.'));
-      }
+  for (const Hit& hit : file.hits) {
+    for (const syntax::Edit& edit : hit.fix) {
+      if (contains(edit.text, "npu_compat.")) first = std::min(first, hit.statement.begin);
     }
-    const bool is_imported = std::ranges::any_of(file.names.imports(), [&](const Import& import) {
-      return import.local == helper && import.statement.parent() == file.tree.root() &&
-             import.statement.range().end <= first_use;
-    });
-    if (first_use == file.text.size() || is_imported) continue;
-    needs.modules.push_back(helper);
-    first = std::min(first, first_use);
   }
+  const bool is_imported = std::ranges::any_of(file.names.imports(), [&](const Import& import) {
+    return import.local == "npu_compat" && import.statement.parent() == file.tree.root() &&
+           import.statement.range().end <= first;
+  });
+  needs.imports_compat = first < file.text.size() && !is_imported;
+  if (!needs.imports_compat) first = file.text.size();
   for (const auto& rewrite : needs.rewrites) first = std::min(first, rewrite.range.begin);
   return first;
 }
@@ -275,10 +283,9 @@ HelperLink link_helpers(std::string_view path, const HelperNeeds& needs, const L
   if (needs.any() && prefix.empty() && !beside_script) header = path_line(path, home, needs);
   const std::string_view from =
       prefix.ends_with("..") || prefix == "." ? prefix : before_last(prefix, '.');
-  for (const std::string_view helper : needs.modules) {
-    append(
-        header, needs.line_end,
-        prefix.empty() ? concat({"import ", helper}) : concat({"from ", from, " import ", helper}));
+  if (needs.imports_compat) {
+    append(header, needs.line_end,
+           prefix.empty() ? "import npu_compat" : concat({"from ", from, " import npu_compat"}));
   }
   if (!header.empty()) {
     link.header =

@@ -25,21 +25,21 @@ struct HelperNeeds {
   struct Rewrite {
     Range range;
     std::string lead;
-    std::string_view helper;
+    std::string helper;
     std::string names;
   };
 
   Edits removals;  ///< Of imports that the fixes leave unused.
   std::vector<Rewrite> rewrites;
-  std::vector<std::string_view> modules;  ///< The helpers to import by name.
-  Strings adapters;                       ///< The names used of npu_ops.
+  bool imports_compat = false;  ///< Whether it must start to import npu_compat by name.
+  Strings adapters;             ///< The libraries that it takes from npu_ops.
 
   std::uint32_t offset = 0;  ///< Where new lines go: at a line's end, or at its start.
   bool at_line_start = false;
   std::string_view line_end;
   Strings bound;  ///< Which of os and sys are imported by then.
 
-  bool any() const { return !rewrites.empty() || !modules.empty(); }
+  bool any() const { return !rewrites.empty() || imports_compat; }
 };
 
 HelperNeeds find_helper_needs(const PythonFile& file);

@@ -115,11 +115,17 @@ void Names::declare_import(Node statement) {
     import.path = concat({module, joins ? "." : "", local ? dotted(name) : ""});
     import.meaning = module.empty() && name == item ? std::string(import.local) : import.path;
     // A port's helpers are the same wherever they lie, and so is a torch that is passed along.
-    for (const std::string_view known : {"npu_compat", "npu_ops", "torch"}) {
+    for (const std::string_view known : {"npu_compat", "torch"}) {
       if (after_last(import.meaning, '.') == known && name.text() == known) import.meaning = known;
       if (known != "torch" && after_last(module, '.') == known) {
         import.meaning = concat({known, ".", name.text()});
       }
+    }
+    constexpr std::string_view adapters = ".npu_ops.";
+    if (const std::size_t at = concat({".", import.path}).find(adapters);
+        at != std::string::npos && !module.empty()) {
+      import.meaning = import.path = import.path.substr(at + adapters.size() - 1);
+      import.is_adapted = true;
     }
     aliases_[import.local];
     bind(scope_of_[statement.index()], import.local, {Kind::import, item, {}, &import});

@@ -15,10 +15,11 @@ using syntax::Node;
 /// One name that an import statement brings in.
 struct Import {
   Node statement;
-  Node item;               ///< The `a.b as c` within the statement.
-  std::string_view local;  ///< The name it binds; "*" for a star import.
-  std::string path;        ///< What is imported: "a.b", "..c.d".
-  std::string meaning;     ///< What `local` stands for: "a" after `import a.b`.
+  Node item;                ///< The `a.b as c` within the statement.
+  std::string_view local;   ///< The name it binds; "*" for a star import.
+  std::string path;         ///< What is imported: "a.b", "..c.d".
+  std::string meaning;      ///< What `local` stands for: "a" after `import a.b`.
+  bool is_adapted = false;  ///< Whether it comes from npu_ops. It is then named as the library is.
 };
 
 /// One place where a name gets a value.

@@ -16,8 +16,11 @@ Node member(Node object, std::string_view key) {
   return {};
 }
 
-std::string escaped(std::string_view text) {
-  return std::string(unquote(chips::json_string(text)));
+/// A byte of a JSON string, as Jupyter writes it.
+std::string escaped(char byte) {
+  if (byte == '\n') return "\\n";
+  if (byte == '\r') return "\\r";
+  return byte == '\t' ? "\\t" : std::string(unquote(chips::json_string({&byte, 1})));
 }
 
 }  // namespace
@@ -131,7 +134,7 @@ syntax::Edits Notebook::in_file(const syntax::Edit& edit) const {
       contains(text_.substr(0, text_.find('\n') + 1), "\r") ? "\r\n" : "\n";
   std::string text;
   for (const char byte : edit.text) {
-    text += escaped({&byte, 1});
+    text += escaped(byte);
     if (byte == '\n' && splits) text += concat({"\",", line_end, indent, "\""});
   }
 

@@ -69,9 +69,10 @@ Outline outline_of(const PythonFile& file) {
   const Layout& layout = file.project.layout;
   for (const Import& import : file.names.imports()) {
     const std::string_view top = before_first(import.path, '.');
-    if (file.is_third_party(top) &&
-        (find_library(top, file.target()) || !layout.has_module_named(top))) {
-      if (!file.project.extensions.contains(top)) outline.libraries.emplace(top);
+    const chips::Row* library = find_library(import.path, file.target());
+    if (file.is_third_party(top) && (library || !layout.has_module_named(top))) {
+      if (import.is_adapted || file.project.extensions.contains(top)) continue;
+      outline.libraries.emplace(library ? std::string(library->key()) : normalised(top));
     } else if (!file.project.options.standard_modules.contains(top)) {
       outline.own_files.insert(layout.file_of(import.path, file.path));
     }

@@ -14,7 +14,7 @@ struct Outline {
   std::vector<std::string> classes;
   std::vector<std::string> functions;
 
-  Strings libraries;       ///< The third-party modules that it imports.
+  Strings libraries;       ///< The third-party packages that it imports.
   Strings own_files;       ///< The project's files that it imports.
   bool has_main = false;   ///< Whether it tests __name__, or parses arguments as it loads.
   bool runs_code = false;  ///< Whether it does more than define things.

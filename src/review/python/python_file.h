@@ -11,12 +11,11 @@
 
 namespace npuport::review {
 
-/// What a port's helper offers in the place of a name (see stand_ins.h).
+/// What npu_compat offers in the place of a name (see stand_ins.h).
 struct StandIn {
   std::string covers;  ///< The leading part of the name that it replaces.
   std::string_view rule;
-  std::string_view helper;
-  std::string_view name;         ///< Within the helper. Empty where nothing can stand in.
+  std::string_view name;         ///< Within npu_compat. Empty where nothing can stand in.
   std::string_view replacement;  ///< What an NPU runs.
   bool may_change_results;
 };
@@ -36,8 +35,8 @@ struct Reference {
 /// An import that is to take a name from one of the port's helpers instead.
 struct Redirect {
   const Import* import;
-  std::string_view helper;  ///< "npu_compat" or "npu_ops".
-  std::string_view name;
+  std::string module;  ///< "npu_compat", or one under "npu_ops".
+  std::string name;
 };
 
 /// A Python module, or the code of a notebook, under review.

@@ -10,12 +10,10 @@ namespace {
 using chips::Row;
 using chips::Table;
 
-/// Both tables, with what each look-up would otherwise work out again.
+/// The table, with what each look-up would otherwise work out again.
 struct Index {
-  std::vector<std::pair<const Table*, std::string_view>> tables = {
-      {&Table::get("review/torch_names"), "npu_compat"}};
+  const Table& table = Table::get("review/torch_names");
   Strings modules;  // Every proper prefix of a listed name.
-  Strings names;
   std::set<std::pair<std::string_view, std::string_view>> endings;
 
   /// A quick first test: whether the rule has a name that ends as this one does.
@@ -24,14 +22,10 @@ struct Index {
   }
 
   Index() {
-    for (const auto& [table, helper] : tables) {
-      for (const Row& row : table->rows()) {
-        names.emplace(row.key());
-        endings.emplace(row["rule"], after_last(row.key(), '.'));
-        for (auto name = before_last(row.key(), '.'); !name.empty();
-             name = before_last(name, '.')) {
-          modules.emplace(name);
-        }
+    for (const Row& row : table.rows()) {
+      endings.emplace(row["rule"], after_last(row.key(), '.'));
+      for (auto name = before_last(row.key(), '.'); !name.empty(); name = before_last(name, '.')) {
+        modules.emplace(name);
       }
     }
   }
@@ -71,19 +65,10 @@ std::optional<StandIn> find_stand_in(const PythonFile& file, std::string_view na
     covered += part.size() + 1;
     if (is_inner_module(key)) key.resize(key.rfind('.'));
   } while (covered < name.size() && index().modules.contains(key));
-  if (!index().names.contains(key) || !file.is_third_party(name)) return std::nullopt;
-
-  for (const auto& [table, helper] : index().tables) {
-    if (const Row* row = table->find(key, file.target())) {
-      return StandIn{std::string(name.substr(0, covered - 1)),
-                     (*row)["rule"],
-                     helper,
-                     (*row)["stand_in"],
-                     (*row)["npu"],
-                     row->flag("changes_results")};
-    }
-  }
-  return std::nullopt;
+  const Row* row = index().table.find(key, file.target());
+  if (!row || !file.is_third_party(name)) return std::nullopt;
+  return StandIn{std::string(name.substr(0, covered - 1)), (*row)["rule"], (*row)["stand_in"],
+                 (*row)["npu"], row->flag("changes_results")};
 }
 
 std::optional<StandIn> find_stand_in(const PythonFile& file, const Import& import) {
@@ -113,7 +98,7 @@ void port_listed_names_except(PythonFile& file,
     Report report = report_for(file, *stand_in);
     report.verdict = Verdict::adapted;
     if (file.report(import.item, std::move(report))) {
-      file.redirects.push_back({&import, stand_in->helper, stand_in->name});
+      file.redirects.push_back({&import, "npu_compat", std::string(stand_in->name)});
     }
   }
 
@@ -129,7 +114,7 @@ void port_listed_names_except(PythonFile& file,
       // An assignment to it patches torch, which the stand-in has to be told of by hand.
       const bool is_patched = node.field() == "left" && node.parent().is("assignment");
       if (!is_patched) {
-        report.fix = syntax::replace(node.range(), concat({stand_in.helper, ".", stand_in.name}));
+        report.fix = syntax::replace(node.range(), concat({"npu_compat.", stand_in.name}));
       }
     }
     file.report(node ? node : reference.node, std::move(report));

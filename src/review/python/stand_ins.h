@@ -5,8 +5,7 @@
 
 #include "review/python/python_file.h"
 
-// Names that a port takes from its helpers: torch's from npu_compat (data/review/torch_names.tsv),
-// and those of CUDA-only libraries from npu_ops (data/review/adapters.tsv).
+// The names of torch that a port takes from npu_compat (data/review/torch_names.tsv).
 
 namespace npuport::review {
 

@@ -6,6 +6,7 @@
   X(syntax_error) \
   X(removed_api) \
   /* Libraries and compiled code. */ \
+  X(adapted_library) \
   X(cuda_library) \
   X(cuda_extension) \
   X(triton_kernel) \
@@ -55,12 +56,15 @@
 namespace npuport::review {
 
 namespace rules {
-#define NPUPORT_DECLARE(name) extern const Rule name;
+#define NPUPORT_DECLARE(name) \
+  namespace name {            \
+  extern const Rule rule;     \
+  }
 NPUPORT_RULES(NPUPORT_DECLARE)
 }  // namespace rules
 
 std::span<const Rule* const> all_rules() {
-#define NPUPORT_ADDRESS(name) &rules::name,
+#define NPUPORT_ADDRESS(name) &rules::name::rule,
   static constexpr const Rule* all[] = {NPUPORT_RULES(NPUPORT_ADDRESS)};
   return all;
 }

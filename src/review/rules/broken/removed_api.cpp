@@ -1,11 +1,11 @@
 #include "chips/table.h"
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::removed_api {
 
 static void check(PythonFile& file);
 
-extern const Rule removed_api{
+extern const Rule rule{
     .name = "removed-api",
     .category = Category::configuration,
     .impact = Impact::high,
@@ -43,4 +43,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::removed_api

@@ -1,10 +1,10 @@
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::syntax_error {
 
 static void check(PythonFile& file);
 
-extern const Rule syntax_error{
+extern const Rule rule{
     .name = "syntax-error",
     .category = Category::configuration,
     .impact = Impact::high,
@@ -28,4 +28,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::syntax_error

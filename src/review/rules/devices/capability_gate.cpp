@@ -1,8 +1,8 @@
 #include "review/python/stand_ins.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::capability_gate {
 
-extern const Rule capability_gate{
+extern const Rule rule{
     .name = "capability-gate",
     .category = Category::configuration,
     .impact = Impact::medium,
@@ -27,4 +27,4 @@ extern const Rule capability_gate{
     .python = port_listed_names,
 };
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::capability_gate

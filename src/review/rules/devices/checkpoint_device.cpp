@@ -1,10 +1,10 @@
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::checkpoint_device {
 
 static void check(PythonFile& file);
 
-extern const Rule checkpoint_device{
+extern const Rule rule{
     .name = "checkpoint-device",
     .category = Category::weights,
     .impact = Impact::medium,
@@ -41,4 +41,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::checkpoint_device

@@ -1,10 +1,10 @@
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_call {
 
 static void check(PythonFile& file);
 
-extern const Rule cuda_call{
+extern const Rule rule{
     .name = "cuda-call",
     .category = Category::configuration,
     .impact = Impact::high,
@@ -60,4 +60,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_call

@@ -4,12 +4,12 @@
 #include "review/configs/config_file.h"
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_environment {
 
 static void check_python(PythonFile& file);
 static void check_scripts(ConfigFile& file);
 
-extern const Rule cuda_environment{
+extern const Rule rule{
     .name = "cuda-environment",
     .category = Category::configuration,
     .impact = Impact::medium,
@@ -106,4 +106,4 @@ static void check_scripts(ConfigFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_environment

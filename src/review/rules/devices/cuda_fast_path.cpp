@@ -2,11 +2,11 @@
 
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_fast_path {
 
 static void check(PythonFile& file);
 
-extern const Rule cuda_fast_path{
+extern const Rule rule{
     .name = "cuda-fast-path",
     .category = Category::operators,
     .impact = Impact::low,
@@ -48,8 +48,8 @@ static void check(PythonFile& file) {
       return std::ranges::any_of(
           file.hits, [&](const Hit& hit) { return node.range().contains(hit.at) && holds(hit); });
     };
-    const auto is_from = [](std::string_view rule) {
-      return [=](const Hit& hit) { return hit.rule->name == rule; };
+    const auto is_from = [](std::string_view name) {
+      return [=](const Hit& hit) { return hit.rule->name == name; };
     };
     const bool tests_tensor = any_hit(condition, is_from("device-test"));
     if (!tests_tensor && !any_hit(condition, is_from("cuda-probe"))) continue;
@@ -62,11 +62,11 @@ static void check(PythonFile& file) {
       if (condition.range().contains(hit.at) ||
           (body.range().contains(hit.at) && !hit.is(Verdict::broken) &&
            !(hit.is(Verdict::adapted) && hit.fix.empty()))) {
-        hit.guard(file.say(cuda_fast_path.problem));
-        hit.rule = &cuda_fast_path;
+        hit.guard(file.say(rule.problem));
+        hit.rule = &rule;
       }
     }
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_fast_path

@@ -1,8 +1,8 @@
 #include "review/python/stand_ins.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_probe {
 
-extern const Rule cuda_probe{
+extern const Rule rule{
     .name = "cuda-probe",
     .category = Category::configuration,
     .impact = Impact::high,
@@ -21,4 +21,4 @@ extern const Rule cuda_probe{
     .python = port_listed_names,
 };
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_probe

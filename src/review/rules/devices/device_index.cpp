@@ -1,10 +1,10 @@
 #include "review/python/values.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::device_index {
 
 static void check(PythonFile& file);
 
-extern const Rule device_index{
+extern const Rule rule{
     .name = "device-index",
     .category = Category::configuration,
     .impact = Impact::medium,
@@ -48,4 +48,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::device_index

@@ -2,11 +2,11 @@
 #include "review/devices.h"
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::device_option {
 
 static void check(PythonFile& file);
 
-extern const Rule device_option{
+extern const Rule rule{
     .name = "device-option",
     .category = Category::configuration,
     .impact = Impact::high,
@@ -61,4 +61,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::device_option

@@ -1,8 +1,8 @@
 #include "review/python/stand_ins.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::device_selection {
 
-extern const Rule device_selection{
+extern const Rule rule{
     .name = "device-selection",
     .category = Category::configuration,
     .impact = Impact::high,
@@ -21,4 +21,4 @@ extern const Rule device_selection{
     .python = port_listed_names,
 };
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::device_selection

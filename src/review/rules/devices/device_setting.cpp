@@ -1,12 +1,12 @@
 #include "review/configs/config_file.h"
 #include "review/python/values.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::device_setting {
 
 static void check_reads(PythonFile& file);
 static void check_settings(ConfigFile& file);
 
-extern const Rule device_setting{
+extern const Rule rule{
     .name = "device-setting",
     .category = Category::configuration,
     .impact = Impact::high,
@@ -76,4 +76,4 @@ static void check_settings(ConfigFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::device_setting

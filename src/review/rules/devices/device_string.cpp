@@ -1,11 +1,11 @@
 #include "review/python/device_strings.h"
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::device_string {
 
 static void check(PythonFile& file);
 
-extern const Rule device_string{
+extern const Rule rule{
     .name = "device-string",
     .category = Category::configuration,
     .impact = Impact::high,
@@ -57,4 +57,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::device_string

@@ -2,11 +2,11 @@
 #include "review/python/guards.h"
 #include "review/python/values.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::device_test {
 
 static void check(PythonFile& file);
 
-extern const Rule device_test{
+extern const Rule rule{
     .name = "device-test",
     .category = Category::configuration,
     .impact = Impact::high,
@@ -76,4 +76,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::device_test

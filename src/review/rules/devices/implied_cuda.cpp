@@ -1,10 +1,10 @@
 #include "review/python/stand_ins.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::implied_cuda {
 
 static void check(PythonFile& file);
 
-extern const Rule implied_cuda{
+extern const Rule rule{
     .name = "implied-cuda",
     .category = Category::configuration,
     .impact = Impact::high,
@@ -49,4 +49,4 @@ static void check(PythonFile& file) {
   port_listed_names(file);
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::implied_cuda

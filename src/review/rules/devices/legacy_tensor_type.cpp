@@ -1,10 +1,10 @@
 #include "review/python/stand_ins.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::legacy_tensor_type {
 
 static void check(PythonFile& file);
 
-extern const Rule legacy_tensor_type{
+extern const Rule rule{
     .name = "legacy-tensor-type",
     .category = Category::operators,
     .impact = Impact::high,
@@ -55,4 +55,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::legacy_tensor_type

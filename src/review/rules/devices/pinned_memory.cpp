@@ -1,11 +1,11 @@
 #include "review/python/guards.h"
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::pinned_memory {
 
 static void check(PythonFile& file);
 
-extern const Rule pinned_memory{
+extern const Rule rule{
     .name = "pinned-memory",
     .category = Category::memory,
     .impact = Impact::low,
@@ -48,4 +48,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::pinned_memory

@@ -1,11 +1,11 @@
 #include "review/python/guards.h"
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::device_ids {
 
 static void check(PythonFile& file);
 
-extern const Rule device_ids{
+extern const Rule rule{
     .name = "device-ids",
     .category = Category::concurrency,
     .impact = Impact::low,
@@ -46,4 +46,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::device_ids

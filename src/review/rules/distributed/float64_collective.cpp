@@ -1,10 +1,10 @@
 #include "review/python/values.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::float64_collective {
 
 static void check(PythonFile& file);
 
-extern const Rule float64_collective{
+extern const Rule rule{
     .name = "float64-collective",
     .category = Category::concurrency,
     .impact = Impact::high,
@@ -46,4 +46,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::float64_collective

@@ -3,12 +3,12 @@
 #include "review/python/device_strings.h"
 #include "review/python/stand_ins.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::nccl_backend {
 
 static void check_python(PythonFile& file);
 static void check_settings(ConfigFile& file);
 
-extern const Rule nccl_backend{
+extern const Rule rule{
     .name = "nccl-backend",
     .category = Category::concurrency,
     .impact = Impact::high,
@@ -85,4 +85,4 @@ static void check_settings(ConfigFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::nccl_backend

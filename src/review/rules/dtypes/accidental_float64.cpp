@@ -2,11 +2,11 @@
 
 #include "review/python/values.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::accidental_float64 {
 
 static void check(PythonFile& file);
 
-extern const Rule accidental_float64{
+extern const Rule rule{
     .name = "accidental-float64",
     .category = Category::operators,
     .impact = Impact::high,
@@ -99,4 +99,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::accidental_float64

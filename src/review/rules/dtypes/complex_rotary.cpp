@@ -1,10 +1,10 @@
 #include "review/python/values.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::complex_rotary {
 
 static void check(PythonFile& file);
 
-extern const Rule complex_rotary{
+extern const Rule rule{
     .name = "complex-rotary",
     .category = Category::operators,
     .impact = Impact::high,
@@ -90,4 +90,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::complex_rotary

@@ -2,11 +2,11 @@
 
 #include "review/python/values.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::device_float64 {
 
 static void check(PythonFile& file);
 
-extern const Rule device_float64{
+extern const Rule rule{
     .name = "device-float64",
     .category = Category::operators,
     .impact = Impact::high,
@@ -88,4 +88,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::device_float64

@@ -1,10 +1,10 @@
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::missing_dtype {
 
 static void check(PythonFile& file);
 
-extern const Rule missing_dtype{
+extern const Rule rule{
     .name = "missing-dtype",
     .category = Category::operators,
     .impact = Impact::high,
@@ -72,4 +72,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::missing_dtype

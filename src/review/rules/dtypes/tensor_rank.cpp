@@ -1,10 +1,10 @@
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::tensor_rank {
 
 static void check(PythonFile& file);
 
-extern const Rule tensor_rank{
+extern const Rule rule{
     .name = "tensor-rank",
     .category = Category::operators,
     .impact = Impact::high,
@@ -33,4 +33,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::tensor_rank

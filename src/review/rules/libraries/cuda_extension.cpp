@@ -2,11 +2,11 @@
 #include "review/python/guards.h"
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_extension {
 
 static void check(PythonFile& file);
 
-extern const Rule cuda_extension{
+extern const Rule rule{
     .name = "cuda-extension",
     .category = Category::boundary,
     .impact = Impact::high,
@@ -76,4 +76,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_extension

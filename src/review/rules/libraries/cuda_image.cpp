@@ -1,10 +1,10 @@
 #include "review/configs/config_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_image {
 
 static void check(ConfigFile& file);
 
-extern const Rule cuda_image{
+extern const Rule rule{
     .name = "cuda-image",
     .category = Category::configuration,
     .impact = Impact::medium,
@@ -31,4 +31,4 @@ static void check(ConfigFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_image

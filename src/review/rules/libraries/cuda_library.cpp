@@ -2,11 +2,11 @@
 #include "review/python/guards.h"
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_library {
 
 static void check(PythonFile& file);
 
-extern const Rule cuda_library{
+extern const Rule rule{
     .name = "cuda-library",
     .category = Category::operators,
     .impact = Impact::high,
@@ -39,7 +39,11 @@ static void check(PythonFile& file) {
   std::set<const Import*> blocking;
   for (const Import& import : file.names.imports()) {
     std::optional<Report> report = judge(file, import.path);
-    if (!report || file.is_redirected(import)) continue;
+    if (!report) continue;
+    if (import.is_adapted || file.is_redirected(import)) {
+      blocking.insert(&import);
+      continue;
+    }
     if (report->needs_cuda && is_optional_import(import.statement)) {
       report->verdict = Verdict::guarded;
       report->note = file.say({"The program goes on without it.", "缺少它时程序仍会继续运行。"});
@@ -53,9 +57,11 @@ static void check(PythonFile& file) {
     if (!blocking.contains(reference.import) || reference.node.ancestor({"type"})) continue;
     // Each of Triton's kernels is one finding of a rule of its own.
     if (is_under(reference.name, "triton")) continue;
+    const bool has_adapter = reference.import->is_adapted || file.is_redirected(*reference.import);
+    if (has_adapter && adapter_offers(reference.name, file.target())) continue;
     if (std::optional<Report> report = judge(file, reference.name))
       file.report(reference.node, std::move(*report));
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_library

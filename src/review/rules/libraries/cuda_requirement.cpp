@@ -1,11 +1,11 @@
 #include "review/file.h"
 #include "review/libraries.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_requirement {
 
 static void check(File& file);
 
-extern const Rule cuda_requirement{
+extern const Rule rule{
     .name = "cuda-requirement",
     .category = Category::configuration,
     .impact = Impact::medium,
@@ -41,4 +41,4 @@ static void check(File& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_requirement

@@ -1,12 +1,12 @@
 #include "review/configs/config_file.h"
 #include "review/cpp_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_source {
 
 static void check_build(ConfigFile& file);
 static void check_source(CppFile& file);
 
-extern const Rule cuda_source{
+extern const Rule rule{
     .name = "cuda-source",
     .category = Category::boundary,
     .impact = Impact::high,
@@ -55,4 +55,4 @@ static void check_build(ConfigFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_source

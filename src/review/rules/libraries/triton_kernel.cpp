@@ -1,10 +1,10 @@
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::triton_kernel {
 
 static void check(PythonFile& file);
 
-extern const Rule triton_kernel{
+extern const Rule rule{
     .name = "triton-kernel",
     .category = Category::operators,
     .impact = Impact::high,
@@ -94,4 +94,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::triton_kernel

@@ -1,8 +1,8 @@
 #include "review/python/stand_ins.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_amp {
 
-extern const Rule cuda_amp{
+extern const Rule rule{
     .name = "cuda-amp",
     .category = Category::operators,
     .impact = Impact::high,
@@ -26,4 +26,4 @@ extern const Rule cuda_amp{
     .python = port_listed_names,
 };
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_amp

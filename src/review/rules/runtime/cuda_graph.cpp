@@ -1,8 +1,8 @@
 #include "review/python/stand_ins.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_graph {
 
-extern const Rule cuda_graph{
+extern const Rule rule{
     .name = "cuda-graph",
     .category = Category::performance,
     .impact = Impact::high,
@@ -23,4 +23,4 @@ extern const Rule cuda_graph{
     .python = port_listed_names,
 };
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_graph

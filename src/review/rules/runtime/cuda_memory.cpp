@@ -1,8 +1,8 @@
 #include "review/python/stand_ins.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_memory {
 
-extern const Rule cuda_memory{
+extern const Rule rule{
     .name = "cuda-memory",
     .category = Category::memory,
     .impact = Impact::medium,
@@ -21,4 +21,4 @@ extern const Rule cuda_memory{
     .python = port_listed_names,
 };
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_memory

@@ -1,10 +1,10 @@
 #include "review/python/stand_ins.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_only_api {
 
 static void check(PythonFile& file);
 
-extern const Rule cuda_only_api{
+extern const Rule rule{
     .name = "cuda-only-api",
     .category = Category::operators,
     .impact = Impact::high,
@@ -63,4 +63,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_only_api

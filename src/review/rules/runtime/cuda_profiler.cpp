@@ -2,11 +2,11 @@
 
 #include "review/python/stand_ins.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_profiler {
 
 static void check(PythonFile& file);
 
-extern const Rule cuda_profiler{
+extern const Rule rule{
     .name = "cuda-profiler",
     .category = Category::performance,
     .impact = Impact::low,
@@ -53,4 +53,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_profiler

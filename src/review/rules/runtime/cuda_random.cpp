@@ -1,8 +1,8 @@
 #include "review/python/stand_ins.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_random {
 
-extern const Rule cuda_random{
+extern const Rule rule{
     .name = "cuda-random",
     .category = Category::configuration,
     .impact = Impact::medium,
@@ -23,4 +23,4 @@ extern const Rule cuda_random{
     .python = port_listed_names,
 };
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_random

@@ -1,11 +1,11 @@
 #include "review/python/guards.h"
 #include "review/python/stand_ins.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::cuda_stream {
 
 static void check(PythonFile& file);
 
-extern const Rule cuda_stream{
+extern const Rule rule{
     .name = "cuda-stream",
     .category = Category::concurrency,
     .impact = Impact::high,
@@ -51,4 +51,4 @@ static void check(PythonFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::cuda_stream

@@ -1,10 +1,10 @@
 #include "review/python/stand_ins.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::data_parallel {
 
 static void check(PythonFile& file);
 
-extern const Rule data_parallel{
+extern const Rule rule{
     .name = "data-parallel",
     .category = Category::concurrency,
     .impact = Impact::high,
@@ -35,4 +35,4 @@ static void check(PythonFile& file) {
   });
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::data_parallel

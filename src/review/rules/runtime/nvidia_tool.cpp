@@ -1,12 +1,12 @@
 #include "review/configs/config_file.h"
 #include "review/python/python_file.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::nvidia_tool {
 
 static void check_python(PythonFile& file);
 static void check_scripts(ConfigFile& file);
 
-extern const Rule nvidia_tool{
+extern const Rule rule{
     .name = "nvidia-tool",
     .category = Category::configuration,
     .impact = Impact::low,
@@ -56,4 +56,4 @@ static void check_scripts(ConfigFile& file) {
   }
 }
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::nvidia_tool

@@ -1,8 +1,8 @@
 #include "review/python/stand_ins.h"
 
-namespace npuport::review::rules {
+namespace npuport::review::rules::torch_compile {
 
-extern const Rule torch_compile{
+extern const Rule rule{
     .name = "torch-compile",
     .category = Category::performance,
     .impact = Impact::medium,
@@ -27,4 +27,4 @@ extern const Rule torch_compile{
     .python = port_listed_names,
 };
 
-}  // namespace npuport::review::rules
+}  // namespace npuport::review::rules::torch_compile
