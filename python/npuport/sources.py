@@ -74,6 +74,14 @@ def read_project(
     return project
 
 
+def text_of(path: str, data: bytes) -> str:
+    """A file's text as the scan reads it, for showing. ValueError if it has none."""
+    try:
+        return _decode(data, native.language_of(path) or "").text.decode(errors="replace")
+    except (SyntaxError, LookupError) as error:
+        raise ValueError(str(error)) from error
+
+
 def _read(path: Path, language: str) -> bytes:
     status = path.lstat()
     if stat.S_ISLNK(status.st_mode):
