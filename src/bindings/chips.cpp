@@ -2,10 +2,12 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "chips/chip.h"
 #include "chips/finding.h"
+#include "chips/support.h"
 #include "chips/table.h"
 
 namespace nb = nanobind;
@@ -89,11 +91,39 @@ nb::list rows(std::string_view name, const std::optional<Chip>& chip,
   return rows;
 }
 
+using InputTuple = std::tuple<int, std::string, std::vector<std::int64_t>>;
+
+Support support_of(std::string_view name, const std::vector<InputTuple>& given,
+                   const std::optional<Chip>& chip) {
+  std::vector<Input> inputs;
+  for (const auto& [position, dtype, sizes] : given) {
+    if (const Dtype* known = Dtype::find(dtype)) inputs.push_back({position, known, sizes});
+  }
+  Target target;
+  if (chip) target.chip = *chip;
+  // A dtype that the knowledge base has no name for leaves the others' promotion unknown too.
+  if (inputs.size() < given.size()) inputs.clear();
+  return aten_support(name, inputs, target);
+}
+
+void bind_support(nb::module_& m) {
+  nb::class_<Support>(m, "Support")
+      .def_ro("verdict", &Support::verdict)
+      .def_ro("kernels", &Support::kernels)
+      .def_ro("rule", &Support::rule)
+      .def_ro("message", &Support::message)
+      .def("__repr__", [](const Support& support) {
+        return nb::str("<Support {} {}>").format(support.verdict, support.kernels);
+      });
+  m.def("aten_support", &support_of, "operator"_a, "inputs"_a = nb::tuple(), "chip"_a = nb::none());
+}
+
 }  // namespace
 
 NB_MODULE(chips, m) {
   bind_finding(m);
   bind_chip(m);
+  bind_support(m);
   m.def("tables", &Table::names);
   m.def("rows", &rows, "table"_a, "chip"_a = nb::none(), nb::kw_only(), "torch"_a = nb::none(),
         "cann"_a = nb::none());

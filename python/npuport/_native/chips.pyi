@@ -1,4 +1,5 @@
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 class Finding:
     """One thing that a scan, a run or a graph has to say about one place in the user's code."""
@@ -39,6 +40,28 @@ class Chip:
     def float8(self) -> bool: ...
     @property
     def simt(self) -> bool: ...
+
+class Support:
+    """What becomes of a call of an ATen operator on one chip."""
+
+    @property
+    def verdict(self) -> Literal["accepted", "refused", "cpu-fallback", "unknown"]: ...
+    @property
+    def kernels(self) -> list[str]:
+        """The aclnn operators that torch_npu may launch for it."""
+
+    @property
+    def rule(self) -> str:
+        """With `message`, the finding that a run would make. Both are empty if there is none."""
+
+    @property
+    def message(self) -> str: ...
+
+def aten_support(
+    operator: str, inputs: Sequence[tuple[int, str, Sequence[int]]] = (), chip: Chip | None = None
+) -> Support:
+    """`operator` is "add.Tensor" or "aten.add.Tensor". An input is its position in the schema, its
+    dtype and its shape. The tensors of a list share a position, and a number has the shape ()."""
 
 def all_chips() -> list[Chip]:
     """Each family's default SoC. The first is npuport's default."""

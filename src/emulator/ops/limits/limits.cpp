@@ -1,18 +1,64 @@
 #include "emulator/ops/limits/limits.h"
 
+#include <mutex>
+#include <unordered_map>
+
+#include "chips/limits.h"
+#include "emulator/ops/limits/attention.h"
+
 namespace npuport::ops {
+namespace {
+
+struct Checks {
+  chips::OperatorLimits tensors;
+  std::optional<AttentionLimits> attention;
+};
+
+/// Read from the knowledge base at the operator's first call.
+const Checks& checks_of(const Operator& op) {
+  struct Cache {
+    std::mutex mutex;
+    std::unordered_map<const Operator*, Checks> checks;
+  };
+  // Never destroyed, because torch_npu still launches while the process exits.
+  static auto& cache = *new Cache;
+  const std::scoped_lock lock(cache.mutex);
+  auto found = cache.checks.find(&op);
+  if (found == cache.checks.end()) {
+    const chips::Chip& chip = runtime::chip();
+    found = cache.checks.emplace(&op, Checks{{op.name, chip}, AttentionLimits::of(op, chip)}).first;
+  }
+  return found->second;
+}
+
+const chips::Dtype* known_dtype(DataType type) { return chips::Dtype::find(name(type)); }
+
+const chips::Dtype* known_dtype(const at::Scalar& number) {
+  if (number.isFloatingPoint()) return known_dtype(DataType::float32);
+  if (number.isComplex()) return known_dtype(DataType::complex64);
+  return known_dtype(number.isBoolean() ? DataType::boolean : DataType::int64);
+}
+
+}  // namespace
 
 void check_limits(const Call& call) {
-  constexpr size_t kMaxRank = 8;
-  for (size_t i = 0; i < call.arguments.size(); ++i) {
-    for (const auto& tensor : call.arguments[i].tensors) {
-      if (tensor && tensor->sizes.size() > kMaxRank) {
-        runtime::refuse(runtime::Status::operator_invalid_argument, "refused-rank",
-                        c10::str(call.op->name, " takes at most ", kMaxRank, " dimensions, and ",
-                                 call.op->parameter_name(i), " has ", tensor->sizes.size()));
-      }
+  c10::SmallVector<chips::Input, 16> inputs;
+  int position = 0;
+  for (const Argument& argument : call.arguments) {
+    for (const auto& tensor : argument.tensors) {
+      if (tensor) inputs.push_back({position, known_dtype(tensor->dtype), tensor->sizes});
     }
+    // A number has no limits of its own, but takes part in type promotion.
+    for (const at::Scalar& number : argument.scalars)
+      inputs.push_back({-1, known_dtype(number), {}});
+    ++position;
   }
+  const Checks& checks = checks_of(*call.op);
+  if (const auto refusal = checks.tensors.check(inputs)) {
+    runtime::refuse(runtime::Status::operator_invalid_argument, refusal->rule,
+                    refusal->message + " (EZ1001)");
+  }
+  if (checks.attention) checks.attention->check(call);
 }
 
 }  // namespace npuport::ops

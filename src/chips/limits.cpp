@@ -1,0 +1,151 @@
+#include "chips/limits.h"
+
+#include <algorithm>
+#include <bit>
+#include <tuple>
+
+#include "chips/prose.h"
+#include "chips/table.h"
+#include "chips/text.h"
+
+namespace npuport::chips {
+namespace {
+
+/// Reads "2-4" or "1 3".
+std::uint32_t parse_ranks(const Row& row) {
+  std::uint32_t ranks = 0;
+  for (const std::string_view span : row.list("ranks")) {
+    for (int rank = span.front() - '0'; rank <= span.back() - '0'; ++rank) ranks |= 1U << rank;
+  }
+  return ranks;
+}
+
+std::string ranks_text(std::uint32_t ranks) {
+  std::vector<std::string> items;
+  for (int rank = 0; (ranks >> rank) != 0; ++rank) {
+    if ((ranks >> rank & 1U) != 0) items.push_back(std::to_string(rank));
+  }
+  if (items.size() <= 2 || !std::has_single_bit((ranks >> std::countr_zero(ranks)) + 1)) {
+    return enumerate(items, "or");
+  }
+  return items.front() == "0" ? "at most " + items.back() : items.front() + " to " + items.back();
+}
+
+/// Whether type promotion may give `input` a dtype among `allowed`.
+bool is_promoted_into(const DtypeSet& allowed, const Input& input, std::span<const Input> inputs) {
+  const auto priority = [](const Input& one) {
+    return std::tuple(one.dtype->category, !one.sizes.empty(), one.dtype->bits);
+  };
+  return std::ranges::any_of(inputs, [&](const Input& other) {
+    // A number of a higher category gives that category's default dtype, whatever its own.
+    const bool lifts = other.sizes.empty() && other.dtype->category > input.dtype->category;
+    return lifts || (priority(other) > priority(input) && allowed.contains(*other.dtype));
+  });
+}
+
+}  // namespace
+
+OperatorLimits::OperatorLimits(std::string_view name, const Chip& chip) : name_(name), chip_(chip) {
+  const Target target{.chip = chip};
+  absent_ = Table::get("operators/absent").find(name, target) != nullptr;
+  for (const Row* found : Table::get("operators/limits").find_all(name, target)) {
+    const Row& row = *found;
+    const auto number_or_zero = [&](std::string_view column) {
+      return row[column].empty() ? 0 : row.number(column);
+    };
+    arguments_.push_back({.position = static_cast<int>(row.number("position")),
+                          .name = row["argument"],
+                          .dtypes = DtypeSet(row.list("dtypes")),
+                          .promoted = row.flag("promoted"),
+                          .follows = std::nullopt,
+                          .instead = DtypeSet(row.list("instead")),
+                          .ranks = parse_ranks(row),
+                          .last_axis_max = number_or_zero("last_axis_max"),
+                          .last_axis_step = number_or_zero("last_axis_step")});
+    if (!row["follows"].empty()) arguments_.back().follows = row.number("follows");
+  }
+}
+
+std::optional<Refusal> OperatorLimits::check(std::span<const Input> inputs) const {
+  auto refusal = first_fault(inputs);
+  if (!refusal) return refusal;
+  std::vector<std::string> allowing;
+  for (const Chip& chip : all_chips()) {
+    const OperatorLimits there(name_, chip);
+    if (there.known() && !there.first_fault(inputs)) allowing.push_back(chip.name);
+  }
+  const std::string elsewhere = allowing.empty()
+                                    ? "No chip is known to allow that"
+                                    : "That is allowed on " + enumerate(allowing, "and");
+  refusal->message =
+      concat({name_, " on ", chip_.name, " ", refusal->message, ". ", elsewhere, "."});
+  return refusal;
+}
+
+std::optional<Refusal> OperatorLimits::first_fault(std::span<const Input> inputs) const {
+  if (absent_) return Refusal{"refused-operator", "does not exist"};
+  for (const Input& input : inputs) {
+    // torch_npu passes empty tensors of any dtype and rank for arguments that it leaves out.
+    if (std::ranges::find(input.sizes, 0) != input.sizes.end()) continue;
+    const Argument* argument = argument_at(input.position);
+    if (!input.sizes.empty() && !input.dtype->exists_on(chip_)) {
+      const std::string_view name = argument != nullptr ? argument->name : "an argument";
+      return Refusal{"refused-dtype", concat({"needs ", name,
+                                              " to have a dtype that the chip has, "
+                                              "and it is ",
+                                              input.dtype->name})};
+    }
+    if (argument == nullptr) continue;
+    if (auto fault = dtype_fault(*argument, input, inputs)) return fault;
+    if (auto fault = shape_fault(*argument, input)) return fault;
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> OperatorLimits::dtype_fault(const Argument& argument, const Input& input,
+                                                   std::span<const Input> inputs) const {
+  const auto needs = [&](const std::string& dtypes) {
+    return Refusal{"refused-dtype", concat({"needs ", argument.name, " to be ", dtypes,
+                                            ", and it is ", input.dtype->name})};
+  };
+  if (!argument.dtypes.empty() && !argument.dtypes.contains(*input.dtype) &&
+      !(argument.promoted && is_promoted_into(argument.dtypes, input, inputs))) {
+    return needs(argument.dtypes.text());
+  }
+  if (!argument.follows || argument.instead.contains(*input.dtype)) return std::nullopt;
+  const auto leader = std::ranges::find(inputs, *argument.follows, &Input::position);
+  if (leader == inputs.end() || leader->dtype == input.dtype) return std::nullopt;
+  const Argument* leading = argument_at(leader->position);
+  const bool has_choice = !argument.instead.empty() && !argument.instead.contains(*leader->dtype);
+  return needs(concat({has_choice ? argument.instead.text() + ", or " : "", leader->dtype->name,
+                       " as ", leading != nullptr ? leading->name : "the input", " is"}));
+}
+
+std::optional<Refusal> OperatorLimits::shape_fault(const Argument& argument, const Input& input) {
+  const std::size_t rank = input.sizes.size();
+  if (argument.ranks != 0 && (rank >= 32 || (argument.ranks >> rank & 1U) == 0)) {
+    return Refusal{"refused-rank",
+                   concat({"needs ", argument.name, " to have ", ranks_text(argument.ranks),
+                           " dimensions, and it has ", std::to_string(rank)})};
+  }
+  if (rank == 0) return std::nullopt;
+  const auto needs = [&](std::string_view relation, std::int64_t bound) {
+    return Refusal{"refused-shape",
+                   concat({"needs the last axis of ", argument.name, " to be ", relation, " ",
+                           std::to_string(bound), ", and its shape is ", shape_text(input.sizes)})};
+  };
+  if (argument.last_axis_max != 0 && input.sizes.back() > argument.last_axis_max) {
+    return needs("at most", argument.last_axis_max);
+  }
+  if (argument.last_axis_step != 0 && input.sizes.back() % argument.last_axis_step != 0) {
+    return needs("a multiple of", argument.last_axis_step);
+  }
+  return std::nullopt;
+}
+
+const OperatorLimits::Argument* OperatorLimits::argument_at(int position) const {
+  const auto found = std::ranges::find(arguments_, position, &Argument::position);
+  return found == arguments_.end() ? nullptr : &*found;
+}
+
+}  // namespace npuport::chips

@@ -1,0 +1,68 @@
+// What each chip's aclnn operators accept (data/operators/limits.tsv and absent.tsv).
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "chips/chip.h"
+#include "chips/dtype.h"
+
+namespace npuport::chips {
+
+/// A tensor that an operator is given. A number counts as a tensor with no dimensions, and the
+/// tensors of a list share one position.
+struct Input {
+  int position;  ///< Among the operator's arguments, from 0.
+  const Dtype* dtype;
+  std::span<const std::int64_t> sizes;
+};
+
+struct Refusal {
+  /// "refused-dtype", "refused-rank", "refused-shape" or "refused-operator".
+  std::string_view rule;
+  /// What was needed, what came, and which chips allow it.
+  std::string message;
+};
+
+/// The limits of one aclnn operator on one chip. Keep it, as making it costs more than a check.
+class OperatorLimits {
+ public:
+  OperatorLimits(std::string_view name, const Chip& chip);
+
+  /// Whether the knowledge base says anything of the operator on this chip.
+  bool known() const { return absent_ || !arguments_.empty(); }
+  /// Why the chip refuses the call, or nothing if it breaks no known limit.
+  std::optional<Refusal> check(std::span<const Input> inputs) const;
+
+ private:
+  struct Argument {
+    int position = 0;
+    std::string_view name;
+    DtypeSet dtypes;
+    bool promoted = false;
+    /// The position of the argument whose dtype it must share, unless its own is among `instead`.
+    std::optional<int> follows;
+    DtypeSet instead;
+    std::uint32_t ranks = 0;  ///< A bit for each.
+    std::int64_t last_axis_max = 0;
+    std::int64_t last_axis_step = 0;
+  };
+
+  /// As `check`, with a message that only ends the sentence "OPERATOR on CHIP ...".
+  std::optional<Refusal> first_fault(std::span<const Input> inputs) const;
+  std::optional<Refusal> dtype_fault(const Argument& argument, const Input& input,
+                                     std::span<const Input> inputs) const;
+  static std::optional<Refusal> shape_fault(const Argument& argument, const Input& input);
+  const Argument* argument_at(int position) const;
+
+  std::string name_;
+  Chip chip_;
+  bool absent_ = false;
+  std::vector<Argument> arguments_;
+};
+
+}  // namespace npuport::chips

@@ -1,0 +1,29 @@
+// What becomes of an ATen operator on an NPU, answered without torch (data/operators/aten.tsv).
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "chips/limits.h"
+
+namespace npuport::chips {
+
+struct Support {
+  /// "accepted", "refused", "cpu-fallback" or "unknown".
+  std::string_view verdict;
+  /// The aclnn operators that torch_npu may launch for it.
+  std::vector<std::string_view> kernels;
+  /// The rule and the message of the finding that a run would make, if it would make one.
+  std::string_view rule;
+  std::string message;
+};
+
+/// `name` is "add.Tensor", with or without "aten." or "aten::", and ".default" is optional.
+/// The inputs' positions are those of its schema. A call is refused only if every kernel that
+/// torch_npu might choose gets the offending tensor as it is, and refuses it. It is accepted if
+/// none refuses it, and one with known limits gets all of its tensors as they are.
+Support aten_support(std::string_view name, std::span<const Input> inputs, const Target& target);
+
+}  // namespace npuport::chips

@@ -1,0 +1,94 @@
+#include "emulator/ops/limits/attention.h"
+
+#include <algorithm>
+#include <array>
+
+#include "chips/prose.h"
+#include "chips/table.h"
+
+namespace npuport::ops {
+namespace {
+
+/// The chip finds these faults while it plans the work, and so gives another code than for a dtype.
+constexpr auto kPlanningFailed = static_cast<runtime::Status>(561103);
+
+void refuse_attention_shape(const Call& call, const std::string& needed, const std::string& came) {
+  runtime::refuse(kPlanningFailed, "refused-shape",
+                  c10::str(call.op->name, " on ", runtime::chip().name, " needs ", needed,
+                           ", and it is ", came, ". No chip is known to allow that. (EZ9999)"));
+}
+
+/// The size of an axis (B, N, S or D) in a layout such as "BSND", or "BSH" where H is N * D.
+std::optional<int64_t> axis_size(char axis, const TensorDescriptor& tensor, std::string_view layout,
+                                 int64_t heads) {
+  if (tensor.sizes.size() != layout.size() || heads <= 0) return std::nullopt;
+  if (axis == 'N') return heads;
+  if (const size_t at = layout.find(axis); at != layout.npos) return tensor.sizes[at];
+  if (axis == 'D' && layout.ends_with('H')) return tensor.sizes.back() / heads;
+  return std::nullopt;
+}
+
+void check_mask_shape(const Call& call, const TensorDescriptor& mask,
+                      std::span<const at::DimVector> allowed, std::string_view when) {
+  if (std::ranges::find(allowed, mask.sizes) != allowed.end()) return;
+  std::vector<std::string> shapes;
+  for (const at::DimVector& shape : allowed) {
+    if (auto text = chips::shape_text(shape); std::ranges::find(shapes, text) == shapes.end()) {
+      shapes.push_back(std::move(text));
+    }
+  }
+  refuse_attention_shape(call, c10::str("the mask to be ", chips::enumerate(shapes, "or"), when),
+                         chips::shape_text(mask.sizes));
+}
+
+}  // namespace
+
+std::optional<AttentionLimits> AttentionLimits::of(const Operator& op, const chips::Chip& chip) {
+  const chips::Row* row = chips::Table::get("operators/attention").find(op.name, {.chip = chip});
+  if (row == nullptr) return std::nullopt;
+  AttentionLimits limits;
+  for (const std::string_view axis : {"B", "N", "S", "D"}) {
+    if (!(*row)[axis].empty()) limits.bounds_.push_back({axis.front(), row->number(axis)});
+  }
+  limits.query_ = row->number("query");
+  limits.key_ = row->number("key");
+  limits.mask_ = row->number("mask");
+  limits.heads_ = row->number("heads");
+  limits.layout_ = row->number("layout");
+  limits.sparse_mode_ = row->number("sparse_mode");
+  return limits;
+}
+
+void AttentionLimits::check(const Call& call) const {
+  const TensorDescriptor& query = *call.arguments.at(query_).tensors.front();
+  const TensorDescriptor& key = *call.arguments.at(key_).tensors.front();
+  const int64_t heads = call.arguments.at(heads_).integer;
+  const std::string& layout = call.arguments.at(layout_).text;
+  for (const auto& [axis, at_most] : bounds_) {
+    if (const auto size = axis_size(axis, query, layout, heads); size > at_most) {
+      refuse_attention_shape(call, c10::str("the query's ", axis, " to be at most ", at_most),
+                             std::to_string(size.value_or(0)));
+    }
+  }
+
+  const auto& mask = call.arguments.at(mask_).tensors.front();
+  if (!mask || mask->extent() == 0) return;
+  const int64_t sparse_mode = call.arguments.at(sparse_mode_).integer;
+  const auto batch = axis_size('B', query, layout, heads);
+  const auto queries = axis_size('S', query, layout, heads);
+  const auto keys = axis_size('S', key, layout, heads);
+  if (sparse_mode >= 2 && sparse_mode <= 4) {
+    // The causal and band modes take one fixed triangle, whatever the lengths.
+    if (mask->sizes.size() == 4) return;
+    const std::array<at::DimVector, 1> triangle{{{2048, 2048}}};
+    check_mask_shape(call, *mask, triangle, c10::str(" with sparse_mode=", sparse_mode));
+  } else if (sparse_mode <= 1 && batch && queries && keys) {
+    const std::array<at::DimVector, 4> whole{{{*batch, heads, *queries, *keys},
+                                              {*batch, 1, *queries, *keys},
+                                              {1, 1, *queries, *keys},
+                                              {*queries, *keys}}};
+    check_mask_shape(call, *mask, whole, ", as it does not broadcast over queries or keys");
+  }
+}
+
+}  // namespace npuport::ops

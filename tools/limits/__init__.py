@@ -1,0 +1,1 @@
+"""Derives each chip's operator limits from checkouts of CANN's operator repositories."""

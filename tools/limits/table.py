@@ -1,0 +1,153 @@
+"""Turns what the pages say into rows of the tables in data/operators."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from npuport.chips import find_chip
+
+from . import dtypes, shapes
+from .cases import seen_in_cases
+from .page import PRODUCTS, Entry, Parameter, entries
+
+
+class Limit(NamedTuple):
+    operator: str
+    chips: str
+    position: str
+    argument: str
+    dtypes: str
+    promoted: str
+    follows: str
+    instead: str
+    ranks: str
+    last_axis_max: str
+    last_axis_step: str
+    source: str
+
+
+class Absence(NamedTuple):
+    operator: str
+    chips: str
+    source: str
+
+
+class Attention(NamedTuple):
+    operator: str
+    chips: str
+    B: str
+    N: str
+    S: str
+    D: str
+    query: str
+    key: str
+    mask: str
+    heads: str
+    layout: str
+    sparse_mode: str
+    source: str
+
+
+def as_text(ranks: set[int]) -> str:
+    if len(ranks) > 1 and len(ranks) == max(ranks) - min(ranks) + 1:
+        return f"{min(ranks)}-{max(ranks)}"
+    return " ".join(map(str, sorted(ranks)))
+
+
+def lacking(name: str) -> set[str]:
+    """The dtypes that a chip has for no operator, which most pages do not repeat."""
+    chip = find_chip(name)
+    narrow = {dtype for dtype in dtypes.SPELLINGS if re.search("float[468]($|_)", dtype)}
+    return (set() if chip.bfloat16 else {"bfloat16"}) | (set() if chip.float8 else narrow)
+
+
+def checked_tensors(entry: Entry) -> list[Parameter]:
+    """An output follows from the inputs, unless there are none or an argument gives its dtype."""
+    tensors = [parameter for parameter in entry.parameters if parameter.is_tensor]
+    inputs = [tensor for tensor in tensors if tensor.cells.get("输入/输出") != "输出"]
+    return tensors if entry.converts or not inputs else inputs
+
+
+def limits_of(entry: Entry, folder: Path, source: str) -> Iterator[Limit]:
+    code = code_of(entry.name, folder)
+    cases = seen_in_cases(entry.name, folder)
+    for parameter in checked_tensors(entry):
+        seen = cases[parameter.position]
+        by_chip = {chip: dtypes.allowed(entry, parameter, chip, code) for chip in entry.chips}
+        # A case does not say which chip it is for.
+        is_belied = not seen.dtypes & set(dtypes.SPELLINGS) <= set().union(*by_chip.values())
+        chips_by_dtypes = defaultdict(list)
+        for chip in PRODUCTS.values():
+            if chip in by_chip:
+                allowed = set() if is_belied else by_chip[chip] - lacking(chip)
+                chips_by_dtypes[" ".join(dtypes.in_order(allowed))].append(chip)
+        leader, instead = dtypes.follows(entry, parameter) or (None, set())
+        ranks = shapes.ranks(entry, parameter, code)
+        if not seen.ranks <= ranks:
+            ranks = set()
+        last_axis = shapes.last_axis(parameter)
+        for allowed_text, chips in chips_by_dtypes.items():
+            if allowed_text or ranks or any(last_axis):
+                yield Limit(
+                    operator=entry.name,
+                    chips=" ".join(chips),
+                    position=str(parameter.position),
+                    argument=parameter.name,
+                    dtypes=allowed_text,
+                    promoted="yes" if dtypes.is_promoted(entry, parameter) else "no",
+                    follows=str(leader.position) if leader else "",
+                    instead=" ".join(dtypes.in_order(instead)),
+                    ranks=as_text(ranks),
+                    last_axis_max=str(last_axis.at_most or ""),
+                    last_axis_step=str(last_axis.multiple_of or ""),
+                    source=source,
+                )
+
+
+def code_of(name: str, folder: Path) -> str:
+    """The C++ files under an operator's folder that define its interface."""
+    files = (file for file in sorted(folder.rglob("aclnn_*.cpp")) if "op_api" in file.parts)
+    texts = (file.read_text(encoding="utf-8", errors="replace") for file in files)
+    return "".join(text for text in texts if re.search(rf"\b{name}GetWorkspaceSize\s*\(", text))
+
+
+def absences_of(entry: Entry, source: str) -> Iterator[Absence]:
+    """Only for fused operators and the two old chips: elsewhere the pages deny what is in use."""
+    chips = [chip for chip in ("310p", "910a") if chip in entry.excluded_chips]
+    if chips and entry.chips and source.startswith("ops-transformer "):
+        yield Absence(entry.name, " ".join(chips), source)
+
+
+def attentions_of(entry: Entry, source: str) -> Iterator[Attention]:
+    by_name = {p.name.removesuffix("Optional"): str(p.position) for p in entry.parameters}
+    names = ("query", "key", "attenMask", "headNum", "inputLayout", "sparseMode")
+    bounds = shapes.axis_bounds(entry)
+    if entry.name.startswith("aclnnFlashAttention") and bounds and by_name.keys() >= set(names):
+        chips = " ".join(chip for chip in PRODUCTS.values() if chip in entry.chips)
+        cells = [*(str(bounds.get(axis, "")) for axis in "BNSD"), *(by_name[n] for n in names)]
+        yield Attention._make([entry.name, chips, *cells, source])
+
+
+@dataclass
+class Tables:
+    limits: list[Limit] = field(default_factory=list)
+    absent: list[Absence] = field(default_factory=list)
+    attention: list[Attention] = field(default_factory=list)
+
+    def read(self, checkout: Path, operators: set[str]) -> None:
+        """Add what a checkout's pages say of these operators. An operator's first page counts."""
+        unread = operators - {limit.operator for limit in self.limits}
+        for page in sorted(checkout.glob("*/*/**/docs/aclnn*.md")):
+            folder = page.parent.parent.relative_to(checkout)
+            if folder.parts[0] == "experimental":
+                continue
+            source = f"{checkout.name} {folder.as_posix()}"
+            for entry in entries(page.read_text(encoding="utf-8")):
+                if entry.name in unread:
+                    unread.remove(entry.name)
+                    self.limits += limits_of(entry, checkout / folder, source)
+                    self.absent += absences_of(entry, source)
+                    self.attention += attentions_of(entry, source)
