@@ -45,6 +45,25 @@ def _only_on_its_chip(request):
         pytest.skip(f"needs the chip {wanted}")
 
 
+@pytest.fixture(autouse=True)
+def _seeded():
+    import torch
+
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def internal_formats():
+    """Lets torch_npu keep tensors in the chip's tiled formats."""
+    import torch
+    import torch_npu
+
+    before = torch_npu._C._npu_getOption("ALLOW_INTERNAL_FORMAT") == b"enable"
+    torch.npu.config.allow_internal_format = True
+    yield
+    torch.npu.config.allow_internal_format = before
+
+
 @pytest.fixture
 def findings():
     """A function that gives the findings made since the test began."""

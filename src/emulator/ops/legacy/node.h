@@ -108,7 +108,7 @@ struct Definition {
 
 }  // namespace npuport::ops::legacy
 
-#define LEGACY(name)                                             \
-  static void name##_body(Node& op);                             \
-  static const Definition name##_definition(#name, name##_body); \
-  static void name##_body(Node& op)
+#define LEGACY(name)                                                     \
+  static void name##_body(legacy::Node& op);                             \
+  static const legacy::Definition name##_definition(#name, name##_body); \
+  static void name##_body(legacy::Node& op)
