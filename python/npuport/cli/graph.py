@@ -1,0 +1,94 @@
+"""`npuport graph`: what a model runs, and which of it the chip will refuse."""
+
+import argparse
+import json
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from npuport.chips import Finding
+from npuport.cli.options import add_chip
+from npuport.errors import UsageError
+
+if TYPE_CHECKING:
+    from npuport.graph import ComputationGraph
+
+_FORMATS = {
+    "dot": "Graphviz's DOT",
+    "json": "the whole graph, which loads again",
+    "model-explorer": "JSON for Model Explorer",
+    "html": "one page to expand, search and click through to the source",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "target",
+        metavar="TARGET",
+        help="a model's name or folder, MODULE:CALLABLE, FILE.py:CALLABLE or a saved graph. "
+        "A callable returns (module, args) or (module, args, kwargs)",
+    )
+    add_chip(parser)
+    parser.add_argument(
+        "--device",
+        choices=["cpu", "meta", "npu"],
+        default="cpu",
+        help="where the model runs; meta needs its config alone (default: cpu)",
+    )
+    step = parser.add_mutually_exclusive_group()
+    step.add_argument("--decode", action="store_true", help="trace one step with a KV cache")
+    step.add_argument("--backward", action="store_true", help="trace the backward pass too")
+    parser.add_argument(
+        "--trust-remote-code", action="store_true", help="run the model's own Python files"
+    )
+    parser.add_argument("--fold", action="store_true", help="write repeated blocks once")
+    parser.add_argument("--diff", metavar="OTHER", help="list how another target differs")
+    for name, contents in _FORMATS.items():
+        parser.add_argument(f"--{name}", dest=name, type=Path, metavar="FILE", help=contents)
+    parser.add_argument("--findings", type=Path, metavar="FILE", help="the findings, as JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    files = {name: path for name in (*_FORMATS, "findings") if (path := getattr(args, name))}
+    for path in files.values():
+        if not path.parent.is_dir():
+            raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+
+    from npuport.graph import diff, fold, mark_support
+    from npuport.graph.loading import Request, load_graph
+
+    request = Request(args.device, args.decode, args.backward, args.trust_remote_code)
+    graph = load_graph(args.target, request)
+    differences = diff(graph, load_graph(args.diff, request)) if args.diff else []
+    findings = mark_support(graph, args.chip)
+
+    written = fold(graph) if args.fold else graph
+    for name, path in files.items():
+        text = _findings_json(findings) if name == "findings" else written.format(name)
+        path.write_text(text, encoding="utf-8")
+
+    marks = _show(graph, findings)
+    if args.diff:
+        print(f"Differences in {args.diff}: {len(differences) or 'none'}")
+        for difference in differences:
+            print(f"  {difference}")
+    return int(bool(marks["refused"] or differences))
+
+
+def _findings_json(findings: Sequence[Finding]) -> str:
+    keys = ("rule", "file", "line", "message", "remedy")
+    listed = [{key: getattr(finding, key) for key in keys} for finding in findings]
+    return json.dumps({"format": 1, "findings": listed}, indent=2) + "\n"
+
+
+def _show(graph: "ComputationGraph", findings: Sequence[Finding]) -> Counter[str]:
+    """Print the summary, and give the number of operators with each mark."""
+    marks = Counter(mark for _, mark in graph.nodes(data="support") if mark)
+    counts = ", ".join(f"{count} {mark}" for mark, count in marks.most_common())
+    print(f"{marks.total()} operators on {graph.graph['chip']}: {counts or 'none'}")
+    for finding in findings:
+        file = finding.file.rpartition("/site-packages/")[2].removeprefix(f"{Path.cwd()}{os.sep}")
+        print(f"  {file}:{finding.line}: {finding.message} [{finding.rule}]")
+    return marks

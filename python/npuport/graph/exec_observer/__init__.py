@@ -1,0 +1,1 @@
+"""Recording a run, and the graph that is made of it."""

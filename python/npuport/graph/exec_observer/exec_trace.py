@@ -1,0 +1,209 @@
+"""Runs a module under the C++ recorder, and gives what it recorded as plain objects."""
+
+import functools
+import linecache
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import CodeType
+from typing import Any, TypedDict
+
+import torch
+
+# isort: split
+from npuport._native.graph import record
+
+
+class Frame(TypedDict):
+    filename: str
+    lineno: int
+    module: str
+    function: str
+    code_context: str
+
+
+@dataclass
+class TensorInfo:
+    """A tensor as one operator took or gave it."""
+
+    id: int
+    """New for each output. An input has its latest source's, or -1 if its values are not read."""
+    varname: str
+    """Its place in the call: `args[1]`, `kwargs['out']`, `output[0]`."""
+    dtype: torch.dtype
+    shape: torch.Size
+    stride: tuple[int, ...] = ()
+    device: str = "cpu"
+    sources: tuple[int, ...] = ()
+    """The ids of the outputs that an input reads: several, after a write to a part of it."""
+
+    @property
+    def type_text(self) -> str:
+        """Such as `float32[2, 8]`."""
+        return f"{str(self.dtype).removeprefix('torch.')}{list(self.shape)}"
+
+
+@dataclass
+class OperatorRecord:
+    """One call of an operator, or a tensor's way into or out of the graph."""
+
+    op_name: str = ""
+    """With its overload, `addmm.default`; or `input`, `parameter`, `buffer`, `constant`, `output`."""
+    inputs: list[TensorInfo] = field(default_factory=list)
+    outputs: list[TensorInfo] = field(default_factory=list)
+    traceback: list[Frame] = field(default_factory=list)
+    """Outermost first. Records from one place share the list."""
+    namespace: str = "aten"
+    """`graph` for the ways in and out."""
+    scalars: dict[str, Any] = field(default_factory=dict)
+    """The other arguments, by name, where they differ from their defaults."""
+    module: str = ""
+    """The innermost module's path, as `named_modules` has it."""
+    backward: bool = False
+    """If so, `traceback` and `module` are those of its forward."""
+
+    @property
+    def is_boundary(self) -> bool:
+        return self.namespace == "graph"
+
+    @property
+    def base_name(self) -> str:
+        """`op_name` without the overload."""
+        return self.op_name.partition(".")[0]
+
+    @property
+    def label(self) -> str:
+        """What a picture shows: the operator, or the name of the tensor that comes or goes."""
+        return (self.outputs or self.inputs)[0].varname if self.is_boundary else self.base_name
+
+    @property
+    def source_frame(self) -> Frame | None:
+        """The innermost frame outside torch and torch_npu; failing that, the innermost."""
+        for frame in reversed(self.traceback):
+            if frame["module"].partition(".")[0] not in ("torch", "torch_npu"):
+                return frame
+        return self.traceback[-1] if self.traceback else None
+
+
+@dataclass
+class ExecutionTrace:
+    operators: list[OperatorRecord] = field(default_factory=list)
+    modules: dict[str, str] = field(default_factory=dict)
+    """Each module's class, by its path."""
+
+
+def trace_module(
+    model: torch.nn.Module,
+    *,
+    args: Sequence[Any] = (),
+    kwargs: Mapping[str, Any] | None = None,
+    backward: bool = False,
+) -> ExecutionTrace:
+    """Call `model` once, in the mode that it is in, and record its operators.
+
+    With `backward`, gradients are then taken of the output's `loss`, or else of all the outputs.
+    No tensor's `grad` changes.
+    """
+    keywords = dict(kwargs or {})
+    modules = dict(model.named_modules())
+    sources = [(t, "input", name, 0) for name, t in _tensors_in((tuple(args), keywords))]
+    sources += _state_of(modules)
+
+    def program() -> dict[str, torch.Tensor]:
+        result = model(*args, **keywords)
+        outputs = dict(_tensors_in([result], ["output"]))
+        if backward:
+            loss = result.get("loss") if isinstance(result, Mapping) else None
+            roots = list(outputs.values()) if loss is None else [loss]
+            outputs |= _gradients(roots, {name: tensor for tensor, _, name, _ in sources})
+        return outputs
+
+    call_code = torch.nn.Module._call_impl.__code__
+    operators, raw_types, frames = record(program, sources, call_code, [*map(id, modules.values())])
+
+    types = [
+        (getattr(torch, dtype), torch.Size(shape), tuple(stride), device)
+        for dtype, shape, stride, device in raw_types
+    ]
+    paths = [*modules, ""]  # The index -1, no module, is the root's.
+    traceback = functools.cache(functools.partial(_traceback, frames))
+    records = [
+        OperatorRecord(
+            name,
+            [TensorInfo(value, slot, *types[kind], reads) for value, slot, kind, reads in inputs],
+            [TensorInfo(value, slot, *types[kind]) for value, slot, kind, _ in outputs],
+            traceback(stack),
+            namespace,
+            scalars,
+            paths[module],
+            in_backward,
+        )
+        for name, namespace, inputs, outputs, scalars, stack, module, in_backward in operators
+    ]
+    return ExecutionTrace(records, {path: type(m).__name__ for path, m in modules.items()})
+
+
+def _state_of(modules: dict[str, torch.nn.Module]) -> list[tuple[torch.Tensor, str, str, int]]:
+    """Parameters and buffers as the recorder's sources. A tied one keeps its first name."""
+    state: dict[int, tuple[torch.Tensor, str, str, int]] = {}
+    for index, (path, module) in enumerate(modules.items()):
+        for kind, tensors in (("parameter", module._parameters), ("buffer", module._buffers)):
+            for name, tensor in tensors.items():
+                if tensor is not None:
+                    full_name = f"{path}.{name}" if path else name
+                    state.setdefault(id(tensor), (tensor, kind, full_name, index))
+    return list(state.values())
+
+
+def _tensors_in(
+    values: Sequence[object], names: Sequence[str] = ("args", "kwargs")
+) -> Iterator[tuple[str, torch.Tensor]]:
+    """Each tensor in containers and in objects such as a KV cache, by the expression for it."""
+    seen: set[int] = set()
+    pending = list(zip(names, values, strict=True))[::-1]
+    while pending:
+        name, value = pending.pop()
+        if isinstance(value, torch.Tensor):
+            yield name, value
+        elif id(value) not in seen and not callable(value):
+            seen.add(id(value))
+            if isinstance(value, Mapping):
+                items = [(f"{name}[{key!r}]", item) for key, item in value.items()]
+            elif isinstance(value, list | tuple):
+                items = [(f"{name}[{index}]", item) for index, item in enumerate(value)]
+            else:
+                attributes = getattr(value, "__dict__", {}).items()
+                items = [(f"{name}.{key}", item) for key, item in attributes if key[:1] != "_"]
+            pending += reversed(items)
+
+
+def _gradients(
+    roots: list[torch.Tensor], tensors: dict[str, torch.Tensor]
+) -> dict[str, torch.Tensor]:
+    roots = [root for root in roots if root.requires_grad]
+    leaves = {name: tensor for name, tensor in tensors.items() if tensor.requires_grad}
+    if not roots or not leaves:
+        raise ValueError("there is no backward to trace: no output of the model requires grad")
+    seeds = [torch.ones_like(root) for root in roots]
+    gradients = torch.autograd.grad(roots, list(leaves.values()), seeds, allow_unused=True)
+    named = zip(leaves, gradients, strict=True)
+    return {f"{name}.grad": gradient for name, gradient in named if gradient is not None}
+
+
+def _traceback(frames: list[tuple[int, CodeType, dict[str, Any], int]], index: int) -> list[Frame]:
+    """The stack that ends in `frames[index]`, less our frames and those that only call a module."""
+    stack = []
+    while index >= 0:
+        index, code, namespace, line = frames[index]
+        module = str(namespace.get("__name__", ""))
+        if module not in (__name__, "torch.nn.modules.module"):
+            text = linecache.getline(code.co_filename, line, namespace).strip()
+            stack.append(
+                Frame(
+                    filename=code.co_filename,
+                    lineno=line,
+                    module=module,
+                    function=code.co_name,
+                    code_context=text,
+                )
+            )
+    return stack[::-1]

@@ -1,0 +1,40 @@
+"""Graphviz's DOT."""
+
+import re
+
+from npuport.graph.exec_observer.exec_dag import ComputationGraph, GraphNode
+
+_COLOURS = {"refused": "lightcoral", "cpu-fallback": "khaki", "fusable": "lightblue"}
+
+
+def dot_formatter(graph: ComputationGraph) -> str:
+    names = {node.id: _name(node) for node in graph.iter_nodes()}
+    lines = ["digraph fx_graph {", "    rankdir=TB;"]
+    for node in graph.iter_nodes():
+        operator = node.operator
+        attributes = {"label": operator.label, **node.format_info(), "module": operator.module}
+        if operator.is_boundary:
+            attributes["shape"] = "box"
+        if support := graph.nodes[node.id].get("support"):
+            attributes["support"] = support
+        if support in _COLOURS:
+            attributes |= {"style": "filled", "fillcolor": _COLOURS[support]}
+        lines.append(f"    {names[node.id]} [{_attribute_list(attributes)}];")
+    for edge in graph.iter_edges():
+        info = edge.format_info()
+        attributes = {"label": info.pop("varname"), **info}
+        ends = f"{names[edge.source_node_id]} -> {names[edge.target_node_id]}"
+        lines.append(f"    {ends} [{_attribute_list(attributes)}];")
+    return "\n".join([*lines, "}\n"])
+
+
+def _name(node: GraphNode) -> str:
+    """An identifier that needs no quotes."""
+    return re.sub(r"\W|^(?=\d)", "_", f"{node.operator.base_name}_{node.id}")
+
+
+def _attribute_list(attributes: dict[str, str]) -> str:
+    # In a label, Graphviz also expands HTML entities.
+    attributes["label"] = attributes["label"].replace("&", "&amp;")
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
+    return ",".join(f'{name}="{text.translate(escapes)}"' for name, text in attributes.items())

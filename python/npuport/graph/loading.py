@@ -1,0 +1,103 @@
+"""Makes a graph of what `npuport graph` is given: a saved graph, a callable or a model."""
+
+import importlib.util
+import pkgutil
+import re
+import runpy
+import sys
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from npuport.errors import UsageError
+from npuport.graph.exec_observer.exec_dag import ComputationGraph
+from npuport.graph.extractors import BaseExtractor, NativeModuleExtractor, TransformerAutoExtractor
+from npuport.graph.formatters.saved import from_json
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to trace."""
+
+    device: str = "cpu"
+    decode: bool = False
+    backward: bool = False
+    trust_remote_code: bool = False
+
+
+def load_graph(target: str, request: Request) -> ComputationGraph:
+    if Path(target).is_file():
+        try:
+            return from_json(Path(target).read_bytes())
+        except ValueError as error:
+            raise UsageError(f"{target}: {error}. For code, give FILE.py:CALLABLE.") from None
+    if request.device == "npu" and not (hasattr(torch, "npu") and torch.npu.is_available()):
+        raise UsageError("there is no NPU here: put `npuport run` before the command")
+
+    is_callable = re.fullmatch(r".+:\w+", target) and not Path(target).is_dir()
+    with _failures_of(target):
+        extractor = (_from_callable if is_callable else _from_transformers)(target, request)
+        with torch.set_grad_enabled(request.backward):
+            return extractor.extract_dag()
+
+
+@contextmanager
+def _failures_of(target: str) -> Iterator[None]:
+    """What the user's model raises is their input's fault, so it gets a message and a place."""
+    try:
+        yield
+    except UsageError:
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = [f for f in frames if not re.search(r"^<|/(site-packages|npuport)/", f.filename)]
+        place = f" at {theirs[-1].filename}:{theirs[-1].lineno}" if theirs else ""
+        raise UsageError(f"cannot trace {target}: {type(error).__name__}{place}: {error}") from None
+
+
+def _from_transformers(target: str, request: Request) -> BaseExtractor:
+    if importlib.util.find_spec("transformers") is None:
+        raise UsageError(f"loading the model {target} needs transformers: pip install transformers")
+    return TransformerAutoExtractor.create(
+        target,
+        request.trust_remote_code,
+        request.device,
+        decode=request.decode,
+        backward=request.backward,
+    )
+
+
+def _from_callable(target: str, request: Request) -> BaseExtractor:
+    if request.decode:
+        raise UsageError("--decode is for transformers models; a callable gives its cache as input")
+    where, _, name = target.rpartition(":")
+    if where.endswith(".py"):
+        sys.path.insert(0, str(Path(where).resolve().parent))
+        build = runpy.run_path(str(Path(where).resolve()), run_name=Path(where).stem).get(name)
+    else:
+        sys.path.insert(0, str(Path.cwd()))
+        build = getattr(pkgutil.resolve_name(f"{where}:"), name, None)
+    if not callable(build):
+        raise UsageError(f"{where} has no callable named {name}")
+
+    with torch.device(request.device):
+        built = build()
+    match built:
+        case (torch.nn.Module() as module, torch.Tensor() as tensor):
+            args, kwargs = [tensor], {}
+        case (torch.nn.Module() as module, Mapping() as keywords):
+            args, kwargs = [], dict(keywords)
+        case (torch.nn.Module() as module, [*args]):
+            kwargs = {}
+        case (torch.nn.Module() as module, [*args], Mapping() as keywords):
+            kwargs = dict(keywords)
+        case _:
+            raise UsageError(
+                f"{target} must return (module, args) or (module, args, kwargs), "
+                f"not {type(built).__name__}"
+            )
+    return NativeModuleExtractor.create(module, args, kwargs, backward=request.backward)

@@ -1,0 +1,95 @@
+import json
+import pickle
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pygraphviz
+import pytest
+import torch
+from torch import nn
+
+from npuport.graph import from_json, register_formatter
+from npuport.graph.formatters import list_formatters
+
+SAVED = Path(__file__).with_name("saved")
+
+
+def contents(graph):
+    edges = [(e.id, e.source_node_id, e.target_node_id, e.tensor) for e in graph.iter_edges()]
+    return [(n.id, n.operator) for n in graph.iter_nodes()], edges, graph.graph
+
+
+def test_dot_has_the_operators_and_the_tensors(trace, mlp):
+    dot = pygraphviz.AGraph(trace(mlp, torch.randn(1, 10)).format("dot"))
+    (edge,) = dot.out_edges("relu_6")
+    assert (dot.name, edge[1]) == ("fx_graph", "addmm_7")
+    assert dict(edge.attr) == {
+        "label": "args[1]",
+        "dtype": "torch.float32",
+        "shape": "torch.Size([1, 20])",
+    }
+    assert dot.get_node("relu_6").attr["op_name"] == "relu.default"
+    assert "torch.nn.modules.activation.forward" in dot.get_node("relu_6").attr["call_stack"]
+
+
+def test_names_stay_text_in_dot(trace):
+    name = 'a"]; evil [label="\\N &lt; 层\\'
+    model = nn.Sequential()
+    model.add_module(name, nn.Linear(2, 2, bias=False))
+    graph = trace(model, torch.ones(1, 2))
+    drawn = ElementTree.fromstring(pygraphviz.AGraph(graph.format("dot")).draw(None, "svg", "dot"))
+    texts = [text.text for text in drawn.iterfind(".//{*}g[@class='node']/{*}text")]
+    assert sorted(texts) == sorted(["args[0]", f"{name}.weight", "mm", "output"])
+
+
+def test_json_and_pickle_load_again_whole(trace):
+    graph = trace(lambda x: x.masked_fill(x > 0, float("-inf")).sum(0) * 1j, torch.ones(2, 2))
+    text = graph.format("json")
+    json.loads(text, parse_constant=pytest.fail)
+    assert contents(from_json(text)) == contents(graph)
+    assert contents(pickle.loads(pickle.dumps(graph))) == contents(graph)
+
+
+def test_graphs_saved_in_format_1_still_load(wires):
+    graph = from_json((SAVED / "format_1.json").read_text())
+    assert wires(graph) == [
+        ("args[0]", "args[0]", "mm"),
+        ("weight", "args[1]", "mm"),
+        ("mm", "output", "output"),
+    ]
+    assert contents(pickle.loads((SAVED / "format_1.pkl").read_bytes())) == contents(graph)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "Expecting value"),
+        ("[]", "cannot load"),
+        ('{"format": 1}', "lacks 'attributes'"),
+        ('{"format": 2}', "needs a newer npuport"),
+    ],
+)
+def test_other_json_is_refused(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        from_json(text)
+
+
+def test_model_explorer_edges_name_real_ports(trace, mlp):
+    (graph,) = json.loads(trace(mlp, torch.randn(1, 10)).format("model-explorer"))["graphs"]
+    nodes = {node["id"]: node for node in graph["nodes"]}
+    edges = [(node, edge) for node in graph["nodes"] for edge in node["incomingEdges"]]
+    assert len(edges) == 8
+    assert (nodes["6"]["label"], nodes["6"]["namespace"]) == ("relu", "1")
+    for node, edge in edges:
+        outputs = nodes[edge["sourceNodeId"]]["outputsMetadata"]
+        assert edge["sourceNodeOutputId"] in [port["id"] for port in outputs]
+        assert edge["targetNodeInputId"] in [port["id"] for port in node["inputsMetadata"]]
+
+
+def test_a_format_can_be_registered(trace):
+    graph = trace(torch.sin, torch.ones(1))
+    with pytest.raises(KeyError, match="choose dot"):
+        graph.format("count")
+    register_formatter("count")(lambda graph: str(graph.node_count))
+    assert graph.format("count") == "3"
+    assert "count" in list_formatters()

@@ -1,0 +1,65 @@
+import inspect
+
+import torch
+from torch import nn
+
+from npuport.graph import TransformerExtractor, from_json, mark_support
+
+
+def marks(graph):
+    return [
+        (node.operator.label, graph.nodes[node.id].get("support"))
+        for node in graph.iter_nodes()
+        if not node.operator.is_boundary
+    ]
+
+
+def test_a_refusal_is_found_at_its_line(trace):
+    def program(x):
+        return x.sin().double() @ x.double()
+
+    graph = trace(program, torch.ones(2, 2))
+    (finding,) = mark_support(graph, "a2")
+    assert (marks(graph)[0], marks(graph)[-1]) == (("sin", "supported"), ("mm", "refused"))
+    assert (finding.rule, finding.file) == ("refused-dtype", __file__)
+    assert finding.line == inspect.getsourcelines(program)[1] + 1
+    assert "float64" in finding.message
+
+
+def test_the_chip_decides(trace):
+    graph = trace(torch.mm, *torch.ones(2, 2, 2, dtype=torch.bfloat16))
+    assert [finding.rule for finding in mark_support(graph, "310p")] == ["refused-dtype"]
+    assert mark_support(graph, "a2") == []
+    assert (marks(graph), graph.graph["chip"]) == ([("mm", "supported")], "a2")
+
+
+def test_a_fall_back_is_found_once_for_its_line(trace):
+    graph = trace(lambda x: [torch.special.bessel_j0(x) for _ in range(3)], torch.ones(2))
+    assert [finding.rule for finding in mark_support(graph)] == ["cpu-fallback"]
+    assert marks(from_json(graph.format("json"))) == [("special_bessel_j0", "cpu-fallback")] * 3
+
+
+def test_work_that_stays_on_the_host_is_not_judged(trace):
+    graph = trace(lambda x: (x @ x).float().to("meta").sin(), torch.ones(2, 2).double())
+    assert mark_support(graph) == []
+    assert (marks(graph)[0], marks(graph)[-1]) == (("mm", None), ("sin", "supported"))
+
+
+def test_the_fusions_of_a_llama(llama):
+    model = llama(2)
+    model.set_attn_implementation("eager")
+    findings = mark_support(TransformerExtractor.create(model).extract_dag())
+    assert {finding.message.split()[0].removeprefix("torch_npu.") for finding in findings} == {
+        "npu_rms_norm",
+        "npu_rotary_mul",
+        "npu_fusion_attention",
+        "npu_swiglu",
+    }
+
+
+def test_a_chain_whose_middle_is_read_elsewhere_is_not_fusable(trace):
+    def program(x):
+        gate = nn.functional.silu(x)
+        return gate * x, gate
+
+    assert mark_support(trace(program, torch.ones(2))) == []
