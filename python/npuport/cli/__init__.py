@@ -13,6 +13,8 @@ COMMANDS = {
     "review": "scan a project, port it, verify the port and write a report",
     "apply": "replace each original with its .npu twin",
     "run": "run any command with an NPU present",
+    "patch": "start, list and check plugins that patch a library at run time",
+    "graph": "see what a model runs, and which of it the chip will refuse",
     "doctor": "say what was found on this machine, and what to mend",
 }
 
