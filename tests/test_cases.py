@@ -1,22 +1,22 @@
 """The porting cases in ../shared/cases, whose README says what a pass is."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack, chdir
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from npuport.cli import main
-
 CASES = Path(__file__).resolve().parents[2] / "shared" / "cases"
-ENABLED_NEEDS = {"basic"}
-ENABLED_CASES = set()
-"""Cases that pass ahead of the others with their `needs`."""
+NPUPORT = (sys.executable, "-m", "npuport")
+NOT_YET = {"distributed": "the emulator has no HCCL", "extension": "CUDA C++ is not ported"}
+"""The `needs` that npuport does not meet, and why."""
 
 # Importing torch is most of a case's time, so one process does it and forks for each case.
 FORK_SERVER = """
@@ -34,29 +34,45 @@ for request in sys.stdin:
 """
 
 
-def enabled():
+def all_cases():
     for path in sorted(CASES.glob("*/expected.json")):
-        name = path.parent.name
-        if json.loads(path.read_text())["needs"] in ENABLED_NEEDS or name in ENABLED_CASES:
-            yield name
+        reason = NOT_YET.get(json.loads(path.read_text())["needs"])
+        yield pytest.param(path.parent.name, marks=[pytest.mark.skip(reason)] if reason else [])
 
 
-@pytest.fixture(scope="module", params=list(enabled()))
-def case(request, tmp_path_factory):
-    """A copy of one case: reviewed with --run, then applied."""
-    work = tmp_path_factory.mktemp(request.param)
-    root = Path(shutil.copytree(CASES / request.param, work / "case"))
+def review_and_apply(name, work):
+    root = Path(shutil.copytree(CASES / name, work / "case"))
     expected = json.loads((root / "expected.json").read_text())
     (root / "expected.json").unlink()
     chip = expected.get("chip", "a2")
-    with chdir(work):
-        flags = ["--run", expected["command"], "--chip", chip, "--emulate", "--json", "result.json"]
-        assert main(["review", "case", *flags]) in (0, 1)
-        assert main(["apply", "case"]) == 0
+    flags = ["--run", expected["command"], "--chip", chip, "--emulate", "--json", "result.json"]
+    for words in (["review", "case", *flags], ["apply", "case"]):
+        done = subprocess.run([*NPUPORT, *words], cwd=work, capture_output=True, text=True)
+        assert done.returncode in (0, 1), done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
     result = json.loads((work / "result.json").read_text())
     return SimpleNamespace(
-        original=CASES / request.param, root=root, expected=expected, chip=chip, result=result
+        original=CASES / name, root=root, expected=expected, chip=chip, result=result
     )
+
+
+@pytest.fixture(scope="module")
+def reviews(request, tmp_path_factory):
+    """The reviews of the selected cases, under way on every core."""
+    names = dict.fromkeys(
+        item.callspec.params["case"]
+        for item in request.session.items
+        if item.path == request.path and not item.get_closest_marker("skip")
+    )
+    pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 4))
+    yield {n: pool.submit(review_and_apply, n, tmp_path_factory.mktemp(n)) for n in names}
+    pool.shutdown(cancel_futures=True)
+
+
+@pytest.fixture(scope="module", params=list(all_cases()))
+def case(request, reviews):
+    """A copy of one case: reviewed with --run, then applied."""
+    return reviews[request.param].result()
 
 
 @pytest.fixture(scope="module")
@@ -117,10 +133,11 @@ def test_the_applied_port_prints_the_result(case, execute, device):
         want = case.expected.get("cpu_result", want)
         prefix = ("env", "NPU_COMPAT_DEVICE=cpu")
     else:
-        prefix = (sys.executable, "-m", "npuport", "run", "--emulate", "--chip", case.chip)
+        prefix = (*NPUPORT, "run", "--emulate", "--chip", case.chip)
     status, output = execute(case, prefix)
     if status != 0 and case.expected["needs"] == "manual":
-        pytest.skip("it needs a person, and printed no wrong result")
+        assert "RESULT" not in re.findall(r"^\w+", output, re.MULTILINE)
+        return
     assert status == 0, output
     got = json.loads(re.search(r"^RESULT (.*)", output, re.MULTILINE)[1])
     assert got == pytest.approx(want, rel=case.expected["rtol"], abs=0)

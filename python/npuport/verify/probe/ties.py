@@ -22,6 +22,8 @@ _RANKINGS = {
 }
 _COMPARISONS = {form.format(name) for name in ("lt", "le", "gt", "ge") for form in ("{}", "__{}__")}
 _LARGEST = 2**20
+# A tolerance is for the average over a tensor. One score may be off by more.
+_SPREAD = 4
 
 
 class Ties:
@@ -100,7 +102,7 @@ class Ties:
         # Masked scores are hugely negative, and say nothing about the rounding of the others.
         sizes = host.abs()[(host > -1e4) & host.isfinite()]
         largest = float(sizes.max()) if sizes.numel() else 0.0
-        return tolerance("output", self._recorder.precision) * largest
+        return _SPREAD * tolerance("output", self._recorder.precision) * largest
 
 
 def _picked(scores: torch.Tensor, dim: int | None, indices: torch.Tensor) -> torch.Tensor:
