@@ -1,0 +1,111 @@
+"""npuport run python -m tools.conformance opinfo|pytest LIST ..."""
+
+import argparse
+import os
+import re
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+
+from npuport.cli.options import positive
+
+from ..checkouts import revision
+from .judge import Records
+from .outcomes import PASSING, OutcomeList
+from .supervisor import Job, supervise
+
+
+def _parser() -> argparse.ArgumentParser:
+    common = argparse.ArgumentParser(add_help=False)
+    common.add_argument("list", type=Path, help="the outcome list to write or to bring up to date")
+    common.add_argument("--only", default="", metavar="REGEX", help="run the cases that match")
+    common.add_argument(
+        "--unpassed", action="store_true", help="leave out what the list has as passed or skipped"
+    )
+    common.add_argument(
+        "--timeout", type=positive, default=300, metavar="SECONDS", help="when a case has hung"
+    )
+    common.add_argument("--verbose", action="store_true", help="show each failure in full")
+
+    parser = argparse.ArgumentParser(prog="npuport run python -m tools.conformance")
+    suites = parser.add_subparsers(dest="suite", required=True)
+    opinfo = suites.add_parser("opinfo", parents=[common], help="torch's operator database")
+    opinfo.add_argument("--dtype", choices=("float32", "float16", "bfloat16"), default="float32")
+    opinfo.add_argument(
+        "--samples", type=positive, default=20, metavar="N", help="the most for one operator"
+    )
+    files = suites.add_parser("pytest", parents=[common], help="a checkout's test files")
+    files.add_argument("checkout", type=Path)
+    files.add_argument("paths", nargs="+", type=Path, help="files or folders within the checkout")
+    return parser
+
+
+def _open_list(args: argparse.Namespace) -> OutcomeList:
+    """The list that the run adds to. Its earlier outcomes must hold for the same things."""
+    facts = {
+        "device": os.environ["NPUPORT_DEVICE"],
+        "chip": os.environ.get("NPUPORT_CHIP", "a card"),
+        "torch": metadata.version("torch").partition("+")[0],
+        "torch_npu": metadata.version("torch_npu"),
+    }
+    if args.suite == "opinfo":
+        facts |= {"suite": "OpInfo", "dtype": args.dtype, "samples": str(args.samples)}
+    else:
+        facts |= {"suite": revision(args.checkout)}
+    listed = OutcomeList.read(args.list) if args.list.exists() else OutcomeList(facts)
+    for name, value in facts.items():
+        if (earlier := listed.facts.get(name)) != value:
+            raise ValueError(f"{args.list} is for the {name} {earlier}, not {value}; start another")
+    return listed
+
+
+def _jobs(args: argparse.Namespace, listed: OutcomeList) -> Iterable[tuple[str, Job]]:
+    only = re.compile(args.only)
+
+    def wanted(case: str) -> bool:
+        return bool(only.search(case)) and not (args.unpassed and listed.is_settled(case))
+
+    # The suites import torch, which takes seconds, so the arguments are checked first.
+    if args.suite == "opinfo":
+        from . import opinfo
+
+        return opinfo.jobs(args.dtype, args.samples, wanted, args.verbose)
+
+    from . import pytest_files
+
+    checkout = args.checkout.resolve()
+    files = pytest_files.files_in(checkout, args.paths)
+    known: dict[str, list[str]] = {}
+    for case in listed.outcomes:
+        known.setdefault(case.partition("::")[0], []).append(case)
+    files = [file for file in files if file not in known or any(map(wanted, known[file]))]
+    return pytest_files.jobs(checkout, files, wanted, args.verbose)
+
+
+def main() -> None:
+    parser = _parser()
+    args = parser.parse_args()
+    if "NPUPORT_DEVICE" not in os.environ:
+        parser.error("there is no NPU here; start the command with `npuport run`")
+    try:
+        listed = _open_list(args)
+        jobs = _jobs(args, listed)
+        listed.write(args.list)
+    except (OSError, ValueError, re.error) as error:
+        parser.error(str(error))
+
+    records = Records()
+    for name, job in jobs:
+        outcomes = list(supervise(name, job, args.timeout, args.verbose))
+        records.clear()
+        if outcomes:
+            listed.outcomes.pop(name, None)  # An earlier failure of the job as a whole.
+        for outcome in outcomes:
+            listed.outcomes[outcome.case] = outcome
+            if outcome.kind not in (*PASSING, "skip"):
+                print(*outcome, sep="\t", flush=True)
+        listed.write(args.list)
+    print(listed.summary())
+
+
+main()

@@ -1,0 +1,76 @@
+"""Names the outcome of a call, from what it raised and what the emulator recorded."""
+
+import ctypes
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from npuport.chips import Finding
+from npuport.emulator.records import is_not_emulated, is_refusal, read_findings
+
+from .outcomes import Outcome
+
+# The first is how torch_npu marks a bad parameter, type or value, or a feature that it lacks. A
+# failed call of CANN has another code. The second is torch's text for a missing kernel.
+_OWN_REFUSAL = re.compile(
+    r"ERR0\d00[1237] |Could not run '\S+' with arguments from the '\w*(?i:npu)"
+)
+_OPERATOR_ERROR = re.compile(r"\baclnn\w+(, argument \w+)?: .+")
+_FOLDERS = re.compile(r"(?<![\w)\]])\.{0,2}/(?:[\w.+-]+/)+")
+_LONGEST_DETAIL = 200
+
+
+class Records:
+    """The findings of the run that this process is in. A card makes none."""
+
+    def __init__(self) -> None:
+        self._folder: Path | None = None
+        self._earlier: Counter[tuple[str, str]] = Counter()
+        if os.environ.get("NPUPORT_DEVICE") == "emulator":
+            self._folder = Path(os.environ["NPUPORT_RECORDS"])
+            toolkit = Path(os.environ["NPUPORT_TOOLKIT"])
+            self._observer = ctypes.CDLL(toolkit / "lib64" / "libnpuport_observer.so")
+
+    def take(self) -> list[Finding]:
+        """The findings since the last call, even those that repeat earlier ones."""
+        if self._folder is None:
+            return []
+        self._observer.npuport_forget_findings()
+        findings = read_findings(self._folder)
+        seen = Counter((found.rule, found.message) for found in findings)
+        new, self._earlier = seen - self._earlier, seen
+        return [found for found in findings if (found.rule, found.message) in new]
+
+    def clear(self) -> None:
+        """Drop what finished workers recorded, so that the next need not read past it."""
+        if self._folder is not None:
+            for path in self._folder.glob("*.findings"):
+                path.unlink()
+
+
+def one_line(text: str) -> str:
+    """The start of a text, without this machine's folders."""
+    return " ".join(_FOLDERS.sub("", text.split("[ERROR]")[0]).split())[:_LONGEST_DETAIL].strip()
+
+
+def judge_success(case: str, findings: Sequence[Finding]) -> Outcome:
+    moved = {found.message.split()[0] for found in findings if found.rule == "cpu-fallback"}
+    return Outcome(case, "fallback" if moved else "pass", " ".join(sorted(moved)))
+
+
+def judge_error(case: str, error: BaseException, findings: Sequence[Finding]) -> Outcome:
+    text = str(error)
+    if isinstance(error, AssertionError):
+        return Outcome(case, "wrong", one_line(text))
+    for found in reversed(findings):
+        if is_not_emulated(found):
+            return Outcome(case, "not-emulated", found.message.split(" is not emulated")[0])
+        if is_refusal(found):
+            return Outcome(case, "refused", one_line(found.message))
+    if _OWN_REFUSAL.search(text):
+        return Outcome(case, "refused", "torch_npu: " + one_line(text.split(". ")[0]))
+    if ours := _OPERATOR_ERROR.search(text):
+        return Outcome(case, "fail", one_line(ours[0]))
+    return Outcome(case, "fail", one_line(f"{type(error).__name__}: {text}"))
