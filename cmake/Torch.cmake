@@ -19,3 +19,10 @@ print(util.find_spec('torch').submodule_search_locations[0], metadata.version('t
     target_compile_definitions(npuport::torch INTERFACE NDEBUG)
   endif()
 endfunction()
+
+# npuport_beside_torch(TARGET PATTERN): exports only the symbols that match. torch's headers would export their
+# inline functions, and torch could then bind to our copies.
+function(npuport_beside_torch target pattern)
+  file(CONFIGURE OUTPUT exports.map CONTENT "{ global: ${pattern}; local: *; };\n")
+  target_link_options(${target} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+endfunction()

@@ -5,9 +5,7 @@ npuport_library(npuport_observer SHARED)
 target_link_libraries(npuport_observer PRIVATE ascendcl npuport::torch Python::Module)
 # Reading torch's headers is most of the compile time, so it is done once.
 set_target_properties(npuport_observer PROPERTIES UNITY_BUILD ON)
-# Those headers would export their inline functions, and torch could then bind to our copies.
-file(CONFIGURE OUTPUT exports.map CONTENT "{ global: npuport_*; local: *; };\n")
-target_link_options(npuport_observer PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+npuport_beside_torch(npuport_observer "npuport_*")
 npuport_toolkit(npuport_observer)
 
 file(CONFIGURE OUTPUT torch_version CONTENT "${NPUPORT_TORCH_VERSION}")

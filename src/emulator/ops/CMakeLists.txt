@@ -9,9 +9,7 @@ target_link_libraries(opapi PRIVATE ascendcl npuport_chips npuport::torch)
 target_compile_options(opapi PRIVATE -Og -Wno-unused-parameter)
 target_precompile_headers(opapi PRIVATE <ATen/ATen.h>)
 
-# ATen's headers would export their inline functions, and torch could then bind to our copies.
-file(CONFIGURE OUTPUT exports.map CONTENT "{ global: acl*; local: *; };\n")
-target_link_options(opapi PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+npuport_beside_torch(opapi "acl*")
 
 file(STRINGS names.txt names REGEX "^aclnn")
 list(TRANSFORM names REPLACE ".+" "NOT_EMULATED(\\0)\n")
@@ -20,15 +18,8 @@ file(CONFIGURE OUTPUT names.inc CONTENT "${names}")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS names.txt)
 target_include_directories(opapi PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
-# torch_npu looks for some of our functions in these libraries, and a look-up there reaches ours.
-file(CONFIGURE OUTPUT empty.c CONTENT "")
-foreach(library IN ITEMS nnopbase acl_op_compiler)
-  add_library(${library} SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
-  target_link_libraries(${library} PRIVATE -Wl,--no-as-needed opapi)
-  npuport_toolkit(${library})
-endforeach()
-
+# torch_npu looks for some of our functions in these libraries.
+npuport_toolkit_aliases(opapi nnopbase acl_op_compiler)
 npuport_toolkit(opapi)
-set_property(TARGET opapi APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../../../../torch/lib")
 
 npuport_tests(ops opapi ascendcl)

@@ -2,22 +2,26 @@ npuport_require(chips)
 
 # npuport_toolkit(TARGET...): installs shared libraries where torch_npu looks for CANN's.
 function(npuport_toolkit)
-  set_target_properties(${ARGN} PROPERTIES INSTALL_RPATH "$ORIGIN")
+  set_property(TARGET ${ARGN} APPEND PROPERTY INSTALL_RPATH "$ORIGIN" "$ORIGIN/../../../../torch/lib")
   install(TARGETS ${ARGN} LIBRARY DESTINATION ${NPUPORT_NATIVE_DIR}/toolkit/lib64)
+endfunction()
+
+# npuport_toolkit_aliases(TARGET NAME...): empty libraries, in which a look-up reaches TARGET.
+function(npuport_toolkit_aliases target)
+  file(CONFIGURE OUTPUT empty.c CONTENT "")
+  foreach(library IN LISTS ARGN)
+    add_library(${library} SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
+    target_link_libraries(${library} PRIVATE -Wl,--no-as-needed ${target})
+    npuport_toolkit(${library})
+  endforeach()
 endfunction()
 
 npuport_library(ascendcl SHARED)
 target_link_libraries(ascendcl PRIVATE npuport_chips)
 npuport_toolkit(ascendcl)
 
-# torch_npu will not load without these libraries. What it calls of them is in unsupported.cpp,
-# which a look-up in any of them reaches.
-file(CONFIGURE OUTPUT empty.c CONTENT "")
-foreach(library IN ITEMS acl_tdt_channel ge_runner graph hccl msprofiler)
-  add_library(${library} SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
-  target_link_libraries(${library} PRIVATE -Wl,--no-as-needed ascendcl)
-  npuport_toolkit(${library})
-endforeach()
+# torch_npu will not load without these libraries. What it calls of them is in unsupported.cpp.
+npuport_toolkit_aliases(ascendcl acl_tdt_channel ge_runner graph msprofiler)
 
 # It also wants these folders, and a wheel cannot hold an empty one.
 foreach(folder IN ITEMS compiler opp runtime)

@@ -88,7 +88,7 @@ Status aclrtMemcpyAsync(void* to, size_t room, const void* from, size_t size, Co
     const Copy copy(to, room, from, size, kind);
     const auto target = find_stream(stream);
     if (!copy.touches_pageable_memory()) {
-      target->submit(ordered_task("aclrtMemcpyAsync", copy));
+      target->submit(queued_task("aclrtMemcpyAsync", copy));
       return;
     }
     // The caller may free pageable memory as soon as we return, so the copy cannot be put off.
@@ -113,7 +113,7 @@ Status aclrtMemset(void* to, size_t room, int32_t value, size_t size) {
 Status aclrtMemsetAsync(void* to, size_t room, int32_t value, size_t size, void* stream) {
   return guarded([&] {
     find_stream(stream)->submit(
-        ordered_task("aclrtMemsetAsync", checked_fill(to, room, value, size)));
+        queued_task("aclrtMemsetAsync", checked_fill(to, room, value, size)));
   });
 }
 

@@ -38,10 +38,16 @@ void forget_findings() {
   reported.keys.clear();
 }
 
-void report(std::string_view rule, std::string_view message) {
-  // The locator takes Python's lock, so none of ours may be held here.
+Place current_place() {
   const auto locator = current_locator.load();
-  const Place place = locator != nullptr ? locator() : Place{};
+  return locator != nullptr ? locator() : Place{};
+}
+
+void report(std::string_view rule, std::string_view message) {
+  report_at(current_place(), rule, message);
+}
+
+void report_at(const Place& place, std::string_view rule, std::string_view message) {
   std::string key = chips::concat(
       {rule, "\n", place.file, "\n", std::to_string(place.line), "\n", without_numbers(message)});
 

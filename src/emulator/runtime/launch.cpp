@@ -39,15 +39,14 @@ int device_of(void* stream) { return find_stream(stream)->device(); }
 void launch(void* stream, std::string_view name, std::function<void()> work) {
   const auto target = find_stream(stream);
   record_launch(name);
-  target->submit(ordered_task(name, std::move(work)));
+  target->submit(queued_task(name, std::move(work)));
 }
 
-void launch_async(void* stream, std::string_view name,
-                  std::function<std::shared_ptr<Pending>()> start) {
+void launch_async(void* stream, std::string_view name, Starter start) {
   const auto target = find_stream(stream);
   record_launch(name);
   target->submit({std::string(name),
-                  [start = std::move(start)](Stream& runner) { runner.add_pending(start()); }});
+                  [start = std::move(start)](Stream& runner) { runner.start(start); }});
 }
 
 Status aclrtCreateStream(void** stream) {

@@ -208,7 +208,8 @@ Status aclrtReserveMemAddress(void** address, size_t size, size_t /*alignment*/,
                               uint64_t /*flags*/) {
   return memory_call([&](Memory& memory) {
     void*& result = required(address);
-    result = memory.add_region({Use::reserved, size, current_device()});
+    // torch_npu tries this before it has set a device. Mapping gives the range its device.
+    result = memory.add_region({Use::reserved, size, /*device=*/0});
   });
 }
 

@@ -3,16 +3,11 @@
 
 #include <cstddef>
 #include <functional>
-#include <string>
+
+#include "emulator/runtime/runtime.h"
 
 #pragma GCC visibility push(default)
 namespace npuport::runtime {
-
-/// A line of the user's program. The file is empty where none is known.
-struct Place {
-  std::string file;
-  int line = 0;
-};
 
 /// Sets the function that says which line the calling thread is working for.
 void set_locator(Place (*locator)());

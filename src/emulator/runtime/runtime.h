@@ -66,8 +66,18 @@ Status guarded(Body&& body) noexcept {
 
 // Findings. Each is recorded at the line of the user's program that is running, once per line.
 
+/// A line of the user's program. The file is empty where none is known.
+struct Place {
+  std::string file;
+  int line = 0;
+};
+
+/// The line that the calling thread is working for. It takes Python's lock.
+Place current_place();
+
 /// Records something that the user should know, and goes on.
 void report(std::string_view rule, std::string_view message);
+void report_at(const Place& place, std::string_view rule, std::string_view message);
 
 /// Records that the chip refuses a call, then throws Error. Under --keep-going it returns instead.
 void refuse(Status status, std::string_view rule, const std::string& message);
@@ -107,9 +117,9 @@ void check_written(std::string_view reader, const void* data, size_t element_siz
 
 // Streams. A stream is the handle that the caller passed; null is the device's default stream.
 
-/// Counts a launch of `name`, and runs `work` now, after all that is pending on the stream.
-/// A stream under capture keeps `work` instead and runs it at each replay, so `work` must own
-/// its arguments and bear being called again. What it throws reaches the caller.
+/// Counts a launch of `name`, and runs `work` now. What it throws reaches the caller. But `work`
+/// must own its arguments and bear being called again: behind pending work that is not ready it
+/// becomes pending too, and a stream under capture keeps it and runs it at each replay.
 void launch(void* stream, std::string_view name, std::function<void()> work);
 
 /// Work that goes on in the background, such as a collective.
@@ -122,13 +132,16 @@ class Pending {
   virtual void finish() = 0;
 };
 
-/// As launch(), but `start` only begins the work, and does not wait for the stream's earlier
-/// pending work. All of it is finished, in order, when the stream is synchronised or launched on,
-/// or when an event recorded after it is waited for or found ready.
-void launch_async(void* stream, std::string_view name,
-                  std::function<std::shared_ptr<Pending>()> start);
+/// Begins work, and must not block. The work must call `await_inputs`, on any thread, before it
+/// touches memory: that runs the stream's earlier launches, if they are still pending.
+using Starter = std::function<std::shared_ptr<Pending>(const std::function<void()>& await_inputs)>;
 
-/// Finishes all that is pending on the stream: for a `start` that needs an earlier one's results.
+/// As launch(), for work that goes on in the background. It does not wait for other such work.
+/// All of it is finished, in order, when the stream is synchronised, or when an event recorded
+/// after it is waited for or found ready.
+void launch_async(void* stream, std::string_view name, Starter start);
+
+/// Finishes all that is pending on the stream.
 void finish_pending(void* stream);
 
 /// The device that the stream belongs to.

@@ -11,7 +11,32 @@ namespace npuport::runtime {
 namespace {
 
 std::atomic<int> stalled_streams{0};
-thread_local Stream* running_stream = nullptr;
+
+/// A launch that waits its turn behind pending work. Whoever first needs its results runs it.
+class Queued : public Pending {
+ public:
+  Queued(const Completions& earlier, std::function<void()> work)
+      : earlier_(earlier.begin(), earlier.end()), work_(std::move(work)) {}
+
+  bool ready() override {
+    return std::ranges::all_of(earlier_, [](const auto& weak) {
+      const auto completion = weak.lock();
+      return !completion || completion->ready();
+    });
+  }
+
+  void finish() override {
+    for (const auto& weak : earlier_) {
+      if (const auto completion = weak.lock()) completion->settle();
+    }
+    work_();
+  }
+
+ private:
+  // The stream holds them until they are over.
+  const std::vector<std::weak_ptr<Completion>> earlier_;
+  const std::function<void()> work_;
+};
 
 }  // namespace
 
@@ -22,26 +47,32 @@ Task ordered_task(std::string_view name, std::function<void()> work) {
           }};
 }
 
-void Completion::finish() {
-  const std::lock_guard lock(mutex_);
-  if (!std::exchange(finished_, true)) {
-    try {
-      pending_->finish();
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
-  }
-  if (failure_) std::rethrow_exception(failure_);
+Task queued_task(std::string_view name, std::function<void()> work) {
+  return {std::string(name),
+          [work = std::move(work)](Stream& stream) { stream.run_or_queue(work); }};
 }
 
-bool Completion::succeeded() {
-  const std::unique_lock lock(mutex_, std::try_to_lock);
-  return lock.owns_lock() && finished_ && !failure_;
+void Completion::settle() {
+  const std::lock_guard lock(mutex_);
+  if (finished_) return;
+  try {
+    pending_->finish();
+    over_ = true;
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
+  finished_ = true;
+}
+
+void Completion::finish() {
+  settle();
+  over_ = true;
+  if (failure_) std::rethrow_exception(failure_);
 }
 
 bool try_finish(const Completions& completions) {
   if (!std::ranges::all_of(completions, &Completion::ready)) return false;
-  for (const auto& completion : completions) completion->finish();
+  for (const auto& completion : completions) completion->settle();
   return true;
 }
 
@@ -73,7 +104,7 @@ void Stream::submit(Task task) {
   } else if (!stalled_.empty() || task.gate) {
     if (stalled_.empty() && task.gate()) {
       lock.unlock();
-      return run(task);
+      return task.run(*this);
     }
     if (stalled_.empty()) ++stalled_streams;
     stalled_.push_back(std::move(task));
@@ -81,16 +112,8 @@ void Stream::submit(Task task) {
     resume();  // Another thread may have opened the gate before it could see the stall.
   } else {
     lock.unlock();
-    run(task);
+    task.run(*this);
   }
-}
-
-void Stream::run(const Task& task) {
-  struct Restore {
-    Stream* outer;
-    ~Restore() { running_stream = outer; }
-  } const restore{std::exchange(running_stream, this)};
-  task.run(*this);
 }
 
 void Stream::resume() {
@@ -102,7 +125,7 @@ void Stream::resume() {
     std::exception_ptr failure;
     lock.unlock();
     try {
-      run(task);
+      task.run(*this);
     } catch (...) {
       failure = std::current_exception();
     }
@@ -126,31 +149,46 @@ bool Stream::is_stalled() {
   return !stalled_.empty();
 }
 
-void Stream::add_pending(std::shared_ptr<Pending> pending) {
-  if (!pending) return;
+void Stream::start(const Starter& starter) {
+  std::unique_lock lock(mutex_);
+  const auto queued = last_queued_.lock();
+  lock.unlock();
+  // A failure there is the stream's to report. This work still has peers that wait for it.
+  add_pending(starter([queued] {
+    if (queued) queued->settle();
+  }));
+}
+
+void Stream::run_or_queue(const std::function<void()>& work) {
+  Completions earlier = pending();
+  if (std::ranges::all_of(earlier, &Completion::ready)) {
+    finish_pending();
+    return work();
+  }
+  std::unique_lock lock(mutex_);
+  // The last queued launch stands for all that came before it.
+  if (const auto last = std::ranges::find(earlier, last_queued_.lock()); last != earlier.end()) {
+    earlier.erase(earlier.begin(), last);
+  }
+  lock.unlock();
+  const auto queued = add_pending(std::make_shared<Queued>(earlier, work));
+  lock.lock();
+  last_queued_ = queued;
+}
+
+std::shared_ptr<Completion> Stream::add_pending(std::shared_ptr<Pending> pending) {
   const std::lock_guard lock(mutex_);
-  // A stream that is only ever waited for through events must not gather its past.
-  std::erase_if(pending_, [](const auto& completion) { return completion->succeeded(); });
-  pending_.push_back(std::make_shared<Completion>(std::move(pending)));
+  return pending_.emplace_back(std::make_shared<Completion>(std::move(pending)));
 }
 
 Completions Stream::pending() {
   const std::lock_guard lock(mutex_);
+  std::erase_if(pending_, [](const auto& completion) { return completion->is_over(); });
   return pending_;
 }
 
 void Stream::finish_pending() {
-  for (const auto& completion : pending()) {
-    std::exception_ptr failure;
-    try {
-      completion->finish();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    const std::lock_guard lock(mutex_);
-    std::erase(pending_, completion);
-    if (failure) std::rethrow_exception(failure);
-  }
+  for (const auto& completion : pending()) completion->finish();
 }
 
 void Stream::synchronize(std::chrono::milliseconds limit) {
@@ -193,10 +231,6 @@ Tasks Stream::end_diversion() {
   return tasks;
 }
 
-void finish_pending(void* stream) {
-  // In a replay, the task is not on the stream that it was captured from.
-  if (running_stream != nullptr) return running_stream->finish_pending();
-  find_stream(stream)->finish_pending();
-}
+void finish_pending(void* stream) { find_stream(stream)->finish_pending(); }
 
 }  // namespace npuport::runtime

@@ -3,6 +3,7 @@
 // behind a wait for an event which has not been recorded yet.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <deque>
 #include <exception>
@@ -26,25 +27,32 @@ using Tasks = std::vector<Task>;
 
 /// A task that runs `work` once the stream's pending work is finished.
 Task ordered_task(std::string_view name, std::function<void()> work);
+/// The same, but rather than wait for that, it leaves `work` pending too.
+Task queued_task(std::string_view name, std::function<void()> work);
 
 /// Pending work as streams and events share it: finished once, with one outcome for all who wait.
 class Completion {
  public:
   explicit Completion(std::shared_ptr<Pending> pending) : pending_(std::move(pending)) {}
-  bool ready() { return pending_->ready(); }
+  bool ready() { return finished_ || pending_->ready(); }
+  /// Keeps a failure for finish() to throw.
+  void settle();
   void finish();
-  bool succeeded();
+  /// Whether it has finished, and any failure has reached a caller.
+  bool is_over() const { return over_; }
 
  private:
   const std::shared_ptr<Pending> pending_;
   std::mutex mutex_;
-  bool finished_ = false;
+  std::atomic<bool> finished_{false};
+  std::atomic<bool> over_{false};
   std::exception_ptr failure_;
 };
 
 using Completions = std::vector<std::shared_ptr<Completion>>;
 
-/// Finishes the work if all of it is ready, and says whether it was.
+/// Settles the work if all of it is ready, and says whether it was. It throws no failure, because
+/// torch_npu's watchdog asks too, and would end the process before the program could see it.
 bool try_finish(const Completions& completions);
 
 /// Waits for another thread to make `condition` true. Where a card would hang, it throws Error.
@@ -67,7 +75,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   static void resume_all();
   static bool any_stalled();
 
-  void add_pending(std::shared_ptr<Pending> pending);
+  void start(const Starter& starter);
+  void run_or_queue(const std::function<void()>& work);
   Completions pending();
   void finish_pending();
 
@@ -83,13 +92,14 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Tasks end_diversion();
 
  private:
-  void run(const Task& task);
+  std::shared_ptr<Completion> add_pending(std::shared_ptr<Pending> pending);
   void resume();
   bool is_stalled();
 
   const int device_;
   std::mutex mutex_;
   Completions pending_;
+  std::weak_ptr<Completion> last_queued_;
   std::deque<Task> stalled_;
   bool resuming_ = false;
   std::exception_ptr late_failure_;  // Of a stalled task, whose caller has long returned.

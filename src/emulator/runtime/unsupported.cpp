@@ -8,7 +8,6 @@ Status lacks(const char* feature, const char* function) {
   return guarded([&] { not_emulated(std::string(feature) + " (" + function + ")"); });
 }
 
-constexpr const char* collectives = "Communication between devices";
 constexpr const char* conditions = "A conditional node in a graph";
 constexpr const char* core_limits = "Limiting a device's cores";
 constexpr const char* dumping = "Dumping operator data";
@@ -21,9 +20,6 @@ constexpr const char* sharing = "Sharing device memory or events between process
 
 #define NOT_EMULATED(feature, function) \
   NPUPORT_CANN_API Status function() { return lacks(feature, #function); }
-
-NOT_EMULATED(collectives, HcclGetRootInfo)
-NOT_EMULATED(collectives, HcclCommInitRootInfo)
 
 NOT_EMULATED(conditions, aclmdlRICondHandleCreate)
 

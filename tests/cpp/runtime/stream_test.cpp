@@ -24,7 +24,7 @@ class Streams : public Runtime {
  protected:
   std::shared_ptr<Transfer> transfer_on(void* target, char letter) {
     auto transfer = std::make_shared<Transfer>(trace, letter);
-    launch_async(target, "transfer", [transfer] { return transfer; });
+    launch_async(target, "transfer", [transfer](const auto&) { return transfer; });
     return transfer;
   }
 
@@ -69,8 +69,24 @@ TEST_F(Streams, AnEventCoversOnlyTheWorkBeforeIt) {
   EXPECT_OK(aclrtQueryEventStatus(event, &complete));
   EXPECT_EQ(complete, 1);
   EXPECT_EQ(trace, "x");
+  EXPECT_OK(aclrtSynchronizeStream(stream));
+  EXPECT_EQ(trace, "xy");
+}
+
+TEST_F(Streams, ALaunchQueuesBehindPendingWorkAndBeforeTheNext) {
+  transfer_on(stream, 'x');
   trace_on(stream, 'a');
-  EXPECT_EQ(trace, "xya");
+  trace_on(stream, 'b');
+  EXPECT_EQ(trace, "");
+  std::function<void()> await_inputs;
+  launch_async(stream, "transfer", [&](const auto& given) {
+    await_inputs = given;
+    return std::make_shared<Transfer>(trace, 'y');
+  });
+  await_inputs();
+  EXPECT_EQ(trace, "xab");
+  EXPECT_OK(aclrtSynchronizeStream(stream));
+  EXPECT_EQ(trace, "xaby");
 }
 
 TEST_F(Streams, AFailureOfPendingWorkReachesEachWaiter) {
@@ -78,7 +94,7 @@ TEST_F(Streams, AFailureOfPendingWorkReachesEachWaiter) {
   transfer_on(stream, '!');
   EXPECT_OK(aclrtRecordEvent(event, stream));
   EXPECT_EQ(aclrtStreamWaitEvent(new_stream(), event), Status::timed_out);
-  EXPECT_EQ(aclrtSynchronizeStream(stream), Status::timed_out);
+  EXPECT_EQ(aclrtSynchronizeEvent(event), Status::timed_out);
   EXPECT_STREQ(aclGetRecentErrMsg(), "The peer has left.");
   EXPECT_OK(aclrtSynchronizeStream(stream));
 }

@@ -1,0 +1,152 @@
+#include "emulator/collectives/communicator.h"
+
+#include <ATen/record_function.h>
+
+#include <numeric>
+#include <thread>
+
+namespace npuport::collectives {
+namespace {
+
+constexpr int intent_tag = 0;
+constexpr int first_transfer_tag = 2;
+
+class Running : public runtime::Pending {
+ public:
+  explicit Running(std::shared_future<void> job) : job_(std::move(job)) {}
+  bool ready() override { return job_.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+  void finish() override { job_.get(); }
+
+ private:
+  const std::shared_future<void> job_;
+};
+
+}  // namespace
+
+Communicator::Communicator(const Invitation& invitation, int rank, int size, std::string name)
+    : rank_(rank),
+      device_(runtime::current_device()),
+      name_(std::move(name)),
+      meeting_(meet(invitation, rank, size)) {}
+
+void Communicator::launch(void* stream, std::string_view function, Intent intent, Body body) {
+  const runtime::Place place = sign(intent);
+  runtime::launch_async(
+      stream, function,
+      [=, this, alive = shared_from_this(), body = std::move(body)](const auto& await_inputs) {
+        return std::make_shared<Running>(start(intent, place, /*is_collective=*/true, [=, this] {
+          await_inputs();
+          agree_with_all(intent, place);
+          body(*meeting_.transport);
+        }));
+      });
+}
+
+void Communicator::transfer(void* stream, std::string_view function, Intent intent, int peer,
+                            Bytes bytes) {
+  const runtime::Place place = sign(intent);
+  const bool sends = intent.header.kind == Kind::send;
+  const std::vector ends = sends ? std::vector{rank_, peer} : std::vector{peer, rank_};
+  runtime::launch_async(
+      stream, function, [=, this, alive = shared_from_this()](const auto& await_inputs) {
+        const int tag = next_transfer_tag(ends[0], ends[1]);
+        return std::make_shared<Running>(start(intent, place, /*is_collective=*/false, [=, this] {
+          await_inputs();
+          agree(intent, place, ends, tag);
+          const std::vector<Message> message{{peer, bytes}}, none;
+          meeting_.transport->exchange(sends ? message : none, sends ? none : message, tag + 1);
+        }));
+      });
+}
+
+void Communicator::change_device(int device) {
+  Intent intent{{.kind = Kind::change_of_device}};
+  const runtime::Place place = sign(intent);
+  intent.header.device = device;
+  start(intent, place, /*is_collective=*/true, [&] { agree_with_all(intent, place); }).get();
+}
+
+runtime::Place Communicator::sign(Intent& intent) const {
+  runtime::Place place = runtime::current_place();
+  intent.set_place(place);
+  intent.header.world_rank = meeting_.members[rank_].world_rank;
+  return place;
+}
+
+Communicator::Job Communicator::start(const Intent& intent, const runtime::Place& place,
+                                      bool is_collective, std::function<void()> work) {
+  std::promise<void> outcome;
+  const Job job = outcome.get_future().share();
+  const std::lock_guard lock(mutex_);
+  // Detached, because a peer may never answer, and that must not keep this process from ending.
+  std::thread([=, self = shared_from_this(), earlier = latest_collective_, work = std::move(work),
+               outcome = std::move(outcome)]() mutable {
+    const at::DisableRecordFunctionGuard unobserved;
+    std::exception_ptr failure;
+    try {
+      if (earlier.valid()) earlier.wait();
+      try {
+        work();
+      } catch (const Lost& lost) {
+        raise(self->departure(lost, intent), place);
+      }
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    // The process may end as soon as the outcome is known, so nothing of Gloo's may follow it.
+    self.reset();
+    failure ? outcome.set_exception(failure) : outcome.set_value();
+  }).detach();
+  if (is_collective) latest_collective_ = job;
+  return job;
+}
+
+void Communicator::agree(const Intent& own, const runtime::Place& place,
+                         const std::vector<int>& ranks, int tag) {
+  std::vector<std::byte> packed = own.pack(size());
+  std::vector inbox(ranks.size(), packed);
+  std::vector<Message> sends, receives;
+  for (size_t index = 0; index < ranks.size(); ++index) {
+    sends.push_back({ranks[index], packed});
+    receives.push_back({ranks[index], inbox[index]});
+  }
+  meeting_.transport->exchange(sends, receives, tag);
+
+  std::vector<Intent> intents;
+  for (size_t index = 0; index < ranks.size(); ++index) {
+    const Intent& intent = intents.emplace_back(Intent::unpack(inbox[index], size()));
+    const std::lock_guard lock(mutex_);
+    meeting_.members[ranks[index]].place = intent.place();
+  }
+  if (const auto fault = disagreement(intents)) raise(*fault, place);
+}
+
+void Communicator::agree_with_all(const Intent& own, const runtime::Place& place) {
+  std::vector<int> ranks(size());
+  std::iota(ranks.begin(), ranks.end(), 0);
+  agree(own, place, ranks, intent_tag);
+}
+
+/// Each transfer has two tags, for the intents and for the data. Both ends count alike.
+int Communicator::next_transfer_tag(int from, int to) {
+  const std::lock_guard lock(mutex_);
+  int& number = transfers_[{from, to}];
+  number = (number + 1) % (1 << 28);
+  return first_transfer_tag + 4 * number + (from < to ? 0 : 2);
+}
+
+Fault Communicator::departure(const Lost& lost, const Intent& own) {
+  const bool timed_out = std::string_view(lost.what()).find("Timed out") != std::string_view::npos;
+  const char* verb = timed_out ? " has not answered within HCCL_EXEC_TIMEOUT" : " has left";
+  std::string who;
+  const std::lock_guard lock(mutex_);
+  for (const int peer : lost.peers) {
+    const Member& member = meeting_.members[peer];
+    who += c10::str(who.empty() ? "Rank " : ", and rank ", member.world_rank, verb,
+                    " (it last called this group at ", member.place, ")");
+  }
+  if (who.empty()) who = c10::str("A rank", verb);
+  return Fault{"rank-left", c10::str(who, ", while ", own.text(), ".")};
+}
+
+}  // namespace npuport::collectives

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "emulator/collectives/intent.h"
+#include "emulator/collectives/rendezvous.h"
+
+namespace npuport::collectives {
+
+/// One rank's end of a group. Its calls return at once: the work goes on in the background, and
+/// what goes wrong there is thrown at whoever waits for the stream.
+class Communicator : public std::enable_shared_from_this<Communicator> {
+ public:
+  static constexpr const char* noun = "communicator";
+
+  /// Moves a collective's data, once all ranks have agreed on it.
+  using Body = std::function<void(const Transport&)>;
+  /// The tag for a Body's exchanges.
+  static constexpr int data_tag = 1;
+
+  Communicator(const Invitation& invitation, int rank, int size, std::string name);
+
+  int rank() const { return rank_; }
+  int size() const { return static_cast<int>(meeting_.members.size()); }
+  int device() const { return device_; }
+  const std::string& name() const { return name_; }
+
+  /// Collectives run one at a time, in the order of their launches.
+  void launch(void* stream, std::string_view function, Intent intent, Body body);
+  /// A send or a receive waits for no other, so that two ranks may both send first.
+  void transfer(void* stream, std::string_view function, Intent intent, int peer, Bytes bytes);
+  /// Blocks until every rank has said that it moves to another device. Throws if one does not.
+  void change_device(int device);
+
+ private:
+  using Job = std::shared_future<void>;
+
+  /// Adds to an intent who has it and where.
+  runtime::Place sign(Intent& intent) const;
+  /// Runs `work` on a thread of its own, after the latest collective.
+  Job start(const Intent& intent, const runtime::Place& place, bool is_collective,
+            std::function<void()> work);
+  /// Shows `own` to these ranks, which include ours, and throws if theirs do not match it.
+  void agree(const Intent& own, const runtime::Place& place, const std::vector<int>& ranks, int tag);
+  void agree_with_all(const Intent& own, const runtime::Place& place);
+  int next_transfer_tag(int from, int to);
+  Fault departure(const Lost& lost, const Intent& own);
+
+  const int rank_;
+  const int device_;
+  const std::string name_;
+  std::mutex mutex_;
+  Meeting meeting_;
+  Job latest_collective_;
+  std::map<std::pair<int, int>, int> transfers_;
+};
+
+}  // namespace npuport::collectives

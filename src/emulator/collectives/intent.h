@@ -1,0 +1,72 @@
+// What a rank means to do. Ranks show each other their intents before any data moves, so that a
+// disagreement is an error here, where on a cluster it is a hang or a wrong number.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "emulator/collectives/types.h"
+#include "emulator/runtime/runtime.h"
+
+namespace npuport::collectives {
+
+enum class Kind : int32_t {
+  all_reduce,
+  reduce,
+  reduce_scatter,
+  broadcast,
+  all_gather,
+  scatter,
+  all_to_all,
+  barrier,
+  send,
+  receive,
+  /// The rank is about to use a communicator on another device. See watch.cpp.
+  change_of_device,
+};
+
+struct Intent {
+  /// It travels as bytes.
+  struct Header {
+    Kind kind;
+    TypeCode type{};
+    Reduction reduction = Reduction::none;
+    int32_t root = -1;
+    /// The elements that the rank gives or, if it gives none, takes.
+    uint64_t count = 0;
+    /// Whether the ranks' counts may differ.
+    bool uneven = false;
+    int32_t device = 0;
+    /// The rank in the whole job, which is how users know it.
+    int32_t world_rank = 0;
+    int32_t line = 0;
+    char file[400] = {};
+  } header;
+  /// In an uneven call, the elements that go to each rank, and those that come from each.
+  std::vector<uint64_t> sends, receives;
+
+  void set_place(const runtime::Place& place);
+  [[nodiscard]] std::string place() const;
+  /// "rank 1 calls all-reduce (SUM) on 4 float32 at train.py:12".
+  [[nodiscard]] std::string text() const;
+
+  /// Every intent of a communicator of `ranks` packs to the same length.
+  [[nodiscard]] std::vector<std::byte> pack(size_t ranks) const;
+  static Intent unpack(std::span<const std::byte> bytes, size_t ranks);
+};
+
+struct Fault {
+  std::string rule;
+  std::string message;
+};
+
+/// What is wrong with the intents of all ranks, or with those of a sender and its receiver.
+/// It is the same for whoever asks.
+std::optional<Fault> disagreement(std::span<const Intent> intents);
+
+/// Records the fault at `place`, and throws it.
+[[noreturn]] void raise(const Fault& fault, const runtime::Place& place);
+
+}  // namespace npuport::collectives

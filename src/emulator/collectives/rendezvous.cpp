@@ -1,0 +1,183 @@
+#include "emulator/collectives/rendezvous.h"
+
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <thread>
+#include <torch/csrc/distributed/c10d/TCPStore.hpp>
+
+#include "chips/prose.h"
+#include "chips/text.h"
+#include "emulator/collectives/intent.h"
+#include "emulator/collectives/network.h"
+#include "emulator/collectives/siblings.h"
+#include "emulator/runtime/boundary.h"
+
+namespace npuport::collectives {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using StorePointer = c10::intrusive_ptr<c10d::Store>;
+
+int number_variable(const char* name, int otherwise) {
+  const std::string text = variable(name);
+  char* end = nullptr;
+  const long number = std::strtol(text.c_str(), &end, 10);
+  return !text.empty() && *end == '\0' ? static_cast<int>(number) : otherwise;
+}
+
+std::chrono::seconds timeout(const char* name, int otherwise) {
+  const int seconds = number_variable(name, otherwise);
+  return std::chrono::seconds(seconds > 0 ? seconds : otherwise);
+}
+
+/// The meeting places that this process has opened and not yet met at, by address and port.
+struct Hosted {
+  std::mutex mutex;
+  std::map<std::pair<std::string, uint16_t>, StorePointer> stores;
+};
+
+StorePointer enter(const Invitation& invitation, std::chrono::seconds patience) {
+  auto& hosted = runtime::immortal<Hosted>();
+  {
+    const std::lock_guard lock(hosted.mutex);
+    if (auto own = hosted.stores.extract({invitation.address, invitation.port})) return own.mapped();
+  }
+  return c10::make_intrusive<c10d::TCPStore>(
+      invitation.address,
+      c10d::TCPStoreOptions{.port = invitation.port, .waitWorkers = false, .timeout = patience});
+}
+
+/// What a rank says of itself on arrival.
+struct Arrival {
+  Intent intent;
+  /// Two runs emulate two machines, even on one host.
+  std::string machine;
+};
+
+std::string arrival_key(int rank) { return c10::str("arrival/", rank); }
+
+void announce(c10d::Store& store, int rank, const Arrival& arrival) {
+  std::string record(reinterpret_cast<const char*>(&arrival.intent.header), sizeof(Intent::Header));
+  store.set(arrival_key(rank), record + arrival.machine);
+}
+
+Arrival arrival_of(c10d::Store& store, int rank) {
+  const std::string record = store.get_to_str(arrival_key(rank));
+  Arrival arrival{.intent{}, .machine = record.substr(sizeof(Intent::Header))};
+  std::memcpy(&arrival.intent.header, record.data(), sizeof(Intent::Header));
+  return arrival;
+}
+
+/// Gives why it stopped waiting, or nothing if all came.
+std::string wait_for_all(c10d::Store& store, int size, bool on_one_machine,
+                         std::chrono::seconds patience) {
+  std::vector<std::string> keys;
+  keys.reserve(size);
+  for (int rank = 0; rank < size; ++rank) keys.push_back(arrival_key(rank));
+  const auto deadline = Clock::now() + patience;
+  while (!store.check(keys)) {
+    if (on_one_machine && too_few_siblings_remain(size)) return "a process of the job has ended";
+    if (Clock::now() > deadline) return c10::str(patience.count(), " s have passed");
+    std::this_thread::sleep_for(10ms);
+  }
+  return {};
+}
+
+Fault absence(c10d::Store& store, int size, const std::string& why) {
+  std::vector<std::string> absent;
+  std::string waiting;
+  for (int rank = 0; rank < size; ++rank) {
+    if (store.check({arrival_key(rank)})) {
+      const Intent intent = arrival_of(store, rank).intent;
+      waiting += c10::str("; rank ", intent.header.world_rank, " waits at ", intent.place());
+    } else {
+      absent.push_back(std::to_string(rank));
+    }
+  }
+  return Fault{"rank-left", chips::concat({"The group's rank ", chips::enumerate(absent, "and"),
+                                      " has not come to its first collective, and ", why, waiting,
+                                      "."})};
+}
+
+std::optional<Fault> shared_device(const std::vector<Arrival>& arrivals) {
+  for (auto first = arrivals.begin(); first != arrivals.end(); ++first) {
+    for (auto second = first + 1; second != arrivals.end(); ++second) {
+      const Intent &one = first->intent, &other = second->intent;
+      if (first->machine != second->machine || one.header.device != other.header.device) continue;
+      return Fault{"wrong-device",
+                   c10::str("HCCL needs one rank per device, but rank ", one.header.world_rank,
+                            " at ", one.place(), " and rank ", other.header.world_rank, " at ",
+                            other.place(), " both pass a tensor on npu:", one.header.device,
+                            ". Call torch.npu.set_device(local_rank) first.")};
+    }
+  }
+  return std::nullopt;
+}
+
+/// The store dies with its host's call, so the host lets the others finish reading first.
+void leave(c10d::Store& store, bool is_host) {
+  store.add("guests", -1);
+  const auto deadline = Clock::now() + 5s;
+  while (is_host && store.add("guests", 0) > 0 && Clock::now() < deadline) {
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+}  // namespace
+
+Invitation invite() {
+  const std::string address = meeting_address();
+  const BoundSocket socket = bind_free_port(address);
+  auto store = c10::make_intrusive<c10d::TCPStore>(
+      address, c10d::TCPStoreOptions{.port = socket.port,
+                                     .isServer = true,
+                                     .waitWorkers = false,
+                                     .masterListenFd = socket.descriptor});
+  Invitation invitation{.address{}, .port = socket.port};
+  address.copy(invitation.address, sizeof invitation.address - 1);
+  auto& hosted = runtime::immortal<Hosted>();
+  const std::lock_guard lock(hosted.mutex);
+  hosted.stores[{address, socket.port}] = std::move(store);
+  return invitation;
+}
+
+Meeting meet(const Invitation& invitation, int rank, int size) {
+  const auto patience = timeout("HCCL_CONNECT_TIMEOUT", 120);
+  const runtime::Place place = runtime::current_place();
+  const bool on_one_machine = is_loopback(invitation.address);
+  const std::string address =
+      on_one_machine ? invitation.address : address_towards(invitation.address);
+
+  Arrival own{.intent{}, .machine = address + variable("NPUPORT_RECORDS")};
+  own.intent.header.device = runtime::physical_device(runtime::current_device());
+  own.intent.header.world_rank = number_variable("RANK", rank);
+  own.intent.set_place(place);
+
+  const StorePointer store = enter(invitation, patience);
+  store->add("guests", 1);
+  announce(*store, rank, own);
+
+  Meeting meeting;
+  std::optional<Fault> fault;
+  if (const std::string why = wait_for_all(*store, size, on_one_machine, patience); why.empty()) {
+    std::vector<Arrival> arrivals;
+    for (int other = 0; other < size; ++other) {
+      const Intent& intent = arrivals.emplace_back(arrival_of(*store, other)).intent;
+      meeting.members.push_back({intent.header.world_rank, intent.place()});
+    }
+    fault = shared_device(arrivals);
+  } else {
+    fault = absence(*store, size, why);
+  }
+  if (!fault) {
+    meeting.transport =
+        std::make_unique<Transport>(store, rank, size, address, timeout("HCCL_EXEC_TIMEOUT", 1800));
+  }
+  leave(*store, rank == 0);
+  if (fault) raise(*fault, place);
+  return meeting;
+}
+
+}  // namespace npuport::collectives
