@@ -32,6 +32,7 @@ def run(args: argparse.Namespace) -> int:
         "CANN": _cann,
         "cards": lambda: str(len(machine.cards()) or "none"),
         "emulator": lambda: f"built for torch {machine.check_emulator()}",
+        "engine": lambda: f"ACLTRANSFORMER_HOME_PATH={machine.ENGINE}",
     }
     healthy = all([_report(name, check) for name, check in checks.items()])  # noqa: C419
     return 0 if healthy and _report("trial", lambda: _trial(args.emulate)) else 1

@@ -10,6 +10,7 @@ from npuport import _native
 from npuport.errors import UsageError
 
 TOOLKIT = Path(_native.__file__).with_name("toolkit")
+ENGINE = TOOLKIT.with_name("engine")
 _DEVICE_FILES = Path("/dev")
 
 

@@ -65,6 +65,7 @@ class Session:
         # torch_npu refuses to load while torch can see a GPU.
         environment["CUDA_VISIBLE_DEVICES"] = ""
         environment["NPUPORT_DEVICE"] = self.device
+        environment["ACLTRANSFORMER_HOME_PATH"] = str(machine.ENGINE)
         if self.device == "emulator":
             environment |= self._emulator_variables(base)
         return environment

@@ -1,0 +1,67 @@
+"""What stands in for the `forward` of a transformers decoder."""
+
+import dataclasses
+from typing import Any
+
+from torch import Tensor
+from transformers.cache_utils import DynamicCache
+from transformers.modeling_outputs import BaseModelOutputWithPast
+
+from npuport.engine.architectures import Blueprint
+from npuport.engine.cache import workspace_for
+from npuport.engine.workspace import Workspace
+from npuport.errors import UsageError
+
+# Older releases of transformers know the cache by the longer name.
+_FIELDS = {field.name for field in dataclasses.fields(BaseModelOutputWithPast)}
+_CACHE = "cache" if "cache" in _FIELDS else "past_key_values"
+
+
+@dataclasses.dataclass(frozen=True)
+class EngineForward:
+    blueprint: Blueprint
+    reserve: int
+
+    def __call__(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        position_ids: Tensor | None = None,
+        cache: Any = None,
+        inputs_embeds: Tensor | None = None,
+        use_cache: bool | None = None,
+        past_key_values: Any = None,
+        **options: Any,
+    ) -> Any:
+        decoder = self.blueprint.decoder
+        if (input_ids is None) == (inputs_embeds is None):
+            raise UsageError("give either input_ids or inputs_embeds")
+        if decoder.training:
+            raise UsageError("the engine cannot train; call model.eval()")
+        for option in ("output_attentions", "output_hidden_states"):
+            if options.get(option):
+                raise UsageError(f"the engine keeps no inner values, so it cannot honour {option}")
+
+        x = decoder.embed_tokens(input_ids) if inputs_embeds is None else inputs_embeds
+        cache = past_key_values if cache is None else cache
+        if cache is None and (decoder.config.use_cache if use_cache is None else use_cache):
+            cache = DynamicCache()
+        if cache is None:
+            workspace = Workspace(self.blueprint, x, x.size(1))
+        else:
+            workspace = workspace_for(cache, self.blueprint, x, self.reserve)
+
+        shape = (workspace.batch, workspace.length + x.size(1))
+        if attention_mask is not None and getattr(attention_mask, "shape", None) != shape:
+            raise UsageError(f"the engine needs an attention_mask of the shape {shape}, or none")
+        if attention_mask is None and position_ids is not None and x.size(1) > 1:
+            _refuse_packing(position_ids)
+        hidden = workspace.run(x.detach(), position_ids, attention_mask)
+        output = BaseModelOutputWithPast(last_hidden_state=hidden, **{_CACHE: cache})  # type: ignore[arg-type]
+        return output.to_tuple() if options.get("return_dict") is False else output
+
+
+def _refuse_packing(positions: Tensor) -> None:
+    """Without a mask, transformers takes a jump in the positions for the start of a sequence."""
+    if (positions.diff() != 1).any():
+        raise UsageError("the engine cannot run packed sequences; pad them and give a mask")

@@ -1,0 +1,176 @@
+import copy
+
+import pytest
+import torch
+import transformers
+
+from npuport.engine import accelerate
+from npuport.errors import UsageError
+
+SIZES = {
+    "vocab_size": 96,
+    "hidden_size": 64,
+    "intermediate_size": 80,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "head_dim": 16,
+    "pad_token_id": 0,
+    "eos_token_id": None,
+}
+YARN = {"rope_type": "yarn", "factor": 4.0, "rope_theta": 1e4}
+MODELS = {
+    "llama": ("llama", {}),
+    "llama-with-biases": ("llama", {"attention_bias": True, "mlp_bias": True}),
+    "qwen2": ("qwen2", {"tie_word_embeddings": True}),
+    "qwen3": ("qwen3", {"head_dim": 32, "rope_parameters": YARN}),
+}
+TOKENS = torch.tensor([[0, 0, 0, 5, 9, 2], [7, 3, 8, 1, 4, 6]])
+devices = pytest.mark.parametrize("device", ["cpu", "npu"])
+
+
+def shrunk(kind="llama", **changes):
+    config = transformers.AutoConfig.for_model(kind, **SIZES | changes)
+    model = transformers.AutoModelForCausalLM.from_config(config).eval()
+    for parameter in model.parameters():
+        torch.nn.init.normal_(parameter, mean=float(parameter.dim() == 1), std=0.2)
+    return model
+
+
+def generate(model, tokens=TOKENS, length=12, **options):
+    tokens = tokens.to(model.device)
+    output = model.generate(
+        tokens,
+        attention_mask=(tokens != 0).long(),
+        max_new_tokens=length,
+        do_sample=False,
+        return_dict_in_generate=True,
+        output_logits=True,
+        **options,
+    )
+    return output.sequences.tolist(), torch.stack(output.logits).float().cpu()
+
+
+def assert_same_generation(model, device, reserve=1024, **options):
+    wanted = generate(model, **options)
+    got = generate(accelerate(model.to(device), reserve=reserve), **options)
+    assert got[0] == wanted[0]
+    torch.testing.assert_close(got[1], wanted[1], rtol=1e-4, atol=1e-4)
+
+
+@devices
+@pytest.mark.parametrize("name", MODELS)
+def test_a_padded_batch_gets_the_tokens_of_transformers(name, device):
+    kind, changes = MODELS[name]
+    assert_same_generation(shrunk(kind, **changes), device)
+
+
+@devices
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"reserve": 1},
+        {"num_beams": 3},
+        {"use_cache": False},
+        {"tokens": TOKENS[1:].repeat(1, 3), "prompt_lookup_num_tokens": 3},
+    ],
+    ids=["a-cache-that-grows", "beams", "no-cache", "a-cache-that-is-cropped"],
+)
+def test_the_other_ways_to_generate_work_too(options, device):
+    assert_same_generation(shrunk(), device, **options)
+
+
+@pytest.mark.parametrize(
+    ("device", "dtype", "tolerance"),
+    [
+        ("cpu", torch.bfloat16, 0.03),
+        ("npu", torch.bfloat16, 0.03),
+        ("npu", torch.float16, 0.004),
+        pytest.param("npu", torch.float16, 0.004, marks=pytest.mark.chip("310p")),
+        pytest.param("npu", torch.bfloat16, 0.03, marks=pytest.mark.chip("950")),
+    ],
+)
+@torch.no_grad()
+def test_16_bit_logits_are_close_to_those_of_float32(device, dtype, tolerance):
+    model = shrunk("qwen3").to(dtype)
+    tokens = TOKENS[1:]
+    wanted = copy.deepcopy(model).float()(tokens).logits
+    model, tokens = accelerate(model.to(device)), tokens.to(device)
+    first = model(tokens[:, :4])
+    steps = [model(tokens[:, [n]], cache=first.cache).logits for n in (4, 5)]
+    got = torch.cat([first.logits, *steps], 1).float().cpu()
+    assert (got - wanted).norm() / wanted.norm() < tolerance
+
+
+@devices
+@torch.no_grad()
+def test_a_cache_passes_between_the_engine_transformers_and_copies(device):
+    plain, tokens = shrunk().to(device), TOKENS[1:].to(device)
+    fast = accelerate(copy.deepcopy(plain))
+    wanted = plain(tokens).logits[:, -1].cpu()
+    cache = plain(tokens[:, :3]).cache
+    fast(tokens[:, 3:5], cache=cache)
+    for model, own in ((plain, copy.deepcopy(cache)), (fast, copy.deepcopy(cache)), (fast, cache)):
+        got = model(tokens[:, 5:], cache=own).logits[:, -1].cpu()
+        torch.testing.assert_close(got, wanted, rtol=1e-4, atol=1e-4)
+        assert own.get_seq_length() == 6
+
+
+def test_the_model_may_move_after_it_is_accelerated():
+    model = shrunk()
+    wanted, _ = generate(model)
+    assert generate(accelerate(accelerate(model)).npu())[0] == wanted
+
+
+@torch.no_grad()
+def test_decoding_allocates_no_more_as_the_cache_fills():
+    model, token = accelerate(shrunk().npu()), TOKENS[1:, :1].npu()
+    cache, peaks = model(token).cache, []
+    for _ in range(3):
+        torch.npu.reset_peak_memory_stats()
+        for _ in range(100):
+            model(token, cache=cache)
+        peaks.append(torch.npu.max_memory_allocated())
+    assert peaks[1] == peaks[2]
+
+
+@pytest.mark.parametrize(
+    ("kind", "changes", "cause"),
+    [
+        ("mistral", {}, "no model for mistral"),
+        ("llama", {"hidden_act": "gelu"}, "the activation gelu"),
+        ("llama", {"rope_parameters": YARN | {"rope_type": "dynamic"}}, "of the type dynamic"),
+        ("qwen2", {"use_sliding_window": True, "max_window_layers": 1}, "a sliding window"),
+    ],
+)
+def test_a_model_that_the_engine_cannot_honour_is_refused_and_left_alone(kind, changes, cause):
+    model = shrunk(kind, **changes)
+    with pytest.raises(UsageError, match=cause):
+        accelerate(model)
+    assert "forward" not in vars(model.base_model)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda model: model.train()(TOKENS), "cannot train"),
+        (lambda model: model(TOKENS, output_hidden_states=True), "output_hidden_states"),
+        (lambda model: model(TOKENS, attention_mask=torch.ones(2, 1, 6, 6)), r"shape \(2, 6\)"),
+        (lambda model: model(TOKENS, position_ids=torch.arange(6)[None] % 3), "packed"),
+        (lambda model: generate(model, cache_implementation="static"), "StaticCache"),
+    ],
+)
+def test_a_call_that_the_engine_cannot_honour_is_refused(call, cause):
+    with pytest.raises(UsageError, match=cause):
+        call(accelerate(shrunk()))
+
+
+@devices
+def test_pretrained_smollm2_says_the_same(pretrained, device):
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    model = pretrained(transformers.AutoModelForCausalLM, name, dtype=torch.float32)
+    tokenizer = pretrained(transformers.AutoTokenizer, name, padding_side="left")
+    batch = tokenizer(["The capital of France is", "Water"], padding=True, return_tensors="pt")
+    wanted = model.generate(**batch, max_new_tokens=8, do_sample=False)
+    got = accelerate(model.to(device)).generate(**batch.to(device), max_new_tokens=8, do_sample=False)
+    assert got.tolist() == wanted.tolist()
