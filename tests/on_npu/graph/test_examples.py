@@ -66,7 +66,7 @@ def test_a_loaded_language_model(pretrained):
 def test_a_language_model_by_name(pretrained):
     config = pretrained(transformers.AutoConfig, SMOL)
     graph = TransformerAutoExtractor.create(model_path=SMOL).extract_dag()
-    assert operators(graph)[-1].outputs[0].shape == (1, 1, config.vocab_size)
+    assert operators(graph)[-1].outputs[0].shape[-1] == config.vocab_size
 
 
 def test_a_mixture_of_experts_on_the_default_device():

@@ -1,7 +1,8 @@
 """One self-contained HTML page. The model's text reaches it only as JSON."""
 
 import linecache
-import os.path
+from itertools import takewhile
+from operator import eq
 import unicodedata
 from collections import defaultdict
 from typing import Any
@@ -54,7 +55,7 @@ class _Boxes:
                 self._children[path[:depth]][box] = None
         for source, target in graph.edges:
             (path, sources), (other_path, targets) = chains[source], chains[target]
-            shared = len(os.path.commonprefix([path, other_path]))
+            shared = sum(takewhile(bool, map(eq, path, other_path)))
             self._links[path[:shared]][sources[shared], targets[shared]] = None
 
     def module(self, path: _Path) -> dict[str, Any]:
