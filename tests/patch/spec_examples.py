@@ -4,6 +4,7 @@ Usage: spec_examples.py SPEC, in a folder where the modules that the examples na
 """
 
 import contextlib
+import copy
 import importlib
 import io
 import json
@@ -31,7 +32,7 @@ for name, code in zip(
             npuport.patch.print_patch_summary()
     report[name] = {
         "output": output.getvalue(),
-        "variables": {key: value for key, value in vars(library).items() if key.isupper()},
+        "variables": {key: copy.copy(value) for key, value in vars(library).items() if key.isupper()},
         "members": [key for key in vars(library.ModelClass) if not key.startswith("_")],
         "aliases": {
             key: module.__name__

@@ -68,7 +68,8 @@ def test_bad_files_are_named_and_stop_nothing(project, make_project, review):
     (project / "loop.py").symlink_to("loop.py")
     (project / "again").symlink_to(".")
     result = review(project)
-    assert {entry["file"] for entry in result.json["unreadable"]} >= {"syntax.py", "binary.py"}
+    assert [entry["file"] for entry in result.json["unreadable"]] == ["binary.py", "loop.py"]
+    assert [entry["file"] for entry in result.json["broken"]] == ["syntax.py"]
     assert "syntax.py" in result.out
     assert "binary.py" in result.report
     assert result.states["train.py", 3] == "adapted"

@@ -12,9 +12,12 @@ from npuport.errors import UsageError
 COMMANDS = {
     "review": "scan a project, port it, verify the port and write a report",
     "apply": "replace each original with its .npu twin",
+    "explain": "say what a rule finds, and what to do about it",
     "run": "run any command with an NPU present",
     "patch": "start, list and check plugins that patch a library at run time",
     "graph": "see what a model runs, and which of it the chip will refuse",
+    "generate": "stream text from a model that runs in the decoder engine",
+    "skills": "install guides to these commands for a coding agent",
     "doctor": "say what was found on this machine, and what to mend",
 }
 

@@ -3,13 +3,22 @@
 import argparse
 import json
 import os
+import sys
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
+from npuport.chips import all_chips
 from npuport.cli import options
+from npuport.cli.outputs import check_outputs, is_stream, write_outputs
 from npuport.errors import UsageError
+from npuport.review import job, page, patchfile, report, sarif, source, terminal
+from npuport.review.baseline import Baseline
+from npuport.review.outcome import Outcome, Request
+from npuport.review.settings import load_settings
 
-DEFAULT_TIMEOUT = 900
+# For what neither the command line nor [tool.npuport] says.
+DEFAULTS: dict[str, Any] = {"chip": all_chips()[0], "lang": "en", "timeout": 900}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,13 +29,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--timeout",
         type=options.positive,
-        default=DEFAULT_TIMEOUT,
         metavar="SECONDS",
-        help="give up on a run after this long (default: %(default)s)",
+        help=f"give up on a run after this long (default: {DEFAULTS['timeout']})",
     )
     options.add_chip(parser)
+    parser.set_defaults(chip=None)
     add("--emulate", action="store_true", help="use the emulator even where there is a card")
-    add("--lang", choices=("en", "zh"), default="en", help="the report's language (default: en)")
+    add("--lang", choices=("en", "zh"), help="the report's language (default: en)")
     add("--scan-only", action="store_true", help="write the report and no port")
     add(
         "--exclude",
@@ -35,64 +44,92 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="PATTERN",
         help="leave out files that match, as in .gitignore; may be repeated",
     )
+
+    add = parser.add_argument_group("output").add_argument
     add("--json", type=Path, metavar="FILE", help="also write the result as JSON")
+    add("--html", type=Path, metavar="FILE", help="also write it as one self-contained page")
+    add("--sarif", type=Path, metavar="FILE", help="also write it as SARIF 2.1.0")
+    add("--no-report", action="store_true", help="write no Markdown report")
+    add("--diff", action="store_true", help="print the port as a patch; write no port or report")
+    add("--baseline", type=Path, metavar="FILE", help="fail only on blockers that it does not hold")
+    add("--update-baseline", action="store_true", help="accept the open blockers into the baseline")
 
 
 def run(args: argparse.Namespace) -> int:
     _check(args)
-
-    from npuport.review import job, report, terminal
-    from npuport.review.changes import Changes
-    from npuport.review.outcome import Request
+    root = _project(args)
+    _fill_in(args, load_settings(root))
+    if args.update_baseline and args.baseline is None:
+        raise UsageError("--update-baseline needs --baseline FILE, or `baseline` in [tool.npuport]")
+    baseline = Baseline()
+    # One that is about to be replaced is read too, so that no other kind of file ever is.
+    if args.baseline and (args.baseline.exists() or not args.update_baseline):
+        baseline = Baseline.load(args.baseline)
 
     request = Request(
         source=args.source,
         chip=args.chip,
         lang=args.lang,
         command=args.run,
-        steps=args.steps,
+        steps=args.steps if args.run else None,
         timeout=args.timeout,
-        scan_only=args.scan_only,
+        scan_only=args.scan_only or args.diff,
         emulate=args.emulate,
         exclude=args.exclude,
     )
     with terminal.progress_display(args.lang) as progress:
-        outcome = job.review(request, progress)
-
-    now = datetime.now()
-    report_path = report.report_path(Path.cwd(), now)
-    changes = Changes()
-    changes.write(report_path, report.render(outcome, now))
-    result = json.dumps(outcome.as_json(), indent=2) + "\n" if args.json else ""
-    streamed = args.json is not None and _is_stream(args.json)
-    if args.json and not streamed:
-        changes.write(args.json.resolve(), result.encode())
-    changes.commit()
-    if streamed:
-        with args.json.open("a") as stream:
-            stream.write(result)
-    terminal.show_summary(terminal.plain_console(stderr=streamed), outcome, report_path)
+        outcome = job.review(root, request, progress)
+    if args.update_baseline:
+        baseline = Baseline.of(outcome.blockers("open"))
+    baseline.accept(outcome.blockers("open"))
+    _deliver(args, outcome, baseline)
     return outcome.exit_code
 
 
-def _is_stream(path: Path) -> bool:
-    """Whether `path` must be written to and not replaced, as a pipe or /dev/stdout must."""
-    return path.is_fifo() or path.is_char_device() or path == Path("/dev/stdout")
-
-
 def _check(args: argparse.Namespace) -> None:
-    """Refuse now what would otherwise fail only after a long run."""
     if args.run is not None and not args.run.strip():
         raise UsageError('--run needs a command, such as --run "python train.py"')
-    if args.run and args.scan_only:
-        raise UsageError("--scan-only writes no port, so --run would have nothing to verify")
+    if args.run and (args.scan_only or args.diff):
+        option = "--diff" if args.diff else "--scan-only"
+        raise UsageError(f"{option} writes no port, so --run would have nothing to verify")
     if args.steps and not args.run:
         raise UsageError("--steps needs --run")
-    if not os.access(Path.cwd(), os.W_OK):
+    if not (args.no_report or args.diff or os.access(Path.cwd(), os.W_OK)):
         raise UsageError(f"cannot write the report in {Path.cwd()}; run from a writable folder")
-    if args.json and not _is_stream(args.json):
-        if args.json.is_dir():
-            raise UsageError(f"--json needs a file, and {args.json} is a folder")
-        folder = next(parent for parent in args.json.resolve().parents if parent.exists())
-        if not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise UsageError(f"cannot write {args.json}: {folder} is not a writable folder")
+    baseline = args.baseline if args.update_baseline else None
+    check_outputs(
+        {"--json": args.json, "--html": args.html, "--sarif": args.sarif, "--baseline": baseline}
+    )
+
+
+def _project(args: argparse.Namespace) -> Path:
+    if not source.is_url(args.source):
+        return source.project_folder(args.source)
+    with terminal.progress_display(args.lang or DEFAULTS["lang"]) as progress:
+        progress("clone")
+        return source.clone(args.source)
+
+
+def _fill_in(args: argparse.Namespace, settings: dict[str, Any]) -> None:
+    args.exclude = [*settings.get("exclude", ()), *args.exclude]
+    for name, value in (DEFAULTS | settings).items():
+        if getattr(args, name) is None:
+            setattr(args, name, value)
+
+
+def _deliver(args: argparse.Namespace, outcome: Outcome, baseline: Baseline) -> None:
+    now = datetime.now()
+    report_path = None if args.no_report or args.diff else report.report_path(Path.cwd(), now)
+    renderers = [
+        (report_path, lambda: report.render(outcome, now)),
+        (args.json, lambda: json.dumps(outcome.as_json(), indent=2).encode() + b"\n"),
+        (args.html, lambda: page.render(outcome)),
+        (args.sarif, lambda: sarif.render(outcome)),
+        (args.baseline if args.update_baseline else None, baseline.to_bytes),
+    ]
+    outputs = [(path, render()) for path, render in renderers if path]
+    write_outputs(outputs)
+    if args.diff:
+        sys.stdout.buffer.write(patchfile.render(outcome))
+    stdout_is_taken = args.diff or any(is_stream(path) for path, _ in outputs)
+    terminal.show_summary(terminal.plain_console(stderr=stdout_is_taken), outcome, report_path)

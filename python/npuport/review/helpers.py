@@ -46,6 +46,12 @@ class Helper:
         return self.content.startswith(b"#!")
 
 
+def is_used(helper: Helper, found: Scan) -> bool:
+    """False for an npu_compat.py or npu_ops.py that no twin imports."""
+    folders = {COMPAT: found.compat_folders, OPS: found.adapters}.get(helper.role)
+    return folders is None or str(PurePosixPath(helper.path).parent) in folders
+
+
 def places(root: Path, record: Record) -> dict[str, str]:
     """The path for each script and for the requirements: the usual one, if it is free or ours."""
     chosen = {}

@@ -7,7 +7,6 @@ from pathlib import Path
 from npuport import verify
 from npuport.chips import Finding
 from npuport.emulator import is_not_emulated
-from npuport.review import source
 from npuport.review.helpers import places
 from npuport.review.ledger import Ledger
 from npuport.review.outcome import Outcome, Request
@@ -19,13 +18,8 @@ Progress = Callable[[str], None]
 """Told the name of each step as it starts: a key of `[steps]` in the phrases."""
 
 
-def review(request: Request, progress: Progress = lambda step: None) -> Outcome:
-    """Review a project, and write its port unless the request is for a scan only."""
-    if source.is_url(request.source):
-        progress("clone")
-        root = source.clone(request.source)
-    else:
-        root = source.project_folder(request.source)
+def review(root: Path, request: Request, progress: Progress = lambda step: None) -> Outcome:
+    """Review the project in `root`, and write its port unless the request is for a scan only."""
     return _Job(root, request, progress).run()
 
 

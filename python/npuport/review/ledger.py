@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from npuport.chips import Finding
-from npuport.emulator import is_not_emulated, is_refusal
-from npuport.review.helpers import COMPAT, OPS
+from npuport.emulator import is_not_emulated
+from npuport.review.helpers import is_used
 from npuport.review.installing import unlisted_modules
 from npuport.review.phrases import phrases
 from npuport.review.port import Port
@@ -30,6 +30,8 @@ class Entry:
     blocker: Blocker
     state: State
     by_hand: bool = False
+    accepted: bool = False
+    """It is open, and the baseline holds it."""
     observed: list[Finding] = field(default_factory=list)
     """What a run found in this statement."""
 
@@ -54,6 +56,7 @@ class Entry:
             "after": blocker.after,
             "may_change_results": blocker.may_change_results,
             "by_hand": self.by_hand,
+            "accepted": self.accepted,
             "observed": [finding.message for finding in self.observed],
         }
 
@@ -73,9 +76,8 @@ class Ledger:
         for name, ported in port.twins.items():
             if ported.stale:
                 self._add_own("stale-twin", name, twin=name + TWIN_SUFFIX)
-        needed = {COMPAT: found.compat_folders, OPS: found.adapters}
         for helper in port.helpers:
-            if helper.owner == "project" and str(Path(helper.path).parent) in needed[helper.role]:
+            if helper.owner == "project" and is_used(helper, found):
                 self._add_own("name-taken", helper.path)
         if place := unlisted_modules(port):
             self._add_own("unlisted-modules", *place)
@@ -83,6 +85,7 @@ class Ledger:
     def weigh_hand_edits(self, rescan: Scan) -> None:
         """Settle the blockers of each twin mended by hand, by a scan of that twin itself."""
         unreadable = {entry.file: entry.reason for entry in rescan.unreadable}
+        unreadable |= {f.file: f.message for f in rescan.broken if f.rule == "syntax-error"}
         for name, ported in self._port.twins.items():
             if not ported.by_hand:
                 continue
@@ -159,7 +162,7 @@ class Ledger:
         line, end_line, source = _statement(self._port.root, finding)
         finding = finding.replace(line=line, end_line=end_line)
         slow = finding.rule in _ADVICE_RULES
-        kind = "refused" if is_refusal(finding) else finding.rule
+        kind = "refused" if finding.rule.startswith("refused-") else finding.rule
         say = self._say.get(kind, self._say["observed"])
         category: Category = "performance" if slow else "operators"
         return _open(

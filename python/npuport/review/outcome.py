@@ -64,9 +64,17 @@ class Outcome:
         return "failed" if self.verdict == "failed" else "partial"
 
     @property
+    def _check_failed(self) -> bool:
+        return self.verification is not None and not self.verification.passed
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether nothing speaks against applying the port."""
+        return not (self._check_failed or self.blockers("open"))
+
+    @property
     def exit_code(self) -> int:
-        check_failed = self.verification is not None and not self.verification.passed
-        return int(check_failed or bool(self.blockers("open")))
+        return int(self._check_failed or any(not entry.accepted for entry in self.blockers("open")))
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -54,7 +54,7 @@ def progress_display(lang: str) -> Iterator[Progress]:
         finish()
 
 
-def show_summary(console: Console, outcome: Outcome, report: Path) -> None:
+def show_summary(console: Console, outcome: Outcome, report: Path | None) -> None:
     table = phrases(outcome.request.lang)
     say = table["terminal"]
     headline = Text.assemble(
@@ -67,8 +67,10 @@ def show_summary(console: Console, outcome: Outcome, report: Path) -> None:
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="bold", no_wrap=True)
     grid.add_column(overflow="fold")
-    rows = [*_port_rows(outcome), *_run_rows(outcome), (say["report"], _short(report))]
-    if outcome.port.twins and not outcome.request.scan_only and outcome.exit_code == 0:
+    rows = [*_port_rows(outcome), *_run_rows(outcome)]
+    if report:
+        rows.append((say["report"], _short(report)))
+    if outcome.port.twins and not outcome.request.scan_only and outcome.is_ready:
         rows.append((say["next"], f"npuport apply {shlex.quote(_short(outcome.port.root))}"))
     for label, value in rows:
         grid.add_row(label, Text(visible(value)))
@@ -84,6 +86,7 @@ def _port_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
     files, lines = scan.inventory.files, scan.inventory.lines
     yield say["scanned"], say["size"].format(files=files, s=_plural(files), lines=lines)
     skipped = [f"{entry.file}: {entry.reason}" for entry in scan.unreadable]
+    skipped += [f"{f.file}:{f.line}: {f.message}" for f in scan.broken if f.rule == "syntax-error"]
     yield from _listed(say["skipped"], skipped, say["more"])
 
     counts = [
@@ -95,7 +98,10 @@ def _port_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
     still_open = [
         f"{entry.finding.file}:{entry.finding.line}  {entry.blocker.title}"
         for entry in outcome.blockers("open")
+        if not entry.accepted
     ]
+    if accepted := len(outcome.blockers("open")) - len(still_open):
+        yield say["baseline"], say["accepted"].format(count=accepted, new=len(still_open))
     yield from _listed(say["open"], still_open, say["more"])
 
     if not outcome.request.scan_only:

@@ -1,0 +1,40 @@
+"""`npuport explain`: what a rule finds, and what to do about it."""
+
+import argparse
+import difflib
+import textwrap
+
+from npuport.errors import UsageError
+from npuport.review.catalogue import explanations
+from npuport.review.phrases import phrases
+from npuport.review.terminal import plain_console
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("rule", metavar="RULE", nargs="?", help="without it, all are listed")
+    parser.add_argument("--lang", choices=("en", "zh"), default="en")
+
+
+def run(args: argparse.Namespace) -> int:
+    rules, console = explanations(args.lang), plain_console()
+    if args.rule is None:
+        width = max(map(len, rules))
+        for name, rule in rules.items():
+            print(f"{name:{width}}  {rule.title}")
+        return 0
+    name = args.rule.strip().lower().replace("_", "-")
+    if name not in rules:
+        near = difflib.get_close_matches(name, rules)
+        hint = f"did you mean {' or '.join(near)}?" if near else "`npuport explain` lists them"
+        raise UsageError(f"there is no rule {args.rule}; {hint}")
+
+    rule, say = rules[name], phrases(args.lang)["explain"]
+    console.print(f"{rule.name}: {rule.title}", style="bold")
+    console.print("", rule.problem, "", sep="\n")
+    for number, step in enumerate(rule.steps, 1):
+        console.print(f"{number}. {step}")
+    for heading, code in ((say["before"], rule.before), (say["after"], rule.after)):
+        if code:
+            console.print(f"\n{heading}", style="bold")
+            console.print(textwrap.indent(code.rstrip(), "    "), soft_wrap=True)
+    return 0

@@ -1,0 +1,68 @@
+"""The blockers that a project has accepted for now, so that only new ones fail its CI."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from npuport.errors import UsageError
+from npuport.review.ledger import Entry
+from npuport.review.record import digest
+
+FORMAT = 1
+
+
+class Key(NamedTuple):
+    """What a blocker is known by. It has no line, so that it survives edits around it."""
+
+    file: str
+    rule: str
+    fingerprint: str
+
+    @classmethod
+    def of(cls, entry: Entry) -> Self:
+        text = "".join(entry.blocker.before.split()).encode(errors="replace")
+        return cls(entry.finding.file, entry.finding.rule, digest(text)[:16])
+
+
+@dataclass(frozen=True)
+class Baseline:
+    counts: Counter[Key] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, entries: Iterable[Entry]) -> Self:
+        return cls(Counter(map(Key.of, entries)))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored["format"] != FORMAT:
+                raise UsageError(
+                    f"{path} is a baseline of format {stored['format']}, and this npuport reads "
+                    f"format {FORMAT}; upgrade npuport"
+                )
+            counts: Counter[Key] = Counter()
+            for row in stored["accepted"]:
+                counts[Key(row["file"], row["rule"], row["fingerprint"])] += row["count"]
+        except FileNotFoundError:
+            raise UsageError(f"there is no baseline {path}; --update-baseline writes it") from None
+        except KeyError as error:
+            raise UsageError(f"{path} is not a baseline: it lacks the key {error}") from None
+        except (ValueError, TypeError, RecursionError) as error:
+            raise UsageError(f"{path} is not a baseline: {error}") from None
+        return cls(counts)
+
+    def to_bytes(self) -> bytes:
+        rows = [{**key._asdict(), "count": count} for key, count in sorted(self.counts.items())]
+        return json.dumps({"format": FORMAT, "accepted": rows}, indent=2).encode() + b"\n"
+
+    def accept(self, entries: Iterable[Entry]) -> None:
+        """Mark the entries that it holds. Of too many copies of a statement, the last are new."""
+        left = self.counts.copy()
+        for entry in sorted(entries, key=lambda entry: entry.finding.line):
+            key = Key.of(entry)
+            entry.accepted = left[key] > 0
+            left[key] -= 1

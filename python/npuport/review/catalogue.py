@@ -1,0 +1,34 @@
+"""Every rule that a review can name: the scan's, a run's, and those about the port's files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from npuport.review.phrases import phrases
+from npuport.scan import Lang, rules
+
+# What stands in a step for the names that only a finding has.
+_PLACEHOLDERS = {"file": "FILE", "twin": "FILE.npu"}
+_REFUSALS = ("refused-dtype", "refused-operator", "refused-rank", "refused-shape")
+
+
+@dataclass(frozen=True)
+class Explanation:
+    name: str
+    title: str
+    problem: str
+    steps: Sequence[str]
+    before: str = ""
+    after: str = ""
+
+
+def explanations(lang: Lang = "en") -> dict[str, Explanation]:
+    """By name, in the order of the alphabet."""
+    found = [
+        Explanation(rule.name, rule.title, rule.problem, rule.steps, rule.before, rule.after)
+        for rule in rules(lang).values()
+    ]
+    for key, say in phrases(lang)["rules"].items():
+        steps = [step.format(**_PLACEHOLDERS) for step in say["steps"]]
+        names = {"refused": _REFUSALS, "observed": ()}.get(key, (key,))
+        found += [Explanation(name, say["title"], say["problem"], steps) for name in names]
+    return {rule.name: rule for rule in sorted(found, key=lambda rule: rule.name)}

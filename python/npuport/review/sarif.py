@@ -1,0 +1,98 @@
+"""A review as SARIF 2.1.0, which code hosts show as annotations."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from npuport import __version__
+from npuport.review.baseline import Key
+from npuport.review.catalogue import explanations
+from npuport.review.ledger import Entry
+from npuport.review.outcome import Outcome
+from npuport.review.phrases import phrases
+
+Json = dict[str, Any]
+
+
+def render(outcome: Outcome) -> bytes:
+    root, ledger = outcome.port.root, outcome.ledger
+    checkout = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    levels = [(entry, "error" if entry.state == "open" else "warning") for entry in ledger.blockers]
+    levels += [(entry, "note") for entry in ledger.advice]
+    copies: Counter[Key] = Counter()
+    results = []
+    for entry, level in sorted(levels, key=lambda pair: (pair[0].finding.file, pair[0].finding.line)):
+        key, finding = Key.of(entry), entry.finding
+        copies[key] += 1
+        results.append(
+            {
+                "ruleId": finding.rule,
+                "level": level,
+                "message": _message(f"{finding.message} {finding.remedy}".strip()),
+                **_located(root, checkout, finding.file, finding.line, finding.end_line),
+                "partialFingerprints": {"statement/v1": f"{key.fingerprint}:{copies[key]}"},
+                "suppressions": [{"kind": "external"}] if entry.accepted else [],
+            }
+        )
+    driver = {
+        "name": "npuport",
+        "version": __version__,
+        "rules": _rules(outcome, [entry for entry, _ in levels]),
+    }
+    invocation = {
+        "executionSuccessful": True,
+        "toolExecutionNotifications": list(_notifications(outcome, checkout)),
+    }
+    run = {
+        "tool": {"driver": driver},
+        "originalUriBaseIds": {"SRCROOT": {"uri": checkout.as_uri().rstrip("/") + "/"}},
+        "invocations": [invocation],
+        "results": results,
+    }
+    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2).encode() + b"\n"
+
+
+def _message(text: str) -> Json:
+    """In SARIF, square brackets make a link, and braces a placeholder."""
+    escapes = {"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"}
+    return {"text": text.translate(str.maketrans(escapes))}
+
+
+def _located(root: Path, checkout: Path, file: str, line: int = 0, end_line: int = 0) -> Json:
+    if not file:
+        return {}
+    uri = quote(os.fsencode(os.path.relpath(root / file, checkout)))
+    place: Json = {"artifactLocation": {"uri": uri, "uriBaseId": "SRCROOT"}}
+    if line > 0:
+        place["region"] = {"startLine": line, "endLine": max(line, end_line)}
+    return {"locations": [{"physicalLocation": place}]}
+
+
+def _rules(outcome: Outcome, entries: list[Entry]) -> list[Json]:
+    known = explanations(outcome.request.lang)
+    examples = {entry.finding.rule: entry.blocker for entry in entries}
+    return [
+        {
+            "id": name,
+            "shortDescription": {"text": rule.title},
+            "fullDescription": {"text": known[name].problem if name in known else rule.title},
+            "help": {"text": "\n".join(rule.steps)},
+        }
+        for name, blocker in sorted(examples.items())
+        for rule in [known.get(name) or blocker]
+    ]
+
+
+def _notifications(outcome: Outcome, checkout: Path) -> Iterator[Json]:
+    root, say = outcome.port.root, phrases(outcome.request.lang)
+    notes = [(entry.reason, entry.file, 0) for entry in outcome.scan.unreadable]
+    notes += [(finding.message, finding.file, finding.line) for finding in outcome.scan.broken]
+    for text, file, line in notes:
+        yield {"level": "warning", "message": _message(text), **_located(root, checkout, file, line)}
+    for failure in outcome.verification.failures if outcome.verification else ():
+        text = say["cause"][failure.cause].format(stage=say["stage"][failure.stage])
+        yield {"level": "error", "message": _message(text)}

@@ -1,0 +1,59 @@
+"""A project's own defaults for a review: the table [tool.npuport] of its pyproject.toml."""
+
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from npuport.chips import find_chip
+from npuport.errors import UsageError
+
+
+def _is_count(value: object) -> bool:
+    return type(value) is int and value > 0
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str)
+
+
+# There is no key for --run: reviewing someone else's project must not run its code.
+_KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "chip": (_is_text, 'a string, such as "a2"'),
+    "lang": (lambda value: value in ("en", "zh"), '"en" or "zh"'),
+    "exclude": (lambda value: type(value) is list and all(map(_is_text, value)), "a list of strings"),
+    "baseline": (_is_text, "a path"),
+    "steps": (_is_count, "a whole number above 0"),
+    "timeout": (_is_count, "a whole number above 0"),
+}
+
+
+def load_settings(root: Path) -> dict[str, Any]:
+    """The settings that are there, as the options of the same names would give them."""
+    path = root / "pyproject.toml"
+    # Any other fault of the file is the scan's to report, and stops nothing.
+    if not path.is_file() or b"npuport" not in path.read_bytes():
+        return {}
+    try:
+        tools = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool", {})
+        return _checked(tools.get("npuport", {}) if isinstance(tools, dict) else {}, root)
+    except ValueError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def _checked(settings: object, root: Path) -> dict[str, Any]:
+    if not isinstance(settings, dict):
+        raise ValueError("tool.npuport must be a table")
+    for key, value in settings.items():
+        if key not in _KEYS:
+            raise ValueError(f"[tool.npuport] has no key {key!r}; it takes {', '.join(_KEYS)}")
+        is_valid, wanted = _KEYS[key]
+        if not is_valid(value):
+            raise ValueError(f"[tool.npuport] {key} must be {wanted}, not {value!r}")
+    if "chip" in settings:
+        settings["chip"] = find_chip(settings["chip"])
+    if "baseline" in settings:
+        settings["baseline"] = (root / settings["baseline"]).resolve()
+        if not settings["baseline"].is_relative_to(root):
+            raise ValueError("[tool.npuport] baseline must lie inside the project")
+    return settings
