@@ -15,8 +15,6 @@ import pytest
 
 CASES = Path(__file__).resolve().parents[2] / "shared" / "cases"
 NPUPORT = (sys.executable, "-m", "npuport")
-NOT_YET = {"distributed": "the emulator has no HCCL", "extension": "CUDA C++ is not ported"}
-"""The `needs` that npuport does not meet, and why."""
 
 # Importing torch is most of a case's time, so one process does it and forks for each case.
 FORK_SERVER = """
@@ -35,9 +33,7 @@ for request in sys.stdin:
 
 
 def all_cases():
-    for path in sorted(CASES.glob("*/expected.json")):
-        reason = NOT_YET.get(json.loads(path.read_text())["needs"])
-        yield pytest.param(path.parent.name, marks=[pytest.mark.skip(reason)] if reason else [])
+    return sorted(path.parent.name for path in CASES.glob("*/expected.json"))
 
 
 def review_and_apply(name, work):
@@ -69,7 +65,7 @@ def reviews(request, tmp_path_factory):
     pool.shutdown(cancel_futures=True)
 
 
-@pytest.fixture(scope="module", params=list(all_cases()))
+@pytest.fixture(scope="module", params=all_cases())
 def case(request, reviews):
     """A copy of one case: reviewed with --run, then applied."""
     return reviews[request.param].result()
@@ -122,6 +118,9 @@ def test_its_unchanged_lines_are_left_alone(case):
 def test_the_review_verifies_it(case):
     if case.expected["needs"] == "manual":
         assert case.result["status"] != "full"
+    elif case.expected["needs"] == "extension":  # With no GPU, the original does not build.
+        assert case.result["verification"]["passed"], case.result["verification"]
+        assert not [found for found in case.result["blockers"] if found["state"] == "open"]
     else:
         assert case.result["status"] == "full", json.dumps(case.result["verification"], indent=1)
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import tree_sitter_bash
-import tree_sitter_cuda
 import tree_sitter_json
 import tree_sitter_python
 import tree_sitter_toml
@@ -141,6 +140,7 @@ class Scan:
     twins: Mapping[str, Twin]  # by the original's path
     compat_folders: Sequence[str]  # where the twins expect an npu_compat.py; "." is the root
     adapters: Mapping[str, Sequence[str]]  # likewise for npu_ops.py, with the names they use
+    needs_headers: bool  # whether a twin includes one of the C++ headers in npu_include/
 
 
 def scan(
@@ -182,6 +182,7 @@ def scan(
         },
         compat_folders=found["compat_folders"],
         adapters=found["adapters"],
+        needs_headers=found["needs_headers"],
     )
 
 
@@ -212,7 +213,6 @@ def _inventory(
 def _grammars() -> dict[str, object]:
     return {
         "bash": tree_sitter_bash.language(),
-        "cuda": tree_sitter_cuda.language(),
         "json": tree_sitter_json.language(),
         "python": tree_sitter_python.language(),
         "toml": tree_sitter_toml.language(),

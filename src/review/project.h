@@ -4,6 +4,7 @@
 
 #include "chips/chip.h"
 #include "chips/finding.h"
+#include "review/cpp/device_code.h"
 #include "review/layout.h"
 #include "review/rule.h"
 #include "review/source.h"
@@ -27,11 +28,18 @@ struct Project {
   const Grammars& grammars;
   Layout layout;
 
+  DeviceCode device_code;
   Strings extensions;       ///< The modules that it compiles with nvcc.
   Strings device_settings;  ///< The keys that configs and launch scripts set to a CUDA device.
   Strings options_parsed;   ///< Those of them that are also options of an argparse parser.
+  bool has_cuda_sources = false;
   bool defines_cuda_method = false;  ///< Whether a class of its own has a cuda() method.
   Translations translated_settings;  ///< Known once all Python is checked.
+
+  /// Whether its extensions can be built for the chip: their kernels need SIMT.
+  bool can_port_extensions() const {
+    return has_cuda_sources && (options.target.chip.simt || !device_code.has_kernels());
+  }
 };
 
 }  // namespace npuport::review

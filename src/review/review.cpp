@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "review/configs/config_file.h"
-#include "review/cpp_file.h"
+#include "review/cpp/cpp_file.h"
 #include "review/python/imports.h"
 #include "review/python/notebook.h"
 
@@ -23,6 +23,7 @@ struct Work {
   std::unique_ptr<ConfigFile> config;
   std::unique_ptr<Notebook> notebook;
   Strings extensions;
+  DeviceCode device_code;
   Translations translated_settings;
   std::vector<Hit> hits;
   HelperNeeds needs;
@@ -34,6 +35,9 @@ struct Work {
 
   bool is_python() const { return language == Language::python || language == Language::notebook; }
   bool is_cpp() const { return language == Language::cuda || language == Language::cpp; }
+  bool has_inline_cuda() const {
+    return is_python() && contains(source.text, "load_inline") && contains(source.text, "__global__");
+  }
   /// What the hits' ranges refer to.
   Source code() const { return {source.path, notebook ? notebook->code() : source.text}; }
 };
@@ -51,7 +55,7 @@ class Reviewer {
   Review run() {
     for_each_file(&Reviewer::survey);
     for (const Work& work : work_) learn_from_survey(work);
-
+    project_.device_code.finish();
     find_parsed_options();
 
     for_each_file(&Reviewer::check_code);
@@ -86,7 +90,7 @@ class Reviewer {
     take_files();
   }
 
-  /// Reads what other files' rules need to know: configs, and the scripts that build extensions.
+  /// Reads what other files' rules need to know: configs, device code and what builds it.
   void survey(Work& work, FileFacts& facts) const {
     const Source source = work.source;
     if (work.language == Language::notebook) {
@@ -101,8 +105,13 @@ class Reviewer {
       if (contains(source.text, "CUDAExtension")) {
         work.extensions = extensions_built_by(PythonFile(project_, work.code()));
       }
-    } else if (!work.is_cpp() && work.language != Language::other &&
-               ConfigFile::is_relevant(source)) {
+      if (work.has_inline_cuda()) {
+        for (const PythonFile file(project_, work.code()); const Node string : file.strings)
+          work.device_code.merge(DeviceCode(Tokens(string_body(string))));
+      }
+    } else if (work.is_cpp()) {
+      work.device_code = DeviceCode(Tokens(source.text));
+    } else if (work.language != Language::other && ConfigFile::is_relevant(source)) {
       work.config = std::make_unique<ConfigFile>(project_, source);
       facts.commands = work.config->commands();
       facts.requirements = work.config->requirements;
@@ -111,6 +120,8 @@ class Reviewer {
 
   void learn_from_survey(const Work& work) {
     project_.extensions.insert(work.extensions.begin(), work.extensions.end());
+    project_.device_code.merge(work.device_code);
+    project_.has_cuda_sources |= work.language == Language::cuda || work.has_inline_cuda();
     project_.defines_cuda_method |= work.is_python() && contains(work.source.text, "def cuda(");
     if (!work.config) return;
     for (const Setting& setting : work.config->settings) {
@@ -144,7 +155,7 @@ class Reviewer {
           find_loading(file, work.needs, facts.outline.has_main || facts.outline.runs_code);
       work.translated_settings = std::move(file.translated_settings);
       work.hits = std::move(file.hits);
-    } else if (work.is_cpp() && CppFile::may_use_cuda(work.source)) {
+    } else if (work.is_cpp() && CppFile::may_use_cuda(work.source, project_)) {
       CppFile file(project_, work.source);
       file.check();
       work.hits = std::move(file.hits);
@@ -181,6 +192,7 @@ class Reviewer {
       std::ranges::move(work.findings, std::back_inserter(review.findings));
       if (!work.twin) continue;
       review.twins[work.source.path] = std::move(*work.twin);
+      review.needs_headers |= work.is_cpp() || work.has_inline_cuda();
       if (work.needs.any()) review.compat_folders.insert(work.helper_folder);
       if (!work.needs.adapters.empty())
         review.adapters[work.helper_folder].merge(work.needs.adapters);

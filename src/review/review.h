@@ -20,6 +20,7 @@ struct Review {
   Strings compat_folders;  ///< Where npu_compat.py must lie; "" is the root.
   std::map<std::string, Strings>
       adapters;  ///< Where npu_ops.py must lie, and the names used of it.
+  bool needs_headers = false;  ///< Whether a twin includes one of the port's C++ headers.
 };
 
 /// Scans and rewrites a project, on all cores. A source of Language::other needs no text.

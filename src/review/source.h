@@ -37,7 +37,6 @@ std::string_view stem_of(std::string_view path);
 
 struct Grammars {
   syntax::Grammar bash;
-  syntax::Grammar cuda;
   syntax::Grammar json;
   syntax::Grammar python;
   syntax::Grammar toml;

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from npuport import _native
+from npuport._native import chips
 from npuport.errors import UsageError
 
-TOOLKIT = Path(_native.__file__).with_name("toolkit")
+# Beside a compiled module: an editable install keeps those apart from the sources.
+TOOLKIT = Path(chips.__file__).with_name("toolkit")
 ENGINE = TOOLKIT.with_name("engine")
 _DEVICE_FILES = Path("/dev")
 

@@ -13,6 +13,7 @@ from packaging.version import Version
 from npuport.errors import UsageError
 from npuport.review import TEMPLATES
 from npuport.review.adapters import compose_npu_ops
+from npuport.review.headers import FOLDER, header_files
 from npuport.review.record import Record, digest
 from npuport.scan import Dependency, Scan
 
@@ -83,6 +84,9 @@ def plan_helpers(
         *((role, paths[role], _script(role, paths)) for role in SCRIPTS),
         (REQUIREMENTS, paths[REQUIREMENTS], _requirements(found.inventory.dependencies)),
     ]
+    # As with npu_compat.py, the headers stay once they are written.
+    if found.needs_headers or any(path.startswith(FOLDER) for path in record.generated):
+        wanted += [(FOLDER, FOLDER + name, content) for name, content in header_files().items()]
     # A package that has been removed since must not come back for the sake of its npu_compat.py.
     return [
         _helper(root, record, role, path, content)

@@ -14,9 +14,11 @@ import importlib.metadata
 import importlib.util
 import os
 import platform
+import runpy
 import time
 import types
 import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -477,10 +479,21 @@ def _from_profiler(name: str) -> Any:
     return found
 
 
+@functools.lru_cache(maxsize=None)  # noqa: UP033 (the port may run on Python 3.8)
+def _builder() -> dict[str, Any]:
+    """What builds the port's C++. It lies with the headers, at the project's root."""
+    for folder in Path(__file__).absolute().parents:
+        if (script := folder / "npu_include" / "build.py").is_file():
+            return runpy.run_path(str(script), {"DEVICE": DEVICE})
+    raise ImportError(f"building this port's C++ needs its folder npu_include, above {__file__}")
+
+
 def __getattr__(name: str) -> Any:
     """The rest of torch.cuda's names, and those that would start the device if made at import."""
     if name == "BFLOAT16":
         return torch.float16 if _ON_NPU and not _runtime.is_bf16_supported() else torch.bfloat16
+    if name in ("CUDAExtension", "CUDA_HOME", "load_extension", "load_inline"):
+        return _builder()[name]
     if name == "OutOfMemoryError":
         return torch.cuda.OutOfMemoryError
     if name in ("profile", "schedule", "tensorboard_trace_handler", "ProfilerActivity"):

@@ -1,5 +1,6 @@
 #include "emulator/collectives/rendezvous.h"
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -19,6 +20,9 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using StorePointer = c10::intrusive_ptr<c10d::Store>;
+
+/// How long a meeting that must fail waits for the living, so that each of them learns why.
+constexpr std::chrono::seconds grace = 10s;
 
 int number_variable(const char* name, int otherwise) {
   const std::string text = variable(name);
@@ -44,9 +48,17 @@ StorePointer enter(const Invitation& invitation, std::chrono::seconds patience) 
     const std::lock_guard lock(hosted.mutex);
     if (auto own = hosted.stores.extract({invitation.address, invitation.port})) return own.mapped();
   }
-  return c10::make_intrusive<c10d::TCPStore>(
-      invitation.address,
-      c10d::TCPStoreOptions{.port = invitation.port, .waitWorkers = false, .timeout = patience});
+  // The store was open before the invitation was sent, so if it does not answer, its host has left.
+  const c10d::TCPStoreOptions options{
+      .port = invitation.port, .waitWorkers = false, .timeout = std::min(patience, grace)};
+  try {
+    auto store = c10::make_intrusive<c10d::TCPStore>(invitation.address, options);
+    store->setTimeout(patience);
+    return store;
+  } catch (const c10::DistError&) {
+    raise({"rank-left", "The group's rank 0 has left before this rank's first collective."},
+          runtime::current_place());
+  }
 }
 
 /// What a rank says of itself on arrival.
@@ -77,8 +89,15 @@ std::string wait_for_all(c10d::Store& store, int size, bool on_one_machine,
   keys.reserve(size);
   for (int rank = 0; rank < size; ++rank) keys.push_back(arrival_key(rank));
   const auto deadline = Clock::now() + patience;
+  const auto has_come = [&](const std::string& key) { return store.check({key}); };
+  auto end_of_grace = Clock::time_point::max();
   while (!store.check(keys)) {
-    if (on_one_machine && too_few_siblings_remain(size)) return "a process of the job has ended";
+    if (const auto alive = on_one_machine ? too_few_siblings(size) : std::nullopt) {
+      end_of_grace = std::min(end_of_grace, Clock::now() + grace);
+      if (std::ranges::count_if(keys, has_come) >= *alive || Clock::now() > end_of_grace) {
+        return "a process of the job has ended";
+      }
+    }
     if (Clock::now() > deadline) return c10::str(patience.count(), " s have passed");
     std::this_thread::sleep_for(10ms);
   }

@@ -45,7 +45,7 @@ const fs::path sibling_folder = sign_in();
 
 }  // namespace
 
-bool too_few_siblings_remain(int ranks) {
+std::optional<int> too_few_siblings(int ranks) {
   int started = 0;
   int alive = 0;
   std::error_code ignored;
@@ -53,7 +53,7 @@ bool too_few_siblings_remain(int ranks) {
     ++started;
     alive += is_held(entry.path()) ? 1 : 0;
   }
-  return started >= ranks && alive < ranks;
+  return started >= ranks && alive < ranks ? std::optional(alive) : std::nullopt;
 }
 
 }  // namespace npuport::collectives

@@ -2,9 +2,11 @@
 // be missed all the same: each process that loads this library signs in under its parent.
 #pragma once
 
+#include <optional>
+
 namespace npuport::collectives {
 
-/// Whether our parent started at least `ranks` processes, and fewer than that are still alive.
-bool too_few_siblings_remain(int ranks);
+/// If our parent started at least `ranks` processes and fewer are still alive: how many are.
+std::optional<int> too_few_siblings(int ranks);
 
 }  // namespace npuport::collectives

@@ -25,6 +25,14 @@ MemoryKind check_end(const char* end, const void* address, size_t size, bool on_
   return kind;
 }
 
+/// The direction, where the caller leaves it to us.
+CopyKind resolved(CopyKind kind, const void* to, const void* from) {
+  constexpr auto by_address = CopyKind{4};
+  if (kind != by_address) return kind;
+  if (find_allocation(from)) return find_allocation(to) ? CopyKind::device_to_device : CopyKind::device_to_host;
+  return find_allocation(to) ? CopyKind::host_to_device : CopyKind::host_to_host;
+}
+
 class Copy {
  public:
   Copy(void* to, size_t room, const void* from, size_t size, CopyKind kind)
@@ -76,7 +84,7 @@ std::function<void()> checked_fill(void* to, size_t room, int32_t value, size_t 
 
 Status aclrtMemcpy(void* to, size_t room, const void* from, size_t size, CopyKind kind) {
   return guarded([&] {
-    const Copy copy(to, room, from, size, kind);
+    const Copy copy(to, room, from, size, resolved(kind, to, from));
     check_blocking_call();
     copy();
   });
@@ -85,7 +93,7 @@ Status aclrtMemcpy(void* to, size_t room, const void* from, size_t size, CopyKin
 Status aclrtMemcpyAsync(void* to, size_t room, const void* from, size_t size, CopyKind kind,
                         void* stream) {
   return guarded([&] {
-    const Copy copy(to, room, from, size, kind);
+    const Copy copy(to, room, from, size, resolved(kind, to, from));
     const auto target = find_stream(stream);
     if (!copy.touches_pageable_memory()) {
       target->submit(queued_task("aclrtMemcpyAsync", copy));

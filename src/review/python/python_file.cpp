@@ -116,8 +116,8 @@ bool PythonFile::report(Node at, Report report) {
     leave(Verdict::open,
           {"It is not rewritten, since the file does not parse.", "文件无法解析，因此未改写。"});
   } else if (adapts && after_last(path, '/') == "setup.py" && contains(text, "setup(") &&
-             rule().category != Category::boundary) {
-    // pip runs it in isolation, where npu_compat and torch may both be missing.
+             !(project.can_port_extensions() && contains(text, "CUDAExtension"))) {
+    // pip runs it in isolation, where torch may be missing unless it builds an extension.
     leave(Verdict::guarded, {"It only steers the package's build.", "仅影响软件包的构建过程。"});
   }
   return File::report(at.range(), statement_around(at), std::move(report));

@@ -5,14 +5,26 @@
   /* What fails on any device. */ \
   X(syntax_error) \
   X(removed_api) \
-  /* Libraries and compiled code. */ \
+  /* Libraries. */ \
   X(adapted_library) \
   X(cuda_library) \
-  X(cuda_extension) \
   X(triton_kernel) \
-  X(cuda_source) \
   X(cuda_requirement) \
   X(cuda_image) \
+  /* CUDA C++, and what builds it. */ \
+  X(cuda_header) \
+  X(cuda_kernel) \
+  X(kernel_launch) \
+  X(shared_memory) \
+  X(dtype_dispatch) \
+  X(tensor_device) \
+  X(cuda_runtime) \
+  X(cuda_cpp_library) \
+  X(device_intrinsic) \
+  X(device_limit) \
+  X(inline_cuda) \
+  X(cuda_extension) \
+  X(cuda_build) \
   /* Devices. A rule for a larger pattern precedes those for its parts. */ \
   X(device_option) \
   X(device_setting) \

@@ -1,11 +1,54 @@
-"""The patches of transformers. Each applies only where an NPU is present."""
+"""Llama's norm, rotary embedding and MLP, each on one of torch_npu's fused operators.
 
-from npuport.patch import NPUPatchHelper
+The patches apply only where an NPU is present. A model that is on another device there still
+runs transformers' own code.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from npuport.patch import NPUPatchHelper, expects, wrapper
+
+LLAMA = "transformers.models.llama.modeling_llama"
 
 
-# A target may also be a class: "transformers.some_module:SomeClass".
-class MarkAsPatched(NPUPatchHelper, target="transformers"):
-    npu_plugin = "llama_npu"
+class FusedNorm(NPUPatchHelper, target=f"{LLAMA}:LlamaRMSNorm", requires="transformers>=5"):
+    @expects("NORM")
+    @wrapper
+    def forward(plain: Callable[..., Tensor], self: Any, hidden_states: Tensor) -> Tensor:
+        if hidden_states.device.type != "npu" or hidden_states.dtype != self.weight.dtype:
+            return plain(self, hidden_states)
+        return torch.ops.npu.npu_rms_norm(hidden_states, self.weight, self.variance_epsilon)[0]
 
 
-PATCHES = [MarkAsPatched]
+class FusedRotary(NPUPatchHelper, target=LLAMA, requires="transformers>=5"):
+    @expects("ROTARY")
+    @wrapper
+    def apply_rotary_pos_emb(
+        plain: Callable[..., tuple[Tensor, Tensor]],
+        q: Tensor,
+        k: Tensor,
+        cos: Tensor,
+        sin: Tensor,
+        unsqueeze_dim: int = 1,
+    ) -> tuple[Tensor, Tensor]:
+        if q.device.type != "npu" or q.dtype != cos.dtype:
+            return plain(q, k, cos, sin, unsqueeze_dim)
+        cos, sin = cos.unsqueeze(unsqueeze_dim), sin.unsqueeze(unsqueeze_dim)
+        return torch.ops.npu.npu_rotary_mul(q, cos, sin), torch.ops.npu.npu_rotary_mul(k, cos, sin)
+
+
+class FusedMLP(NPUPatchHelper, target=f"{LLAMA}:LlamaMLP", requires="transformers>=5"):
+    @expects("MLP")
+    @wrapper
+    def forward(plain: Callable[..., Tensor], self: Any, x: Tensor) -> Tensor:
+        if x.device.type != "npu" or self.config.hidden_act != "silu":
+            return plain(self, x)
+        both = torch.cat([self.gate_proj(x), self.up_proj(x)], dim=-1)
+        return self.down_proj(torch.ops.npu.npu_swiglu(both, dim=-1))
+
+
+PATCHES = [FusedNorm, FusedRotary, FusedMLP]

@@ -15,6 +15,10 @@ OPERATOR(aclnnCat, MovedList tensors, int64_t dim, Out out) {
 }
 OPERATOR(aclnnStack, MovedList tensors, int64_t dim, Out out) { at::stack_out(out, tensors, dim); }
 
+OPERATOR(aclnnChunkCat, MovedList tensors, int64_t dim, int64_t chunks, Out out) {
+  out = at::_chunk_cat(tensors, dim, chunks);
+}
+
 OPERATOR(aclnnSplitWithSize, Moved self, Ints sizes, int64_t dim, OutList out) {
   const auto parts = at::split_with_sizes(self, sizes, dim);
   for (const size_t i : each(out, parts)) out[i] = parts[i];

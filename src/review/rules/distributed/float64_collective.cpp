@@ -1,3 +1,4 @@
+#include "chips/table.h"
 #include "review/python/values.h"
 
 namespace npuport::review::rules::float64_collective {
@@ -29,7 +30,7 @@ extern const Rule rule{
 };
 
 static void check(PythonFile& file) {
-  if (file.target().chip.name == "950") return;
+  if (chips::Table::get("collectives").find("float64", file.target()) == nullptr) return;
   for (const Call& call : file.calls) {
     if (before_last(call.name, '.') != "torch.distributed" || !contains(call.name, "reduce"))
       continue;

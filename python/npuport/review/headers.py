@@ -1,0 +1,41 @@
+"""The folder of C++ headers that a port's twins include."""
+
+import re
+
+from npuport.chips import rows
+from npuport.review import TEMPLATES
+
+FOLDER = "npu_include/"
+
+_ASCEND_NAME = re.compile(r"acl|ACL_|Hccl|HCCL_|asc_|bfloat16|\w+x2$")
+
+
+def header_files() -> dict[str, bytes]:
+    """Each file's content, by its path in the folder."""
+    source = TEMPLATES / "include"
+    paths = sorted(path for path in source.rglob("*") if path.suffix in (".h", ".py"))
+    files = {path.relative_to(source).as_posix(): path.read_bytes() for path in paths}
+    return files | {"cuda/names.h": _names_on_cuda().encode()}
+
+
+def _names_on_cuda() -> str:
+    """Macros that undo the table, so that a twin still compiles for a GPU."""
+    macros: dict[str, str] = {}
+    for row in rows("review/cuda_names"):
+        name, _, arguments = row["npu"].removesuffix(")").partition("(")
+        if _ASCEND_NAME.match(name) and name not in macros:  # The first row is the plainest.
+            macros[name] = _undo(row["name"], arguments) if arguments else f" {row['name']}"
+    lines = (f"#define {name}{rest}\n" for name, rest in macros.items())
+    return f"// Ascend's names, on CUDA. Written by npuport.\n#pragma once\n\n{''.join(lines)}"
+
+
+def _undo(cuda_name: str, arguments: str) -> str:
+    if arguments.endswith("..."):  # A shuffle or a vote, which lost its mask.
+        return f"(...) {cuda_name}(0xffffffff, __VA_ARGS__)"
+    given = arguments.split(", ")
+    passed = {}
+    for index, argument in enumerate(given):
+        if found := re.search(r"(&?)\$(\d)", argument):
+            passed[found[2]] = f"*(a{index})" if found[1] else f"a{index}"
+    parameters = ", ".join(f"a{index}" for index in range(len(given)))
+    return f"({parameters}) {cuda_name}({', '.join(passed[key] for key in sorted(passed))})"

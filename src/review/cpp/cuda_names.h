@@ -1,0 +1,32 @@
+// CUDA's names in C++, and their Ascend forms (data/review/cuda_names.tsv).
+#pragma once
+
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "chips/table.h"
+#include "review/cpp/tokens.h"
+#include "review/file.h"
+
+namespace npuport::review {
+
+class CppFile;
+
+/// One use of a name of the table.
+struct NameUse {
+  Span name;  ///< With its namespaces.
+  const chips::Row* row;
+};
+
+/// The file's uses of the table's names, by their kind, in order.
+using NameUses = std::map<std::string_view, std::vector<NameUse>>;
+NameUses find_names(const CppFile& file);
+
+/// The row for a header, named without its brackets, or null.
+const chips::Row* find_header(std::string_view header);
+
+/// What to say of a use. It has a fix if the table has a form that these arguments can take.
+Report translate(const CppFile& file, const NameUse& use);
+
+}  // namespace npuport::review
