@@ -1,7 +1,7 @@
 """The engine beside transformers' eager decoding.
 
-    npuport run python benchmarks/engine.py     launches and host time on the emulator
-    python benchmarks/engine.py [--gguf FILE]   speed on the CPU; FILE is for `llama-bench`
+npuport run python benchmarks/engine.py     launches and host time on the emulator
+python benchmarks/engine.py [--gguf FILE]   speed on the CPU; FILE is for `llama-bench`
 """
 
 import argparse
@@ -82,7 +82,9 @@ def on_cpu(name: str, gguf: Path | None) -> None:
     print(f"cpu, float32, {name}, {threads} threads")
     print(f"  tokens per second    {1 / slow:.1f} -> {1 / fast:.1f} ({slow / fast:.2f}x)")
     if gguf:
-        options = f"--output json --n-prompt 0 --n-depth {PROMPT} --n-gen {TOKENS} --threads {threads}"
+        options = (
+            f"--output json --n-prompt 0 --n-depth {PROMPT} --n-gen {TOKENS} --threads {threads}"
+        )
         bench = subprocess.check_output(["llama-bench", "--model", gguf, *options.split()])
         speed = json.loads(bench)[0]["avg_ts"]
         print(f"  llama.cpp            {speed:.1f} ({speed * slow:.2f}x)")

@@ -17,7 +17,15 @@ from npuport.errors import UsageError
 MAX_FILE_BYTES = 4 * 2**20
 MAX_NOTEBOOK_BYTES = 32 * 2**20  # Most of a notebook is its pictures.
 
-_FOREIGN_FOLDERS = {".git", ".hg", ".svn", ".ipynb_checkpoints", "__pycache__", "node_modules", "npu_include"}
+_FOREIGN_FOLDERS = {
+    ".git",
+    ".hg",
+    ".svn",
+    ".ipynb_checkpoints",
+    "__pycache__",
+    "node_modules",
+    "npu_include",
+}
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _PORT_HELPERS = {"npu_compat.py", "npu_ops.py"}
 

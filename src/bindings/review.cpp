@@ -122,11 +122,12 @@ nb::object convert(const Review& review, Lang lang) {
   nb::dict adapters;
   for (const auto& [path, names] : review.adapters) adapters[folder(path)] = list_of(names, shown);
 
-  return record(
-      "inventory"_a = convert(review.inventory), "blockers"_a = blockers, "advice"_a = advice,
-      "guarded"_a = guarded, "broken"_a = broken,
-      "unreadable"_a = list_of(review.unreadable, reason), "twins"_a = list_of(review.twins, twin),
-      "compat_folders"_a = list_of(review.compat_folders, folder), "adapters"_a = adapters, "needs_headers"_a = review.needs_headers);
+  return record("inventory"_a = convert(review.inventory), "blockers"_a = blockers,
+                "advice"_a = advice, "guarded"_a = guarded, "broken"_a = broken,
+                "unreadable"_a = list_of(review.unreadable, reason),
+                "twins"_a = list_of(review.twins, twin),
+                "compat_folders"_a = list_of(review.compat_folders, folder),
+                "adapters"_a = adapters, "needs_headers"_a = review.needs_headers);
 }
 
 nb::object review_project(const std::vector<std::pair<std::string_view, nb::bytes>>& texts,
@@ -138,9 +139,9 @@ nb::object review_project(const std::vector<std::pair<std::string_view, nb::byte
   for (const auto& [path, text] : texts) sources.push_back({path, {text.c_str(), text.size()}});
   for (const std::string_view path : other_files) sources.push_back({path, ""});
 
-  const Grammars grammars{grammar(capsules, "bash"),
-                          grammar(capsules, "json"), grammar(capsules, "python"),
-                          grammar(capsules, "toml"), grammar(capsules, "yaml")};
+  const Grammars grammars{grammar(capsules, "bash"), grammar(capsules, "json"),
+                          grammar(capsules, "python"), grammar(capsules, "toml"),
+                          grammar(capsules, "yaml")};
   Options options{.target = {chip}, .lang = lang_named(lang), .run_findings = std::move(findings)};
   for (const nb::handle name : nb::module_::import_("sys").attr("stdlib_module_names")) {
     options.standard_modules.insert(nb::cast<std::string>(name));

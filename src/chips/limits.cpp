@@ -148,4 +148,9 @@ const OperatorLimits::Argument* OperatorLimits::argument_at(int position) const 
   return found == arguments_.end() ? nullptr : &*found;
 }
 
+bool OperatorLimits::limits_dtype(int position) const {
+  const Argument* argument = argument_at(position);
+  return argument != nullptr && (!argument->dtypes.empty() || argument->follows);
+}
+
 }  // namespace npuport::chips

@@ -35,6 +35,8 @@ class OperatorLimits {
 
   /// Whether the knowledge base says anything of the operator on this chip.
   bool known() const { return absent_ || !arguments_.empty(); }
+  /// Whether it says which dtypes this argument may have.
+  bool limits_dtype(int position) const;
   /// Why the chip refuses the call, or nothing if it breaks no known limit.
   std::optional<Refusal> check(std::span<const Input> inputs) const;
 

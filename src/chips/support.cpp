@@ -66,7 +66,8 @@ Support aten_support(std::string_view name, std::span<const Input> inputs, const
     }
     const OperatorLimits limits(kernel, target.chip);
     const auto launched = as_launched(*route, inputs);
-    checked |= limits.known() && is_traced(*route, inputs);
+    const auto is_limited = [&](const Input& input) { return limits.limits_dtype(input.position); };
+    checked |= std::ranges::any_of(launched, is_limited) && is_traced(*route, inputs);
     if (auto refusal = limits.check(launched)) refusals.push_back(std::move(*refusal));
   }
   if (refusals.empty()) {

@@ -7,8 +7,9 @@ namespace {
 
 Tensor summed_over(const std::string& group, const Tensor& part) {
   if (group.empty()) return part;
-  const auto pending = call_operator("_c10d_functional::all_reduce_",
-                                     {{"input", part}, {"reduce_op", "sum"}, {"group_name", group}});
+  const auto pending =
+      call_operator("_c10d_functional::all_reduce_",
+                    {{"input", part}, {"reduce_op", "sum"}, {"group_name", group}});
   return call_operator("_c10d_functional::wait_tensor", {{"tensor", pending[0]}})[0].toTensor();
 }
 
@@ -44,7 +45,8 @@ Tensor SelfAttention::operator()(const Step& step, const Tensor& x, const LayerC
     return projection(kernels, x).view({x.size(0), x.size(1), -1, geometry_.head_width});
   };
   const auto turned = [&](const Tensor& heads, const std::optional<RmsNorm>& norm) {
-    return kernels.rotary(norm ? (*norm)(kernels, heads) : heads, step.cos, step.sin).transpose(1, 2);
+    return kernels.rotary(norm ? (*norm)(kernels, heads) : heads, step.cos, step.sin)
+        .transpose(1, 2);
   };
   const Tensor query = turned(by_head(query_), query_norm_);
   cache.keys.index_copy_(2, step.slots, turned(by_head(key_), key_norm_));

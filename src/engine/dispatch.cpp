@@ -9,9 +9,8 @@ std::vector<c10::IValue> call_operator(const char* name, NamedArguments argument
   std::vector<c10::IValue> stack;
   size_t used = 0;
   for (const c10::Argument& parameter : op.schema().arguments()) {
-    const auto* given = std::ranges::find(arguments, parameter.name(), [](const auto& argument) {
-      return argument.first;
-    });
+    const auto* given = std::ranges::find(arguments, parameter.name(),
+                                          [](const auto& argument) { return argument.first; });
     used += given != arguments.end() ? 1 : 0;
     stack.push_back(given != arguments.end() ? given->second
                                              : parameter.default_value().value_or(c10::IValue()));

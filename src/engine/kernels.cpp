@@ -45,7 +45,8 @@ Tensor Kernels::attention(const AttentionInputs& inputs) const {
   const auto& [query, key, value, hidden, headroom] = inputs;
   const int64_t batch = query.size(0), width = query.size(3);
   // The queries that share a key head become its rows, so that the keys are not copied.
-  const Tensor rows = (query / (std::sqrt(width) * headroom)).reshape({batch, key.size(1), -1, width});
+  const Tensor rows =
+      (query / (std::sqrt(width) * headroom)).reshape({batch, key.size(1), -1, width});
   const Tensor scores = at::matmul(rows, key.mT()).view({batch, query.size(1), query.size(2), -1});
   const Tensor wide = scores.to(at::promote_types(scores.scalar_type(), at::kFloat)) * headroom;
   const Tensor weights =

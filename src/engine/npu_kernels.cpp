@@ -48,9 +48,9 @@ class NpuKernels : public Kernels {
                                                        const Tensor& weight,
                                                        double epsilon) const override {
     if (!add_rms_norm_.takes(x)) return Kernels::add_rms_norm(x, residual, weight, epsilon);
-    const auto results = call_operator(
-        "npu::npu_add_rms_norm",
-        {{"x1", x}, {"x2", residual}, {"gamma", weight}, {"epsilon", epsilon}});
+    const auto results =
+        call_operator("npu::npu_add_rms_norm",
+                      {{"x1", x}, {"x2", residual}, {"gamma", weight}, {"epsilon", epsilon}});
     return {results[0].toTensor(), results[2].toTensor()};
   }
 
@@ -83,7 +83,14 @@ class NpuKernels : public Kernels {
     // The inference operators want heads in whole blocks of 16.
     const bool is_aligned = width % 16 == 0;
     if (query.size(2) == 1 && is_aligned && incremental_.takes(query)) {
-      return first_of("npu::npu_incre_flash_attention", {{"query", query}, {"key", key}, {"value", value}, {"atten_mask", hidden}, {"num_heads", heads}, {"num_key_value_heads", key.size(1)}, {"scale_value", scale}, {"input_layout", "BNSD"}});
+      return first_of("npu::npu_incre_flash_attention", {{"query", query},
+                                                         {"key", key},
+                                                         {"value", value},
+                                                         {"atten_mask", hidden},
+                                                         {"num_heads", heads},
+                                                         {"num_key_value_heads", key.size(1)},
+                                                         {"scale_value", scale},
+                                                         {"input_layout", "BNSD"}});
     }
     if (flash_.takes(query)) {
       return first_of("npu::npu_fusion_attention", {{"query", query},

@@ -19,7 +19,8 @@ using Compute = std::function<Tensors(const Kernels&, const Tensors&)>;
 Operation checked(std::vector<Operand> operands, Compute compute) {
   return [operands = std::move(operands), compute = std::move(compute)](const Tensors& inputs) {
     std::string names;
-    for (const Operand& operand : operands) names += c10::str(names.empty() ? "" : ", ", operand.name);
+    for (const Operand& operand : operands)
+      names += c10::str(names.empty() ? "" : ", ", operand.name);
     check_count("inputs", inputs, std::ssize(operands), names);
     Shapes shapes;
     for (size_t index = 0; index < inputs.size(); ++index) {

@@ -43,7 +43,8 @@ class JsonCursor {
 
   double number(std::string_view key) {
     double value = 0;
-    const auto [end, error] = std::from_chars(text_.data() + at_, text_.data() + text_.size(), value);
+    const auto [end, error] =
+        std::from_chars(text_.data() + at_, text_.data() + text_.size(), value);
     if (error != std::errc() || !std::isfinite(value)) {
       fail(concat({"a number, true, false or a string for \"", key, "\""}));
     }
@@ -55,8 +56,8 @@ class JsonCursor {
   void skip_space() { at_ = std::min(text_.find_first_not_of(" \t\r\n", at_), text_.size()); }
 
   [[noreturn]] void fail(std::string_view wanted) const {
-    throw std::runtime_error(concat(
-        {"the parameters' JSON needs ", wanted, " at character ", std::to_string(at_ + 1)}));
+    throw std::runtime_error(
+        concat({"the parameters' JSON needs ", wanted, " at character ", std::to_string(at_ + 1)}));
   }
 
   std::string_view text_;
@@ -123,9 +124,8 @@ void Parameters::check_keys(const Parameters& reader) const {
   for (const auto& entry : values_) {
     if (reader.asked_.contains(entry.first)) continue;
     const std::vector<std::string> known(reader.asked_.begin(), reader.asked_.end());
-    throw std::runtime_error(
-        concat({"the key \"", entry.first, "\" is unknown; it takes ",
-                known.empty() ? "none" : chips::enumerate(known, "and")}));
+    throw std::runtime_error(concat({"the key \"", entry.first, "\" is unknown; it takes ",
+                                     known.empty() ? "none" : chips::enumerate(known, "and")}));
   }
 }
 

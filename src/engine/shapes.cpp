@@ -30,7 +30,8 @@ const Tensor& Shapes::check(std::string_view what, const Tensor& tensor, const S
     std::string text;
     for (const Size& size : shape) {
       const auto number = settled(size);
-      text += c10::str(text.empty() ? "" : ", ", number ? c10::str(*number) : c10::str(size.letter));
+      text +=
+          c10::str(text.empty() ? "" : ", ", number ? c10::str(*number) : c10::str(size.letter));
     }
     return text;
   };

@@ -73,7 +73,8 @@ class ModelTorch : public torch::CustomClassHolder {
     return as(name_, [&] {
       Model& ready = model();
       if (!json.empty()) Parameters(json).check_keys(parameters_);
-      const c10::OptionalDeviceGuard device(inputs.empty() ? std::nullopt : at::device_of(inputs[0]));
+      const c10::OptionalDeviceGuard device(inputs.empty() ? std::nullopt
+                                                           : at::device_of(inputs[0]));
       return ready.execute(inputs);
     });
   }

@@ -62,8 +62,21 @@ bool adapter_offers(std::string_view name, const chips::Target& target) {
   return false;
 }
 
-std::string_view note_on(const chips::Row& library, Lang lang) {
-  return Text{library["note"], library["note_zh"]}.in(lang);
+std::string note_on(const chips::Row& library, Lang lang) {
+  std::string note(Text{library["note"], library["note_zh"]}.in(lang));
+  if (const std::string_view versions = library["versions"]; !versions.empty())
+    append(note, " ",
+           concat({Text{"Known for the releases ", "适用版本："}.in(lang), versions, "."}));
+  return note;
+}
+
+std::string fused_operator_for(std::string_view name) {
+  std::string plain = lower(name);
+  std::erase(plain, '_');
+  for (const chips::Row& row : chips::Table::get("review/fusions").rows()) {
+    if (contains(plain, row.key())) return concat({"torch_npu.", row["operator"]});
+  }
+  return {};
 }
 
 std::string normalised(std::string_view package) {

@@ -22,7 +22,10 @@ bool needs_cuda(const chips::Row& library);
 /// Whether npu_ops has this dotted name of a library (data/adapters.tsv).
 bool adapter_offers(std::string_view name, const chips::Target& target);
 
-std::string_view note_on(const chips::Row& library, Lang lang);
+std::string note_on(const chips::Row& library, Lang lang);
+
+/// torch_npu's operator for what a project has named so (data/review/fusions.tsv), or "".
+std::string fused_operator_for(std::string_view name);
 
 /// As PEP 503 has it: lower case, with dashes.
 std::string normalised(std::string_view package);

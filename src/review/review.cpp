@@ -36,7 +36,8 @@ struct Work {
   bool is_python() const { return language == Language::python || language == Language::notebook; }
   bool is_cpp() const { return language == Language::cuda || language == Language::cpp; }
   bool has_inline_cuda() const {
-    return is_python() && contains(source.text, "load_inline") && contains(source.text, "__global__");
+    return is_python() && contains(source.text, "load_inline") &&
+           contains(source.text, "__global__");
   }
   /// What the hits' ranges refer to.
   Source code() const { return {source.path, notebook ? notebook->code() : source.text}; }

@@ -19,7 +19,7 @@ struct Review {
   std::map<std::string_view, syntax::Rewritten> twins;
   Strings compat_folders;  ///< Where npu_compat.py must lie; "" is the root.
   std::map<std::string, Strings>
-      adapters;  ///< Where npu_ops.py must lie, and the names used of it.
+      adapters;                ///< Where npu_ops.py must lie, and the names used of it.
   bool needs_headers = false;  ///< Whether a twin includes one of the port's C++ headers.
 };
 

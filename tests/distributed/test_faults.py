@@ -13,7 +13,12 @@ def faults(job):
     [
         ("collective", 3, "collective-mismatch", "disagree on which collective to run"),
         ("barrier", 3, "collective-mismatch", "rank 1 calls barrier at"),
-        ("dtype", 3, "collective-mismatch", "the dtype: rank 0 calls all-reduce (SUM) on 4 float32"),
+        (
+            "dtype",
+            3,
+            "collective-mismatch",
+            "the dtype: rank 0 calls all-reduce (SUM) on 4 float32",
+        ),
         ("count", 3, "collective-mismatch", "rank 1 calls all-reduce (SUM) on 5 float32"),
         ("padded_count", 3, "collective-mismatch", "rank 1 calls all-gather on 5 float32"),
         ("split", 3, "collective-mismatch", "rank 0 sends 1 elements to rank 1, which expects 2"),
@@ -48,7 +53,11 @@ def test_a_rank_that_left_is_named_with_its_last_line(faults, line_of):
 @pytest.mark.parametrize(
     ("check", "rule", "message"),
     [
-        ("float64", "refused-dtype", "HCCL on a2 has no float64 reduction. That is allowed on 950."),
+        (
+            "float64",
+            "refused-dtype",
+            "HCCL on a2 has no float64 reduction. That is allowed on 950.",
+        ),
         ("bitwise", "refused-operator", "HCCL on a2 has no BOR reduction. No chip is known to"),
     ],
 )

@@ -41,7 +41,14 @@ def hosts():
 
 def processes_on(host):
     own = Path(f"/proc/{host.pid}/ns/net").readlink()
-    listing = ["find", *Path("/proc").glob("[0-9]*/ns"), "-name", "net", "-lname", f"*{str(own)[5:-1]}*"]
+    listing = [
+        "find",
+        *Path("/proc").glob("[0-9]*/ns"),
+        "-name",
+        "net",
+        "-lname",
+        f"*{str(own)[5:-1]}*",
+    ]
     found = subprocess.run(listing, capture_output=True, text=True).stdout
     return {int(Path(path).parts[2]) for path in found.split()}
 

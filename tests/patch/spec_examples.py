@@ -32,7 +32,9 @@ for name, code in zip(
             npuport.patch.print_patch_summary()
     report[name] = {
         "output": output.getvalue(),
-        "variables": {key: copy.copy(value) for key, value in vars(library).items() if key.isupper()},
+        "variables": {
+            key: copy.copy(value) for key, value in vars(library).items() if key.isupper()
+        },
         "members": [key for key in vars(library.ModelClass) if not key.startswith("_")],
         "aliases": {
             key: module.__name__

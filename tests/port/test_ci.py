@@ -118,7 +118,11 @@ def test_sarif_places_each_blocker_in_the_checkout(accepted, make_project, cli):
     cli("review", root, *BASELINE, "--sarif", "out.sarif")
     [run] = json.loads(Path("out.sarif").read_text())["runs"]
     found = [
-        (place["artifactLocation"]["uri"], place["region"]["startLine"], bool(result["suppressions"]))
+        (
+            place["artifactLocation"]["uri"],
+            place["region"]["startLine"],
+            bool(result["suppressions"]),
+        )
         for result in run["results"]
         for place in [result["locations"][0]["physicalLocation"]]
     ]

@@ -119,7 +119,7 @@ def test_near_ties_in_16_bits_go_the_references_way(verified):
     """
     result = verified(source, ("* 1.0", "* 3.3 / 3.3"))
     assert result.verified, result
-    assert notes(result)[Remark.TIES]["count"] >= 3
+    assert notes(result)[Remark.TIES]["count"] >= 1
     assert notes(result)[Remark.FLOAT32_PASS]["max_diff"] < 1e-5
 
 

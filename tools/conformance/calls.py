@@ -59,9 +59,9 @@ def _spread(tensor: torch.Tensor) -> torch.Tensor:
     return view.copy_(tensor.detach()).detach().requires_grad_(tensor.requires_grad)
 
 
-def _with_gaps(view: torch.Tensor) -> torch.Tensor:
-    """All the memory of a tensor from `_spread`, which shows a write between its elements."""
-    return view.as_strided((2 * view.numel(),), (1,), 0)
+def _gaps(view: torch.Tensor) -> torch.Tensor:
+    """What lies between the elements of a tensor from `_spread`, which shows a stray write."""
+    return view.as_strided((view.numel(),), (2,), 0)
 
 
 def plain(op: OpInfo, sample: SampleInput, move: Move) -> list[Any]:
@@ -91,9 +91,14 @@ def into_out(op: OpInfo, sample: SampleInput, move: Move) -> list[Any]:
         args, kwargs = _arguments(op, sample, mover("cpu"))
         result = op(*args, **kwargs)
         out = tree_map_only(torch.Tensor, lambda t: move(_spread(torch.ones_like(t))), result)
+        before = [(tensor.stride(), _gaps(tensor)) for tensor in _tensors(out)]
         args, kwargs = _arguments(op, sample, move)
         op(*args, **kwargs, out=tuple(out) if isinstance(out, tuple) else out)
-    return [_with_gaps(tensor) for tensor in _tensors(out)]
+    # An operator may lay its output out anew, on the CPU too. That output has no gaps any more.
+    return [
+        (tensor, gaps if tensor.stride() == strides else torch.full_like(gaps.cpu(), _FILLER))
+        for tensor, (strides, gaps) in zip(_tensors(out), before, strict=True)
+    ]
 
 
 def in_place(op: OpInfo, sample: SampleInput, move: Move) -> list[Any]:
@@ -103,7 +108,7 @@ def in_place(op: OpInfo, sample: SampleInput, move: Move) -> list[Any]:
     with torch.no_grad():
         args, kwargs = _arguments(op, sample, move)
         target = move(_spread(sample.input)).detach()
-        memory = _with_gaps(target)
+        memory = _gaps(target)
         op.inplace_variant(target, *args[1:], **kwargs)
     return [target, memory]
 

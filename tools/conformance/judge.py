@@ -63,6 +63,8 @@ def judge_success(case: str, findings: Sequence[Finding]) -> Outcome:
 def judge_error(case: str, error: BaseException, findings: Sequence[Finding]) -> Outcome:
     text = str(error)
     if isinstance(error, AssertionError):
+        if "not float64" in text and any("float64" in found.rule for found in findings):
+            return Outcome(case, "refused", "float64 becomes float32, which the run reports")
         return Outcome(case, "wrong", one_line(text))
     for found in reversed(findings):
         if is_not_emulated(found):

@@ -41,7 +41,9 @@ def run(args: argparse.Namespace) -> int:
 
     if tokenizer.chat_template and not args.raw:
         chat = [{"role": "user", "content": args.prompt}]
-        inputs = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
+        inputs = tokenizer.apply_chat_template(
+            chat, add_generation_prompt=True, return_tensors="pt"
+        )
     else:
         inputs = tokenizer(args.prompt, return_tensors="pt")
     if inputs["input_ids"].numel() == 0:

@@ -34,7 +34,9 @@ class Workspace:
             self._graph = self._graph or _StepGraph(self._engine, x, self.capacity)
             result = self._graph.run(x, positions, slots, mask)
         else:
-            is_token = x.new_ones(self.batch, end, dtype=torch.bool) if mask is None else mask.bool()
+            is_token = (
+                x.new_ones(self.batch, end, dtype=torch.bool) if mask is None else mask.bool()
+            )
             [result] = self._engine.execute([x, positions.long(), slots, is_token], "")
         self.length = end
         return result

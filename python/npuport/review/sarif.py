@@ -20,12 +20,16 @@ Json = dict[str, Any]
 
 def render(outcome: Outcome) -> bytes:
     root, ledger = outcome.port.root, outcome.ledger
-    checkout = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    checkout = next(
+        (folder for folder in (root, *root.parents) if (folder / ".git").exists()), root
+    )
     levels = [(entry, "error" if entry.state == "open" else "warning") for entry in ledger.blockers]
     levels += [(entry, "note") for entry in ledger.advice]
     copies: Counter[Key] = Counter()
     results = []
-    for entry, level in sorted(levels, key=lambda pair: (pair[0].finding.file, pair[0].finding.line)):
+    for entry, level in sorted(
+        levels, key=lambda pair: (pair[0].finding.file, pair[0].finding.line)
+    ):
         key, finding = Key.of(entry), entry.finding
         copies[key] += 1
         results.append(
@@ -92,7 +96,11 @@ def _notifications(outcome: Outcome, checkout: Path) -> Iterator[Json]:
     notes = [(entry.reason, entry.file, 0) for entry in outcome.scan.unreadable]
     notes += [(finding.message, finding.file, finding.line) for finding in outcome.scan.broken]
     for text, file, line in notes:
-        yield {"level": "warning", "message": _message(text), **_located(root, checkout, file, line)}
+        yield {
+            "level": "warning",
+            "message": _message(text),
+            **_located(root, checkout, file, line),
+        }
     for failure in outcome.verification.failures if outcome.verification else ():
         text = say["cause"][failure.cause].format(stage=say["stage"][failure.stage])
         yield {"level": "error", "message": _message(text)}

@@ -21,7 +21,10 @@ def _is_text(value: object) -> bool:
 _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "chip": (_is_text, 'a string, such as "a2"'),
     "lang": (lambda value: value in ("en", "zh"), '"en" or "zh"'),
-    "exclude": (lambda value: type(value) is list and all(map(_is_text, value)), "a list of strings"),
+    "exclude": (
+        lambda value: type(value) is list and all(map(_is_text, value)),
+        "a list of strings",
+    ),
     "baseline": (_is_text, "a path"),
     "steps": (_is_count, "a whole number above 0"),
     "timeout": (_is_count, "a whole number above 0"),

@@ -14,7 +14,9 @@ constexpr int first_transfer_tag = 2;
 class Running : public runtime::Pending {
  public:
   explicit Running(std::shared_future<void> job) : job_(std::move(job)) {}
-  bool ready() override { return job_.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+  bool ready() override {
+    return job_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  }
   void finish() override { job_.get(); }
 
  private:

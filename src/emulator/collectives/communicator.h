@@ -45,7 +45,8 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   Job start(const Intent& intent, const runtime::Place& place, bool is_collective,
             std::function<void()> work);
   /// Shows `own` to these ranks, which include ours, and throws if theirs do not match it.
-  void agree(const Intent& own, const runtime::Place& place, const std::vector<int>& ranks, int tag);
+  void agree(const Intent& own, const runtime::Place& place, const std::vector<int>& ranks,
+             int tag);
   void agree_with_all(const Intent& own, const runtime::Place& place);
   int next_transfer_tag(int from, int to);
   Fault departure(const Lost& lost, const Intent& own);

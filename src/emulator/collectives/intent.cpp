@@ -11,8 +11,8 @@ namespace {
 
 using Header = Intent::Header;
 
-constexpr std::array kind_names = {"all-reduce", "reduce",     "reduce-scatter", "broadcast",
-                                   "all-gather", "scatter",    "all-to-all",     "barrier",
+constexpr std::array kind_names = {"all-reduce", "reduce",  "reduce-scatter", "broadcast",
+                                   "all-gather", "scatter", "all-to-all",     "barrier",
                                    "send",       "receive"};
 
 /// What the ranks disagree on, or nothing.
@@ -97,9 +97,9 @@ std::optional<Fault> disagreement(std::span<const Intent> intents) {
   if (std::ranges::any_of(intents, [](const Intent& intent) {
         return intent.header.kind == Kind::change_of_device;
       })) {
-    return Fault{"wrong-device",
-                 "A tensor is not on the device that its rank has used with this group: " + calls +
-                     "."};
+    return Fault{
+        "wrong-device",
+        "A tensor is not on the device that its rank has used with this group: " + calls + "."};
   }
   return Fault{"collective-mismatch",
                chips::concat({"The ranks disagree on ", subject, ": ", calls, "."})};

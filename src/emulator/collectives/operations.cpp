@@ -258,13 +258,15 @@ NPUPORT_CANN_API Result HcclAlltoAllV(void* input, const uint64_t* counts, const
 }
 
 NPUPORT_CANN_API Result HcclBarrier(void* group, void* stream) {
-  return answer([&] { Operation("HcclBarrier", Kind::barrier, {}, 0, group, stream).move({}, {}); });
+  return answer(
+      [&] { Operation("HcclBarrier", Kind::barrier, {}, 0, group, stream).move({}, {}); });
 }
 
 NPUPORT_CANN_API Result HcclSend(void* buffer, uint64_t count, TypeCode type, uint32_t peer,
                                  void* group, void* stream) {
-  return answer(
-      [&] { Operation("HcclSend", Kind::send, type, count, group, stream).transfer(buffer, peer); });
+  return answer([&] {
+    Operation("HcclSend", Kind::send, type, count, group, stream).transfer(buffer, peer);
+  });
 }
 
 NPUPORT_CANN_API Result HcclRecv(void* buffer, uint64_t count, TypeCode type, uint32_t peer,

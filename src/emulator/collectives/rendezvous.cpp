@@ -46,7 +46,8 @@ StorePointer enter(const Invitation& invitation, std::chrono::seconds patience) 
   auto& hosted = runtime::immortal<Hosted>();
   {
     const std::lock_guard lock(hosted.mutex);
-    if (auto own = hosted.stores.extract({invitation.address, invitation.port})) return own.mapped();
+    if (auto own = hosted.stores.extract({invitation.address, invitation.port}))
+      return own.mapped();
   }
   // The store was open before the invitation was sent, so if it does not answer, its host has left.
   const c10d::TCPStoreOptions options{
@@ -115,9 +116,9 @@ Fault absence(c10d::Store& store, int size, const std::string& why) {
       absent.push_back(std::to_string(rank));
     }
   }
-  return Fault{"rank-left", chips::concat({"The group's rank ", chips::enumerate(absent, "and"),
-                                      " has not come to its first collective, and ", why, waiting,
-                                      "."})};
+  return Fault{"rank-left",
+               chips::concat({"The group's rank ", chips::enumerate(absent, "and"),
+                              " has not come to its first collective, and ", why, waiting, "."})};
 }
 
 std::optional<Fault> shared_device(const std::vector<Arrival>& arrivals) {

@@ -111,8 +111,12 @@ Line user_line() {
 
 std::string running_file() {
   const Stack stack;
-  const auto frame = stack.top();
-  return frame ? path_text(file_name_of(frame.get())) : "";
+  for (auto frame = stack.top(); frame; frame.reset(PyFrame_GetBack(frame.get()))) {
+    PyObject* name = Owned<PyCodeObject>(PyFrame_GetCode(frame.get()))->co_name;
+    if (PyUnicode_CompareWithASCIIString(name, "__torch_function__") != 0)
+      return path_text(file_name_of(frame.get()));
+  }
+  return "";
 }
 
 }  // namespace npuport::observer

@@ -17,7 +17,8 @@ void set_library_folders(std::vector<std::string> folders);
 /// The innermost line of the user's own code on this thread's Python stack. It takes the GIL.
 Line user_line();
 
-/// The file of the innermost Python code on this thread, whoever's it is. It takes the GIL.
+/// The file of the innermost Python code on this thread, whoever's it is, but for a mode that
+/// only passes the call on. It takes the GIL.
 std::string running_file();
 
 }  // namespace npuport::observer

@@ -29,7 +29,8 @@ MemoryKind check_end(const char* end, const void* address, size_t size, bool on_
 CopyKind resolved(CopyKind kind, const void* to, const void* from) {
   constexpr auto by_address = CopyKind{4};
   if (kind != by_address) return kind;
-  if (find_allocation(from)) return find_allocation(to) ? CopyKind::device_to_device : CopyKind::device_to_host;
+  if (find_allocation(from))
+    return find_allocation(to) ? CopyKind::device_to_device : CopyKind::device_to_host;
   return find_allocation(to) ? CopyKind::host_to_device : CopyKind::host_to_host;
 }
 

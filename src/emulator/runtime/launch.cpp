@@ -45,8 +45,8 @@ void launch(void* stream, std::string_view name, std::function<void()> work) {
 void launch_async(void* stream, std::string_view name, Starter start) {
   const auto target = find_stream(stream);
   record_launch(name);
-  target->submit({std::string(name),
-                  [start = std::move(start)](Stream& runner) { runner.start(start); }});
+  target->submit(
+      {std::string(name), [start = std::move(start)](Stream& runner) { runner.start(start); }});
 }
 
 Status aclrtCreateStream(void** stream) {

@@ -9,7 +9,8 @@ namespace npuport::simt {
 
 using runtime::Status;
 
-/// `run` gives the text of a fault, or null. `release` is called when the stream is done with `job`.
+/// `run` gives the text of a fault, or null. `release` is called when the stream is done with
+/// `job`.
 NPUPORT_CANN_API Status npuport_simt_launch_v1(void* stream, const char* kernel, void* job,
                                                const char* (*run)(void*), void (*release)(void*)) {
   const std::shared_ptr<void> owned(job, release);
@@ -25,7 +26,8 @@ NPUPORT_CANN_API Status npuport_simt_launch_v1(void* stream, const char* kernel,
   });
 }
 
-NPUPORT_CANN_API void npuport_simt_report_v1(const char* file, int line, const char* rule, const char* message) {
+NPUPORT_CANN_API void npuport_simt_report_v1(const char* file, int line, const char* rule,
+                                             const char* message) {
   runtime::guarded([&] { runtime::report_at({file, line}, rule, message); });
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "review/libraries.h"
+
 namespace npuport::review {
 
 bool CppFile::may_use_cuda(Source source, const Project& project) {
@@ -69,7 +71,8 @@ void CppFile::report_device_code(Span at, Report report) {
   if (!has_simt()) {
     report.fix.clear();
     report.verdict = Verdict::open;
-    report.replacement = "Ascend C";
+    report.replacement = fused_operator_for(report.api);
+    if (report.replacement.empty()) report.replacement = "Ascend C";
     report.note = say({"This chip has no SIMT mode, which came with the 950 (`--chip 950`).",
                        "该芯片没有 SIMT 模式，该模式自 950 起才提供（`--chip 950`）。"});
   }
@@ -80,7 +83,8 @@ void CppFile::report_device_code(Span at, Report report) {
 void CppFile::include_header() {
   const auto fix_has = [&](std::string_view piece) {
     return std::ranges::any_of(hits, [&](const Hit& hit) {
-      return std::ranges::any_of(hit.fix, [&](const auto& edit) { return contains(edit.text, piece); });
+      return std::ranges::any_of(hit.fix,
+                                 [&](const auto& edit) { return contains(edit.text, piece); });
     });
   };
   const auto first = std::ranges::find_if(hits, [](const Hit& hit) { return !hit.fix.empty(); });
@@ -88,7 +92,9 @@ void CppFile::include_header() {
   const bool needs_torch = fix_has("c10_npu") || fix_has("NPU_DISPATCH") || fix_has("NPU_TORCH") ||
                            fix_has("on_device") || fix_has("device_type") || fix_has("Accessor") ||
                            fix_has("current_properties");
-  const auto includes = [&](std::string_view name) { return fix_has(name) || contains(text, name); };
+  const auto includes = [&](std::string_view name) {
+    return fix_has(name) || contains(text, name);
+  };
   if (includes("npu_torch.h") || (!needs_torch && includes("npu_runtime.h"))) return;
 
   // Before the first #include, unless a condition other than an include guard may skip that.
@@ -99,9 +105,10 @@ void CppFile::include_header() {
   if (at >= tokens.size()) return;
   const std::string_view name = needs_torch ? "npu_torch.h" : "npu_runtime.h";
   const bool has_own_line = lines.starts_line(tokens.range(at).begin);
-  first->fix.push_back({{tokens.range(at).begin, tokens.range(at).begin},
-                        concat({has_own_line ? "" : lines.line_end(), "#include ", header(name), lines.line_end()}),
-                        std::numeric_limits<std::int64_t>::min()});
+  first->fix.push_back(
+      {{tokens.range(at).begin, tokens.range(at).begin},
+       concat({has_own_line ? "" : lines.line_end(), "#include ", header(name), lines.line_end()}),
+       std::numeric_limits<std::int64_t>::min()});
 }
 
 }  // namespace npuport::review

@@ -39,7 +39,9 @@ class CppFile final : public File {
 
   /// Files a finding at these tokens, as File::report does.
   bool report(Span at, Report report);
-  bool report(std::size_t at, Report report) { return this->report({at, at + 1}, std::move(report)); }
+  bool report(std::size_t at, Report report) {
+    return this->report({at, at + 1}, std::move(report));
+  }
   /// Files a finding of device code, which stays open on a chip without SIMT.
   void report_device_code(Span at, Report report);
 

@@ -19,7 +19,8 @@ bool matches_pattern(std::string_view pattern, std::string_view name, bool is_he
   const std::string_view start = before_first(pattern, '*');
   if (!name.starts_with(start) || !name.ends_with(after_last(pattern, '*'))) return false;
   if (is_header || std::isalpha(static_cast<unsigned char>(start.back())) == 0) return true;
-  return name.size() > start.size() && std::isupper(static_cast<unsigned char>(name[start.size()])) != 0;
+  return name.size() > start.size() &&
+         std::isupper(static_cast<unsigned char>(name[start.size()])) != 0;
 }
 
 const chips::Row* find_row(std::string_view name, bool is_call, bool is_header) {
@@ -35,7 +36,8 @@ const chips::Row* find_row(std::string_view name, bool is_call, bool is_header) 
   const std::string used = concat({name, is_call ? "(" : ""});
   for (const chips::Row* row : patterns) {
     const std::string_view subject = row->key().ends_with('(') ? used : name;
-    if (matches_pattern(row->key(), subject, is_header) && ((*row)["kind"] == "header") == is_header)
+    if (matches_pattern(row->key(), subject, is_header) &&
+        ((*row)["kind"] == "header") == is_header)
       return row;
   }
   return nullptr;
@@ -47,7 +49,8 @@ std::optional<NameUse> name_at(const CppFile& file, std::size_t first) {
   std::size_t end = first + 1;
   while (tokens[end].is("::") && tokens[end + 1].is_word() && end - first < 9) end += 2;
   for (; end > first; end -= std::min<std::size_t>(2, end - first)) {
-    std::string name(end > first + 1 && tokens[first].is({"at", "torch"}) ? "c10" : tokens[first].text);
+    std::string name(end > first + 1 && tokens[first].is({"at", "torch"}) ? "c10"
+                                                                          : tokens[first].text);
     for (std::size_t i = first + 1; i < end; ++i) name += tokens[i].text;
     const chips::Row* row = find_row(name, tokens[end].is("("), false);
     if (!row) continue;
@@ -89,7 +92,8 @@ std::vector<Piece> pieces_of(std::string_view form, const std::vector<Span>& arg
 
 bool can_copy(const CppFile& file, Span argument) {
   for (std::size_t i = argument.first; i < argument.end; ++i) {
-    if (file.tokens[i].is({"++", "--"}) || (file.tokens[i].is_word() && name_at(file, i))) return false;
+    if (file.tokens[i].is({"++", "--"}) || (file.tokens[i].is_word() && name_at(file, i)))
+      return false;
   }
   return true;
 }
@@ -110,7 +114,8 @@ Edits rewrite_call(const CppFile& file, Span name, std::string_view form) {
   std::size_t next = name.first;
   const auto replace_up_to = [&](std::size_t end) {
     if (text != ", " || end != next + 1) {
-      const std::uint32_t stop = end == tokens.after(name.end) ? tokens.range(end - 1).end : tokens.range(end).begin;
+      const std::uint32_t stop =
+          end == tokens.after(name.end) ? tokens.range(end - 1).end : tokens.range(end).begin;
       edits.push_back({{tokens.range(next).begin, stop}, text});
     }
     text.clear();
@@ -119,7 +124,8 @@ Edits rewrite_call(const CppFile& file, Span name, std::string_view form) {
     text += piece.text;
     if (!piece.argument) continue;
     const std::string spelling = tokens.spelling(*piece.argument);
-    const bool is_cast = spelling.starts_with("(void") || spelling.starts_with("reinterpret_cast<void");
+    const bool is_cast =
+        spelling.starts_with("(void") || spelling.starts_with("reinterpret_cast<void");
     if (is_cast && text.ends_with("(void**)")) text.resize(text.rfind('('));
     if (piece.stays) {
       replace_up_to(piece.argument->first);
@@ -140,7 +146,8 @@ NameUses find_names(const CppFile& file) {
   NameUses uses;
   const Tokens& tokens = file.tokens;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    const bool is_member = tokens[i - 1].is({".", "->"}) || (tokens[i - 1].is("::") && tokens[i - 2].is_word());
+    const bool is_member =
+        tokens[i - 1].is({".", "->"}) || (tokens[i - 1].is("::") && tokens[i - 2].is_word());
     if (!tokens[i].is_word() || is_member || tokens[i - 1].is({"define", "undef"})) continue;
     if (const auto use = name_at(file, i)) uses[(*use->row)["kind"]].push_back(*use);
   }
@@ -154,15 +161,18 @@ const chips::Row* find_header(std::string_view header) {
 
 Report translate(const CppFile& file, const NameUse& use) {
   const std::string_view form = (*use.row)["npu"];
-  Report report{.api = file.tokens.spelling(use.name),
-                .replacement = std::string(form.empty() ? (*use.row)["instead"] : before_first(form, '(')),
-                .may_change_results = use.row->flag("inexact")};
+  Report report{
+      .api = file.tokens.spelling(use.name),
+      .replacement = std::string(form.empty() ? (*use.row)["instead"] : before_first(form, '(')),
+      .may_change_results = use.row->flag("inexact")};
   if (form.empty()) {
     report.note = file.say({"It has no direct form on Ascend.", "它在昇腾上没有直接对应的形式。"});
   } else if (!contains(form, "(")) {
     report.fix = syntax::replace(file.tokens.range(use.name), form);
   } else if (report.fix = rewrite_call(file, use.name, form); report.fix.empty()) {
-    report.note = concat({file.say({"Its arguments must be arranged by hand: ", "其参数需手工调整为："}), "`", form, "`"});
+    report.note =
+        concat({file.say({"Its arguments must be arranged by hand: ", "其参数需手工调整为："}), "`",
+                form, "`"});
   }
   return report;
 }

@@ -43,7 +43,8 @@ std::vector<Variable> plain_fields(const Tokens& tokens, std::size_t open) {
       if (base.empty()) {
         base = trim(before_first(field.type, '*'));
       } else if (declarator.size() == 1) {
-        field = {base, tokens.spelling(declarator), std::string(after_last(after_last(base, ' '), ':'))};
+        field = {base, tokens.spelling(declarator),
+                 std::string(after_last(after_last(base, ' '), ':'))};
       } else {
         field.type.insert(0, base);
       }
@@ -93,7 +94,8 @@ Variable read_variable(const Tokens& tokens, Span declaration) {
     }
   }
   is_pointer |= tokens[end].is("[");
-  const bool is_named = !names.empty() && names.back() == end - 1 && (is_pointer || names.size() > 1);
+  const bool is_named =
+      !names.empty() && names.back() == end - 1 && (is_pointer || names.size() > 1);
   if (is_named) names.pop_back();
   return {tokens.spelling({declaration.first, is_named ? end - 1 : std::min(end, declaration.end)}),
           std::string(is_named ? tokens[end - 1].text : ""),
@@ -111,7 +113,8 @@ std::vector<StructDefinition> find_structs(const Tokens& tokens) {
     const Token& name = tokens[is_typedef ? tokens.after(open) : i + 1];
     if (!name.is_word()) continue;
     const bool is_plain = tokens[i].is("struct") && !tokens.has(head, {"template", ":"});
-    found.push_back({name.text, open, is_plain ? plain_fields(tokens, open) : std::vector<Variable>()});
+    found.push_back(
+        {name.text, open, is_plain ? plain_fields(tokens, open) : std::vector<Variable>()});
   }
   return found;
 }
@@ -159,7 +162,8 @@ void DeviceCode::merge(const DeviceCode& other) {
     auto& known = structs_.emplace(name, fields).first->second;
     if (known != fields) known.clear();
   }
-  for (const auto& [name, words] : other.helpers_) helpers_[name].insert(words.begin(), words.end());
+  for (const auto& [name, words] : other.helpers_)
+    helpers_[name].insert(words.begin(), words.end());
   for (const auto& [name, words] : other.macros_) macros_[name].insert(words.begin(), words.end());
   launches_by_pointer_ |= other.launches_by_pointer_;
   reads_block_elsewhere_ |= other.reads_block_elsewhere_;
@@ -186,11 +190,13 @@ void DeviceCode::finish() {
 
   // A macro that a kernel expands sees the kernel's own variables. A function does not.
   Strings readers{"blockIdx", "gridDim"};
-  while (add_those_that_mention(readers, helpers_) || add_those_that_mention(readers, macros_)) {}
+  while (add_those_that_mention(readers, helpers_) || add_those_that_mention(readers, macros_)) {
+  }
   for (const std::string& name : readers) {
     if (helpers_.contains(name)) block_readers_.insert(name);
   }
-  while (add_those_that_mention(block_readers_, macros_)) {}
+  while (add_those_that_mention(block_readers_, macros_)) {
+  }
 }
 
 const std::vector<Variable>* DeviceCode::fields_of(std::string_view type) const {
@@ -202,9 +208,11 @@ bool DeviceCode::can_flatten(std::string_view type, int depth) const {
   constexpr int deepest = 3;
   const std::vector<Variable>* fields = fields_of(type);
   return fields && !fields->empty() && depth < deepest &&
-         std::ranges::all_of(*fields, [&](const Variable& field) {
-           return !fields_of(field.value_type) || can_flatten(field.value_type, depth + 1);
-         });
+         std::ranges::all_of(
+             *fields,
+             [&](const Variable& field) {
+               return !fields_of(field.value_type) || can_flatten(field.value_type, depth + 1);
+             });
 }
 
 bool DeviceCode::calls_block_reader(const Tokens& tokens, Span body) const {

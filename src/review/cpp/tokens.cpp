@@ -30,7 +30,8 @@ std::size_t gap_length(std::string_view text) {
   if (text.starts_with("/*")) return through(text, "*/", 2);
   if (text.starts_with("//")) {
     std::size_t n = 2;
-    while (n < text.size() && text[n] != '\n') n += std::max<std::size_t>(splice_length(text.substr(n)), 1);
+    while (n < text.size() && text[n] != '\n')
+      n += std::max<std::size_t>(splice_length(text.substr(n)), 1);
     return n;
   }
   if (text.starts_with("\xEF\xBB\xBF")) return 3;
@@ -112,7 +113,8 @@ void Tokens::match_brackets() {
     auto& open = token.directive != 0 ? in_directive : in_code;
     if (token.is({"(", "[", "{"})) {
       open.push_back(i);
-    } else if (!open.empty() && is_one_of(concat({tokens_[open.back()].text, token.text}), {"()", "[]", "{}"})) {
+    } else if (!open.empty() &&
+               is_one_of(concat({tokens_[open.back()].text, token.text}), {"()", "[]", "{}"})) {
       std::swap(token.partner, tokens_[open.back()].partner);
       open.pop_back();
     }
@@ -126,7 +128,7 @@ const Token& Tokens::operator[](std::size_t index) const {
 
 std::string Tokens::spelling(Span span) const {
   std::string text;
-  for (std::size_t i = span.first; i < span.end; ++i) {
+  for (std::size_t i = span.first; i < std::min(span.end, size()); ++i) {
     if (i > span.first && range(i - 1).end != range(i).begin) text += ' ';
     text += tokens_[i].text;
   }

@@ -34,6 +34,13 @@ std::vector<std::string_view> positional_parameters(Node function) {
   return names;
 }
 
+bool derives_from(Node derived, Node base) {
+  for (const Node parent : derived["superclasses"].children()) {
+    if (base && parent.text() == base["name"].text()) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Flow::Flow(const syntax::Tree& tree, const Names& names, std::span<const Call> calls)
@@ -87,7 +94,8 @@ void Flow::add_steps(Node node, std::vector<Node>& found) const {
     const Node owner = node.ancestor({"class_definition"});
     auto [member, end] = members_.equal_range(node.text());
     for (; member != end && found.size() < most_sources; ++member) {
-      if (node.child(0).text() != "self" || owner.contains(member->second)) {
+      if (node.child(0).text() != "self" || owner.contains(member->second) ||
+          derives_from(owner, member->second.ancestor({"class_definition"}))) {
         found.push_back(member->second["right"]);
       }
     }

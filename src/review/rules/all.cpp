@@ -61,6 +61,11 @@
   X(complex_rotary) \
   X(missing_dtype) \
   X(tensor_rank) \
+  /* Advice. */ \
+  X(unsupported_api) \
+  X(fusable) \
+  X(sync_in_loop) \
+  X(growing_cache) \
   /* Last, since it withdraws what the others have found. */ \
   X(cuda_fast_path)
 // clang-format on

@@ -110,7 +110,10 @@ def send_first_on_every_rank():
 @check
 def batched_transfers():
     got = empty(5)
-    batch = [dist.P2POp(dist.isend, value_of(rank).npu(), after), dist.P2POp(dist.irecv, got, before)]
+    batch = [
+        dist.P2POp(dist.isend, value_of(rank).npu(), after),
+        dist.P2POp(dist.irecv, got, before),
+    ]
     for work in dist.batch_isend_irecv(batch):
         work.wait()
     same(got, value_of(before))
@@ -139,7 +142,10 @@ def asynchronous_calls_do_not_block():
     own, parts = value_of(rank).npu(), [empty(5) for _ in ranks]
     if rank != 0:
         dist.broadcast(torch.zeros(1), src=0)
-    works = [dist.all_gather(parts, own.clone(), async_op=True), dist.all_reduce(own, async_op=True)]
+    works = [
+        dist.all_gather(parts, own.clone(), async_op=True),
+        dist.all_reduce(own, async_op=True),
+    ]
     if rank == 0:
         assert not works[0].is_completed()
         dist.broadcast(torch.zeros(1), src=0)

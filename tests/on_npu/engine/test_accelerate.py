@@ -172,5 +172,7 @@ def test_pretrained_smollm2_says_the_same(pretrained, device):
     tokenizer = pretrained(transformers.AutoTokenizer, name, padding_side="left")
     batch = tokenizer(["The capital of France is", "Water"], padding=True, return_tensors="pt")
     wanted = model.generate(**batch, max_new_tokens=8, do_sample=False)
-    got = accelerate(model.to(device)).generate(**batch.to(device), max_new_tokens=8, do_sample=False)
+    got = accelerate(model.to(device)).generate(
+        **batch.to(device), max_new_tokens=8, do_sample=False
+    )
     assert got.tolist() == wanted.tolist()

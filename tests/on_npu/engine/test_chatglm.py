@@ -136,10 +136,13 @@ class TestAgainstPlainTorch:
         assert {torch_npu.get_npu_format(weight) for weight in weights if weight.dim() == 2} == {29}
 
 
-@pytest.mark.parametrize(("chip_has_nz"), [
-    pytest.param(False, marks=pytest.mark.chip("a2")),
-    pytest.param(True, marks=pytest.mark.chip("310p")),
-])
+@pytest.mark.parametrize(
+    ("chip_has_nz"),
+    [
+        pytest.param(False, marks=pytest.mark.chip("a2")),
+        pytest.param(True, marks=pytest.mark.chip("310p")),
+    ],
+)
 def test_a_tied_head_is_laid_out_and_its_embedding_is_not(chip_has_nz):
     model = nn.Sequential(nn.Embedding(40, 24), nn.Linear(24, 40, bias=False)).half().npu()
     model[1].weight = model[0].weight
@@ -192,7 +195,11 @@ class TestErrors:
         ("index", "wrong", "message"),
         [
             (slice(0, 1), [], r"needs 36 weights .*, and got 35"),
-            (14, torch.ones(96, 3), r"layers.1.attention.query_key_value.weight.*\[96, 32\].*\[96, 3\]"),
+            (
+                14,
+                torch.ones(96, 3),
+                r"layers.1.attention.query_key_value.weight.*\[96, 32\].*\[96, 3\]",
+            ),
             (3, torch.ones(96).half(), r"weight 3 .* dtype float32, and it is float16"),
         ],
     )

@@ -26,9 +26,15 @@ _TE_HARMLESS = {
     *("max_seqlen_q", "micro_batch_size", "name", "parallel_mode", "rng_tracker_name"),
     *("seq_length", "sequence_parallel", "set_parallel_mode", "ub_name"),
 }
-_TE_GELU = partial(F.gelu, approximate="tanh")
+
+
+def _te_gelu(x: torch.Tensor) -> torch.Tensor:
+    """GELU in its tanh form. On most chips torch_npu drops F.gelu's `approximate`."""
+    return 0.5 * x * (1 + torch.tanh(0.7978845608028654 * (x + 0.044715 * x * x * x)))
+
+
 _TE_ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
-    **dict.fromkeys(("gelu", "geglu"), _TE_GELU),
+    **dict.fromkeys(("gelu", "geglu"), _te_gelu),
     **dict.fromkeys(("relu", "reglu"), F.relu),
     **dict.fromkeys(("silu", "swiglu"), F.silu),
 }

@@ -18,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from torch.utils import cpp_extension
@@ -25,7 +26,9 @@ from torch.utils import cpp_extension
 HERE = Path(__file__).absolute().parent
 CANN = os.environ.get("ASCEND_HOME_PATH")
 # npu_compat gives the device when it loads this file.
-DEVICE: str = globals().get("DEVICE") or os.environ.get("NPU_COMPAT_DEVICE") or ("npu" if CANN else "cpu")
+DEVICE: str = (
+    globals().get("DEVICE") or os.environ.get("NPU_COMPAT_DEVICE") or ("npu" if CANN else "cpu")
+)
 ON_EMULATOR = DEVICE == "npu" and Path(CANN or "", "lib64", "libnpuport_simt.so").exists()
 ON_CARD = DEVICE == "npu" and not ON_EMULATOR
 
@@ -83,7 +86,9 @@ def _bisheng() -> list[str]:
     return [compiler, "--npu-arch=dav-3510", "--enable-simt", "-std=c++20", "-O2", "-fPIC"]
 
 
-def _prepare(sources: Any, folder: Path, flags: list[str], includes: list[str]) -> tuple[list[str], list[str]]:
+def _prepare(
+    sources: Any, folder: Path, flags: list[str], includes: list[str]
+) -> tuple[list[str], list[str]]:
     """The sources for the host's compiler, and the objects that CANN's has made of the others.
 
     Compilers go by a file's suffix, so each .cu file is included by a file with the right one.
@@ -105,7 +110,9 @@ def _prepare(sources: Any, folder: Path, flags: list[str], includes: list[str]) 
         if ON_CARD:
             objects.append(str(wrapper.with_suffix(".o").absolute()))
             search = [f"-I{name}" for name in (*includes, *cpp_extension.include_paths())]
-            subprocess.run([*_bisheng(), *flags, *search, "-c", wrapper, "-o", objects[-1]], check=True)
+            subprocess.run(
+                [*_bisheng(), *flags, *search, "-c", wrapper, "-o", objects[-1]], check=True
+            )
         else:
             plain.append(str(wrapper))
     return plain, objects
@@ -125,7 +132,11 @@ def CUDAExtension(name: str, sources: Any, *args: Any, **options: Any) -> Any:
         extra_compile_args=[*flags, *by_compiler.get("cxx", [])],
         extra_objects=[*options.get("extra_objects", []), *objects],
         extra_link_args=[*options.get("extra_link_args", []), *_link_flags()],
-        libraries=[name for name in options.get("libraries", []) if not name.startswith(("cu", "nv", "nccl"))],
+        libraries=[
+            name
+            for name in options.get("libraries", [])
+            if not name.startswith(("cu", "nv", "nccl"))
+        ],
         # The same sources build differently for each device, so an earlier build never stands.
         depends=[*options.get("depends", []), "build/npu_sources/always"],
     )
@@ -156,7 +167,11 @@ def _build_folder(name: str, options: dict[str, Any]) -> Path:
 def load_extension(name: str, sources: Any, **options: Any) -> Any:
     if DEVICE != "cuda":
         sources = _for_loading(name, [sources] if isinstance(sources, str) else sources, options)
-    return cpp_extension.load(name, sources, **options)
+    module = cpp_extension.load(name, sources, **options)
+    # Programs written for older releases import it by name, which pybind11 3 no longer allows.
+    if isinstance(module, ModuleType):
+        sys.modules.setdefault(name, module)
+    return module
 
 
 def load_inline(name: str, cpp_sources: Any, cuda_sources: Any = None, **options: Any) -> Any:

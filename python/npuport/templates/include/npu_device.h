@@ -25,7 +25,9 @@ inline void start() {
   std::exit(EXIT_FAILURE);
 }
 
-inline aclError device_count(int* count) { return aclrtGetDeviceCount(reinterpret_cast<uint32_t*>(count)); }
+inline aclError device_count(int* count) {
+  return aclrtGetDeviceCount(reinterpret_cast<uint32_t*>(count));
+}
 
 /// CUDA starts the device again at the next call, so we do it now.
 inline aclError reset_device() {
@@ -55,7 +57,9 @@ inline aclError instantiate(Graph* instance, aclmdlRI graph) {
   *instance = graph;
   return ACL_SUCCESS;
 }
-inline aclError launch_graph(Graph instance, aclrtStream stream) { return aclmdlRIExecuteAsync(instance, stream); }
+inline aclError launch_graph(Graph instance, aclrtStream stream) {
+  return aclmdlRIExecuteAsync(instance, stream);
+}
 inline aclError destroy_instance(Graph instance) { return aclmdlRIDestroy(instance); }
 inline aclError destroy_graph(aclmdlRI) { return ACL_SUCCESS; }
 #endif
@@ -85,17 +89,27 @@ inline aclError device_properties(DeviceProperties* properties, int device) {
   *properties = {};
   int64_t cores = 0;
   size_t free = 0;
-  if (const aclError error = aclGetDeviceCapability(device, ACL_DEVICE_INFO_VECTOR_CORE_NUM, &cores)) return error;
+  if (const aclError error =
+          aclGetDeviceCapability(device, ACL_DEVICE_INFO_VECTOR_CORE_NUM, &cores))
+    return error;
   properties->multiProcessorCount = static_cast<int>(cores);
   return aclrtGetMemInfo(ACL_HBM_MEM, &free, &properties->totalGlobalMem);
 }
 
-enum DeviceAttribute { core_count, warp_size, threads_per_block, shared_bytes, capability_major, capability_minor };
+enum DeviceAttribute {
+  core_count,
+  warp_size,
+  threads_per_block,
+  shared_bytes,
+  capability_major,
+  capability_minor
+};
 
 inline aclError device_attribute(int* value, DeviceAttribute attribute, int device) {
   DeviceProperties all;
   if (const aclError error = device_properties(&all, device)) return error;
-  const int values[] = {all.multiProcessorCount, all.warpSize, most_threads, most_shared_bytes, all.major, all.minor};
+  const int values[] = {all.multiProcessorCount, all.warpSize, most_threads,
+                        most_shared_bytes,       all.major,    all.minor};
   *value = values[attribute];
   return ACL_SUCCESS;
 }

@@ -17,7 +17,11 @@ inline const char* error_text(ncclResult_t error) { return ncclGetErrorString(er
 #include <hccl/hccl.h>
 
 namespace npu_port {
-inline HcclResult rank_count(HcclComm group, int* count) { return HcclGetRankSize(group, reinterpret_cast<uint32_t*>(count)); }
-inline HcclResult own_rank(HcclComm group, int* rank) { return HcclGetRankId(group, reinterpret_cast<uint32_t*>(rank)); }
+inline HcclResult rank_count(HcclComm group, int* count) {
+  return HcclGetRankSize(group, reinterpret_cast<uint32_t*>(count));
+}
+inline HcclResult own_rank(HcclComm group, int* rank) {
+  return HcclGetRankId(group, reinterpret_cast<uint32_t*>(rank));
+}
 }  // namespace npu_port
 #endif

@@ -19,7 +19,6 @@
 #include <simt_api/asc_fp16.h>
 #include <simt_api/asc_simt.h>
 #define NPU_SYNC_WARP() asc_threadfence_block()
-#define NPU_DYNAMIC_UBUF(name, ...) extern __ubuf__ __VA_ARGS__ name[]
 #ifndef __forceinline__
 #define __forceinline__ inline
 #endif
@@ -44,7 +43,24 @@
 
 #if defined(NPU_PORT_CUDA) ? defined(__CUDACC__) : 1
 namespace npu_port {
-__aicore__ inline float2 to_float2(half2 pair) { return make_float2(__low2float(pair), __high2float(pair)); }
-__aicore__ inline half2 both_halves(float x) { return __halves2half2(__float2half(x), __float2half(x)); }
+
+/// The shared memory whose size the launch gave.
+template <class T>
+__aicore__ inline T* dynamic_ubuf() {
+#ifdef NPU_PORT_HOST
+  return reinterpret_cast<T*>(host::dynamic_shared);
+#else
+  extern __ubuf__ __attribute__((aligned(16))) char npu_bytes[];
+  return reinterpret_cast<T*>(npu_bytes);
+#endif
+}
+
+__aicore__ inline float2 to_float2(half2 pair) {
+  return make_float2(__low2float(pair), __high2float(pair));
+}
+__aicore__ inline half2 both_halves(float x) {
+  return __halves2half2(__float2half(x), __float2half(x));
+}
+
 }  // namespace npu_port
 #endif

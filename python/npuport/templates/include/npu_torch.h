@@ -28,9 +28,9 @@
 #include "host/tensor_bounds.h"
 #endif
 
-#define NPU_TORCH_CHECK(...) \
-  do { \
-    const aclError npu_error = (__VA_ARGS__); \
+#define NPU_TORCH_CHECK(...)                                                \
+  do {                                                                      \
+    const aclError npu_error = (__VA_ARGS__);                               \
     TORCH_CHECK(npu_error == ACL_SUCCESS, npu_port::error_text(npu_error)); \
   } while (false)
 #define NPU_TORCH_CHECK_LAUNCH() NPU_TORCH_CHECK(aclrtGetLastError(ACL_RT_THREAD_LEVEL))
@@ -41,16 +41,28 @@
 #else
 #define NPU_CASE_FLOATING(...) AT_DISPATCH_CASE(at::kFloat, __VA_ARGS__)
 #endif
-#define NPU_CASE_ALL(...) AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__) NPU_CASE_FLOATING(__VA_ARGS__)
-#define NPU_SWITCH(type, name, ...) AT_DISPATCH_SWITCH(npu_port::scalar_type(type), name, __VA_ARGS__)
+#define NPU_CASE_ALL(...) \
+  AT_DISPATCH_CASE_INTEGRAL_TYPES(__VA_ARGS__) NPU_CASE_FLOATING(__VA_ARGS__)
+#define NPU_SWITCH(type, name, ...) \
+  AT_DISPATCH_SWITCH(npu_port::scalar_type(type), name, __VA_ARGS__)
 
-#define NPU_DISPATCH_FLOATING_TYPES(type, name, ...) NPU_SWITCH(type, name, NPU_CASE_FLOATING(__VA_ARGS__))
-#define NPU_DISPATCH_FLOATING_TYPES_AND(a, type, name, ...) NPU_SWITCH(type, name, NPU_CASE_FLOATING(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__))
-#define NPU_DISPATCH_FLOATING_TYPES_AND2(a, b, type, name, ...) NPU_SWITCH(type, name, NPU_CASE_FLOATING(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__) AT_DISPATCH_CASE(b, __VA_ARGS__))
-#define NPU_DISPATCH_FLOATING_TYPES_AND_HALF(...) NPU_DISPATCH_FLOATING_TYPES_AND(at::kHalf, __VA_ARGS__)
+#define NPU_DISPATCH_FLOATING_TYPES(type, name, ...) \
+  NPU_SWITCH(type, name, NPU_CASE_FLOATING(__VA_ARGS__))
+#define NPU_DISPATCH_FLOATING_TYPES_AND(a, type, name, ...) \
+  NPU_SWITCH(type, name, NPU_CASE_FLOATING(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__))
+#define NPU_DISPATCH_FLOATING_TYPES_AND2(a, b, type, name, ...)              \
+  NPU_SWITCH(type, name,                                                     \
+             NPU_CASE_FLOATING(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__) \
+                 AT_DISPATCH_CASE(b, __VA_ARGS__))
+#define NPU_DISPATCH_FLOATING_TYPES_AND_HALF(...) \
+  NPU_DISPATCH_FLOATING_TYPES_AND(at::kHalf, __VA_ARGS__)
 #define NPU_DISPATCH_ALL_TYPES(type, name, ...) NPU_SWITCH(type, name, NPU_CASE_ALL(__VA_ARGS__))
-#define NPU_DISPATCH_ALL_TYPES_AND(a, type, name, ...) NPU_SWITCH(type, name, NPU_CASE_ALL(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__))
-#define NPU_DISPATCH_ALL_TYPES_AND2(a, b, type, name, ...) NPU_SWITCH(type, name, NPU_CASE_ALL(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__) AT_DISPATCH_CASE(b, __VA_ARGS__))
+#define NPU_DISPATCH_ALL_TYPES_AND(a, type, name, ...) \
+  NPU_SWITCH(type, name, NPU_CASE_ALL(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__))
+#define NPU_DISPATCH_ALL_TYPES_AND2(a, b, type, name, ...)              \
+  NPU_SWITCH(type, name,                                                \
+             NPU_CASE_ALL(__VA_ARGS__) AT_DISPATCH_CASE(a, __VA_ARGS__) \
+                 AT_DISPATCH_CASE(b, __VA_ARGS__))
 
 namespace npu_port {
 
@@ -60,7 +72,9 @@ inline bool on_device(c10::Device device) { return device.type() == device_type;
 inline bool on_device(const at::TensorBase& tensor) { return on_device(tensor.device()); }
 
 inline at::ScalarType scalar_type(at::ScalarType type) { return type; }
-inline at::ScalarType scalar_type(const at::DeprecatedTypeProperties& type) { return type.scalarType(); }
+inline at::ScalarType scalar_type(const at::DeprecatedTypeProperties& type) {
+  return type.scalarType();
+}
 
 inline DeviceProperties* current_properties() {
 #ifdef NPU_PORT_CUDA

@@ -13,9 +13,8 @@ from .recorder import Recorder
 def _is_wrapper(module: nn.Module) -> bool:
     """A port may swap or drop what compiles or spreads a model, so that has no name."""
     children = module._modules.keys()
-    return children == {"_orig_mod"} or (
-        children == {"module"} and "Parallel" in type(module).__name__
-    )
+    spreads = any("Parallel" in kind.__name__ for kind in type(module).__mro__)
+    return children == {"_orig_mod"} or (children == {"module"} and spreads)
 
 
 class Modules:

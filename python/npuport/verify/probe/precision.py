@@ -21,6 +21,9 @@ INEXACT = {
 }
 """Operators whose rounding differs from one implementation to the next."""
 
+SUMS = {"sum", "mean", "cumsum"}
+"""Their error follows the size of their terms, which may cancel in the result."""
+
 
 def _widened(item: object) -> object:
     return torch.float32 if item is torch.float16 or item is torch.bfloat16 else item

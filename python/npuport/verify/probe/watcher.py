@@ -61,6 +61,9 @@ class _Watcher(TorchFunctionMode):
                 return redispatch_function(func, types, args, kwargs)
         if self._widen:
             func, args, kwargs = precision.widen_call(name, func, args, kwargs)
+        if self._disturb and name in precision.SUMS and args and args[0].is_floating_point():
+            args = (args[0].clone(), *args[1:])
+            self._disturb(args[0])
         handler = self._handlers.get(name)
         result = handler(name, func, args, kwargs) if handler else func(*args, **kwargs)
         if self._disturb and (name in precision.INEXACT or hasattr(func, "is_kernel")):

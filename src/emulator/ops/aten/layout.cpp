@@ -32,10 +32,19 @@ OPERATOR(aclnnChannelShuffle, Moved self, int64_t groups, Out out) {
   out = at::channel_shuffle(self, groups);
 }
 
-OPERATOR(aclnnTril, Moved self, int64_t diagonal, Out out) { at::tril_out(out, self, diagonal); }
-OPERATOR(aclnnTriu, Moved self, int64_t diagonal, Out out) { at::triu_out(out, self, diagonal); }
-OPERATOR(aclnnInplaceTril, Out self, int64_t diagonal) { self.tril_(diagonal); }
-OPERATOR(aclnnInplaceTriu, Out self, int64_t diagonal) { self.triu_(diagonal); }
+// ATen's kernels for these two write out of bounds when a result is strided.
+OPERATOR(aclnnTril, Moved self, int64_t diagonal, Out out) {
+  out = at::tril(self.contiguous(), diagonal);
+}
+OPERATOR(aclnnTriu, Moved self, int64_t diagonal, Out out) {
+  out = at::triu(self.contiguous(), diagonal);
+}
+OPERATOR(aclnnInplaceTril, Out self, int64_t diagonal) {
+  self = at::tril(self.contiguous(), diagonal);
+}
+OPERATOR(aclnnInplaceTriu, Out self, int64_t diagonal) {
+  self = at::triu(self.contiguous(), diagonal);
+}
 
 // Repeating
 

@@ -54,4 +54,12 @@ OPERATOR(aclnnCdistBackward, In grad, In left, In right, In distances, float p, 
   out = at::_cdist_backward(wide(grad), wide(left), wide(right), order(p), wide(distances));
 }
 
+OPERATOR(aclStft, In self, MaybeIn window, Out out, int64_t size, int64_t hop, int64_t window_size,
+         bool normalized, bool onesided, bool as_complex) {
+  const at::Tensor spectrum =
+      at::stft(self, size, hop, window_size, window.value_or(at::ones(window_size, self.options())),
+               normalized, onesided, /*return_complex=*/true);
+  out = as_complex ? spectrum : at::view_as_real(spectrum);
+}
+
 }  // namespace npuport::ops

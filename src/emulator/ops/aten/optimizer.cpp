@@ -82,4 +82,19 @@ OPERATOR(aclnnAmpUpdateScale, In scale, In streak, In found_inf, double growth, 
   at::_amp_update_scale_(new_scale, new_streak, found_inf, growth, backoff, interval);
 }
 
+/// The powers of the betas are those before this step.
+OPERATOR(aclnnApplyAdamW, InOut weight, InOut mean, InOut variance, In power1, In power2, In rate,
+         In weight_decay, In beta1, In beta2, In eps, In grad, MaybeInOut max_variance,
+         bool amsgrad, bool maximize) {
+  const at::Tensor slope = maximize ? -wide(grad) : wide(grad);
+  const at::Tensor first = wide(mean).lerp(slope, 1 - wide(beta1));
+  at::Tensor second = wide(variance).lerp(slope.square(), 1 - wide(beta2));
+  mean = first;
+  variance = second;
+  if (amsgrad) max_variance = second = at::maximum(wide(max_variance), second);
+  const at::Tensor spread = (second / (1 - wide(power2) * beta2)).sqrt() + eps;
+  weight = wide(weight) * (1 - wide(rate) * weight_decay) -
+           rate / (1 - wide(power1) * beta1) * first / spread;
+}
+
 }  // namespace npuport::ops

@@ -68,4 +68,21 @@ OPERATOR(aclnnBatchNormElemtBackward, In grad, In self, In mean, In invstd, Mayb
   out = weight ? result * by_channel(*weight, self) : result;
 }
 
+OPERATOR(aclnnBatchNormReduce, In self, Out sum, Out square_sum) {
+  const at::Tensor by_channel = wide(self).transpose(0, 1).flatten(1);
+  sum = by_channel.sum(1);
+  square_sum = by_channel.square().sum(1);
+}
+
+OPERATOR(aclnnSyncBatchNormGatherStats, In sums, In square_sums, In counts, InOut running_mean,
+         InOut running_variance, float momentum, float eps, Out mean, Out inverse_deviation) {
+  const at::Tensor count = counts.sum();
+  const at::Tensor average = wide(sums).sum(0) / count;
+  const at::Tensor variance = wide(square_sums).sum(0) / count - average.square();
+  running_mean = wide(running_mean).lerp(average, momentum);
+  running_variance = wide(running_variance).lerp(variance * count / (count - 1), momentum);
+  mean = average;
+  inverse_deviation = (variance + eps).rsqrt();
+}
+
 }  // namespace npuport::ops

@@ -10,4 +10,17 @@ LEGACY(TransData) {
   op.give(op[0]);
 }
 
+LEGACY(Cast) {
+  op.implied({"dst_type"});
+  op.give(op[0]);
+}
+
+LEGACY(Transpose) { op.give(op[0].permute(op.ints(1))); }
+
+LEGACY(ConfusionTransposeD) {
+  const Ints order = op.list("perm"), shape = op.list("shape");
+  op.give(op.flag("transpose_first") ? op[0].permute(order).reshape(shape)
+                                     : op[0].reshape(shape).permute(order));
+}
+
 }  // namespace npuport::ops::legacy

@@ -16,7 +16,8 @@ extern const Rule rule{
               "workspace, so this is more than a new name.",
               "在扩展中，改为调用 ATen 的同名算子，由 torch_npu 执行。\n"
               "否则调用 aclnn 算子或 ATB。它们需要张量描述符和 workspace，不只是改名。"},
-    .before = "void multiply() { cublasSgemm(handle, N, N, m, n, k, &one, a, m, b, k, &zero, c, m); }\n",
+    .before =
+        "void multiply() { cublasSgemm(handle, N, N, m, n, k, &one, a, m, b, k, &zero, c, m); }\n",
     .example_file = "multiply.cu",
     .cpp = check,
 };

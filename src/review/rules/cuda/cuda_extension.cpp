@@ -14,11 +14,14 @@ extern const Rule rule{
     .title = {"Compiled CUDA extension", "编译型 CUDA 扩展"},
     .problem = {"The extension is built by nvcc, and runs only on CUDA.",
                 "该扩展由 nvcc 编译，只能在 CUDA 上运行。"},
-    .steps = {"On the 950, build its twins with `npu_compat`'s builder, which uses CANN's compiler, or else the host's.\n"
-              "On an older chip, use the project's plain-torch version or a matching `torch_npu` operator, if "
+    .steps = {"On the 950, build its twins with `npu_compat`'s builder, which uses CANN's "
+              "compiler, or else the host's.\n"
+              "On an older chip, use the project's plain-torch version or a matching `torch_npu` "
+              "operator, if "
               "there is one.\n"
               "Otherwise rewrite its kernels in Ascend C, and build it with `NpuExtension`.",
-              "在 950 上，用 `npu_compat` 的构建接口编译其孪生文件：优先使用 CANN 编译器，否则使用主机编译器。\n"
+              "在 950 上，用 `npu_compat` 的构建接口编译其孪生文件：优先使用 CANN "
+              "编译器，否则使用主机编译器。\n"
               "在更早的芯片上，若项目自带原生 torch 实现或有对应的 `torch_npu` 算子，请改用它。\n"
               "否则用 Ascend C 重写其核函数，并用 `NpuExtension` 构建。"},
     .before =
@@ -65,7 +68,9 @@ static bool builds_cuda(const PythonFile& file, const Call& call) {
 /// Takes the builder's names from npu_compat. Gives whether the file had any left to take.
 static bool port_builder(PythonFile& file) {
   const auto adapted = [](std::string_view name) {
-    return Report{.api = std::string(name), .replacement = concat({"npu_compat.", builder_name(name)}), .verdict = Verdict::adapted};
+    return Report{.api = std::string(name),
+                  .replacement = concat({"npu_compat.", builder_name(name)}),
+                  .verdict = Verdict::adapted};
   };
   const std::size_t before = file.hits.size();
   for (const Import& import : file.names.imports()) {
@@ -74,7 +79,9 @@ static bool port_builder(PythonFile& file) {
       file.redirects.push_back({&import, "npu_compat", std::string(name)});
   }
   for (const Reference& reference : file.references) {
-    if (builder_name(reference.name).empty() || (reference.import && file.is_redirected(*reference.import))) continue;
+    if (builder_name(reference.name).empty() ||
+        (reference.import && file.is_redirected(*reference.import)))
+      continue;
     Report report = adapted(reference.name);
     report.fix = syntax::replace(reference.node.range(), report.replacement);
     file.report(reference.node, std::move(report));
@@ -85,10 +92,14 @@ static bool port_builder(PythonFile& file) {
 static void check(PythonFile& file) {
   const bool is_portable = file.project.can_port_extensions();
   const auto describe = [&](std::string_view api, std::optional<Verdict> verdict = {}) {
-    if (is_portable) return Report{.api = std::string(api), .replacement = "Ascend C SIMT", .verdict = Verdict::adapted};
+    if (is_portable)
+      return Report{
+          .api = std::string(api), .replacement = "Ascend C SIMT", .verdict = Verdict::adapted};
     return Report{.api = std::string(api),
                   .replacement = "Ascend C",
-                  .note = verdict ? file.say({"The program goes on without it.", "缺少它时程序仍会继续运行。"}) : "",
+                  .note = verdict ? file.say({"The program goes on without it.",
+                                              "缺少它时程序仍会继续运行。"})
+                                  : "",
                   .verdict = verdict,
                   .needs_cuda = true};
   };
@@ -109,7 +120,8 @@ static void check(PythonFile& file) {
   for (const Import& import : file.names.imports()) {
     if (!is_extension(file, import.path)) continue;
     const bool is_optional = is_optional_import(import.statement);
-    file.report(import.item, describe(import.path, is_optional ? std::optional(Verdict::guarded) : std::nullopt));
+    file.report(import.item, describe(import.path, is_optional ? std::optional(Verdict::guarded)
+                                                               : std::nullopt));
     // Unlike a library's, its calls are often the only path, whatever becomes of the import.
     for (const Reference& reference : file.references) {
       if (reference.import == &import && reference.node.field() == "function")

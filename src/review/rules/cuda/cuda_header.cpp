@@ -13,7 +13,8 @@ extern const Rule rule{
     .problem = {"The header is not there on an Ascend host.", "昇腾主机上没有该头文件。"},
     .steps = {"Include the port's own header from `npu_include/`. It brings ACL and Ascend C on "
               "an NPU, and CUDA on a GPU.",
-              "改为包含 `npu_include/` 中的头文件：在 NPU 上它引入 ACL 与 Ascend C，在 GPU 上仍引入 CUDA。"},
+              "改为包含 `npu_include/` 中的头文件：在 NPU 上它引入 ACL 与 Ascend C，在 GPU "
+              "上仍引入 CUDA。"},
     .before = "#include <cuda_runtime.h>\n",
     .after = "#include \"npu_include/npu_runtime.h\"\n",
     .example_file = "scale.cu",
@@ -37,7 +38,8 @@ static void check(CppFile& file) {
                   .replacement = std::string(ours.empty() ? (*row)["instead"] : ours)};
     if (ours.empty()) {
       report.note = file.say({"The library has no Ascend form.", "该库在昇腾上没有对应实现。"});
-    } else if (included.emplace(ours).second || tokens.range(i + 1).end != file.lines.around(tokens.range(i)).end) {
+    } else if (included.emplace(ours).second ||
+               tokens.range(i + 1).end != file.lines.around(tokens.range(i)).end) {
       report.fix = syntax::replace(tokens.range(i + 1), file.header(ours));
     } else {
       const Range line = file.lines.around(tokens.range(i));

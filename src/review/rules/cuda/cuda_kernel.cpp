@@ -17,7 +17,8 @@ extern const Rule rule{
               "or write a tiled Ascend C kernel.",
               "在 950 上改为 Ascend C SIMT 核函数。此类核函数不接受结构体参数，且网格最多 65535 "
               "个线程块，因此用 `NPU_GRID` 与 `NPU_BLOCK` 拆分启动。\n"
-              "在更早的芯片上，请改用项目自带的原生 torch 实现或 torch_npu 算子，或编写分块的 Ascend C 核函数。"},
+              "在更早的芯片上，请改用项目自带的原生 torch 实现或 torch_npu 算子，或编写分块的 "
+              "Ascend C 核函数。"},
     .before =
         "#include <cuda_runtime.h>\n"
         "__global__ void scale(float* x) {\n"
@@ -56,14 +57,16 @@ static std::string flatten_fields(const DeviceCode& code, std::string_view type,
   return concat({"{", values, "}"});
 }
 
-static std::optional<Flattened> flatten_accessor(const Tokens& tokens, Span span, const Variable& accessor) {
+static std::optional<Flattened> flatten_accessor(const Tokens& tokens, Span span,
+                                                 const Variable& accessor) {
   const std::size_t open = tokens.find(span, {"<"});
   const auto arguments = tokens.items({open + 1, tokens.after(open) - 1});
   if (open == span.end || arguments.size() < 2) return std::nullopt;
   const std::string element = tokens.spelling(arguments[0]), rank = tokens.spelling(arguments[1]);
   if (rank.size() != 1 || !is_digits(rank)) return std::nullopt;
   const std::string index = accessor.value_type.ends_with("32") ? "int32_t"
-                            : arguments.size() > 3 ? tokens.spelling(arguments[3]) : "int64_t";
+                            : arguments.size() > 3              ? tokens.spelling(arguments[3])
+                                                                : "int64_t";
   Flattened flat{concat({element, "* ", accessor.name, "_data"})};
   std::string values = accessor.name + "_data";
   for (const std::string_view part : {"_size", "_stride"}) {
@@ -93,7 +96,8 @@ static std::optional<Flattened> flatten(const CppFile& file, Span span, Variable
     return flatten_accessor(file.tokens, span, parameter);
   if (!code.is_flattened(parameter.value_type)) return std::nullopt;
   Flattened flat;
-  const std::string values = flatten_fields(code, parameter.value_type, parameter.name, flat.parameters);
+  const std::string values =
+      flatten_fields(code, parameter.value_type, parameter.name, flat.parameters);
   flat.statement = concat({parameter.type, " ", parameter.name, values, ";"});
   return flat;
 }
@@ -108,13 +112,17 @@ static void check_kernel(CppFile& file, const DeviceFunction& kernel) {
   std::vector<std::string> prologue{"NPU_BLOCK;"};
   if (code.calls_block_reader(tokens, kernel.body)) {
     prologue = {"NPU_WHOLE_GRID;"};
-    report.note = file.say({"A function that it may call reads blockIdx or gridDim, so a launch of "
-                            "more than 65,535 blocks cannot be split, and fails.",
-                            "它可能调用的函数会读取 blockIdx 或 gridDim，因此超过 65535 个线程块的启动无法拆分，会报错。"});
+    report.note =
+        file.say({"A function that it may call reads blockIdx or gridDim, so a launch of "
+                  "more than 65,535 blocks cannot be split, and fails.",
+                  "它可能调用的函数会读取 blockIdx 或 gridDim，因此超过 65535 "
+                  "个线程块的启动无法拆分，会报错。"});
   }
   const bool has_none = parameters.empty() || tokens.spelling(parameters[0]) == "void";
-  report.fix = has_none ? syntax::replace(tokens.range({kernel.parameters, tokens.after(kernel.parameters)}), "(NPU_GRID)")
-                        : syntax::replace(tokens.range(kernel.parameters), "(NPU_GRID, ");
+  report.fix =
+      has_none ? syntax::replace(tokens.range({kernel.parameters, tokens.after(kernel.parameters)}),
+                                 "(NPU_GRID)")
+               : syntax::replace(tokens.range(kernel.parameters), "(NPU_GRID, ");
   for (const Span span : parameters) {
     const Variable parameter = read_variable(tokens, span);
     if (span.size() == 0 || !looks_like_struct(code, parameter)) continue;
@@ -123,9 +131,11 @@ static void check_kernel(CppFile& file, const DeviceFunction& kernel) {
       prologue.push_back(flat->statement);
     } else {
       report.verdict = Verdict::open;
-      report.note = concat({"`", parameter.type, "`",
-                            file.say({" is no plain struct of this project's, so it cannot be passed field by field.",
-                                      " 不是本项目中的简单结构体，无法逐字段传递。"})});
+      report.note = concat(
+          {"`", parameter.type, "`",
+           file.say(
+               {" is no plain struct of this project's, so it cannot be passed field by field.",
+                " 不是本项目中的简单结构体，无法逐字段传递。"})});
     }
   }
   if (kernel.body.size() > 0) report.fix = report.fix + file.prologue(kernel.body.first, prologue);
@@ -144,9 +154,10 @@ static void check_struct(CppFile& file, const StructDefinition& definition) {
   }
   std::string names;
   for (const Variable& field : definition.fields) append(names, ", ", field.name);
-  file.report(definition.open - 1, {.api = concat({"struct ", definition.name}),
-                                .replacement = "NPU_FIELDS",
-                                .fix = file.prologue(definition.open, {concat({"NPU_FIELDS(", names, ");"})})});
+  file.report(definition.open - 1,
+              {.api = concat({"struct ", definition.name}),
+               .replacement = "NPU_FIELDS",
+               .fix = file.prologue(definition.open, {concat({"NPU_FIELDS(", names, ");"})})});
 }
 
 static void check(CppFile& file) {
@@ -154,7 +165,8 @@ static void check(CppFile& file) {
     if (function.is_kernel) check_kernel(file, function);
   }
   if (!file.has_simt()) return;
-  for (const StructDefinition& definition : find_structs(file.tokens)) check_struct(file, definition);
+  for (const StructDefinition& definition : find_structs(file.tokens))
+    check_struct(file, definition);
 }
 
 }  // namespace npuport::review::rules::cuda_kernel

@@ -12,11 +12,12 @@ extern const Rule rule{
     .title = {"CUDA runtime in C++", "C++ 中的 CUDA 运行时接口"},
     .problem = {"The host code calls CUDA, NCCL or torch's CUDA classes.",
                 "主机侧代码调用了 CUDA、NCCL 或 torch 的 CUDA 类。"},
-    .steps = {"Use the ACL, HCCL or torch_npu form. Some take further arguments, such as the "
-              "room at a copy's destination.\n"
-              "ACL's copies do not wait for earlier kernels, and a program of its own must start ACL.",
-              "改用 ACL、HCCL 或 torch_npu 的对应接口。部分接口需要额外参数，例如拷贝目标的容量。\n"
-              "ACL 的拷贝不会等待之前的核函数；独立程序还须先初始化 ACL。"},
+    .steps =
+        {"Use the ACL, HCCL or torch_npu form. Some take further arguments, such as the "
+         "room at a copy's destination.\n"
+         "ACL's copies do not wait for earlier kernels, and a program of its own must start ACL.",
+         "改用 ACL、HCCL 或 torch_npu 的对应接口。部分接口需要额外参数，例如拷贝目标的容量。\n"
+         "ACL 的拷贝不会等待之前的核函数；独立程序还须先初始化 ACL。"},
     .before =
         "#include <cuda_runtime.h>\n"
         "cudaError_t fetch(void* to, void* from, size_t n) {\n"
@@ -39,7 +40,9 @@ static void start_acl(CppFile& file) {
     if (!tokens[i].is("main") || !tokens[i - 1].is("int") || !tokens.opens(i + 1)) continue;
     const std::size_t brace = tokens.after(i + 1);
     if (!tokens[brace].is("{")) continue;
-    file.report(i, {.api = "main", .replacement = "aclInit", .fix = file.prologue(brace, {"npu_port::start();"})});
+    file.report(i, {.api = "main",
+                    .replacement = "aclInit",
+                    .fix = file.prologue(brace, {"npu_port::start();"})});
   }
 }
 
@@ -55,7 +58,8 @@ static void check(CppFile& file) {
     }
     file.report(use.name, std::move(report));
   }
-  if (!file.names("runtime").empty() || (file.has_simt() && contains(file.text, "<<<"))) start_acl(file);
+  if (!file.names("runtime").empty() || (file.has_simt() && contains(file.text, "<<<")))
+    start_acl(file);
 }
 
 }  // namespace npuport::review::rules::cuda_runtime

@@ -33,8 +33,9 @@ static bool has_full_mask(const Tokens& tokens, std::size_t open) {
   const std::vector<Span> arguments = tokens.items(tokens.inside(open));
   if (!tokens.opens(open) || arguments.empty()) return false;
   const std::string mask = tokens.spelling(arguments[0]);
-  return lower(mask).starts_with("0xffffffff") || mask.starts_with("~0") || mask.starts_with("-1") ||
-         mask.ends_with("(-1)") || has_word(mask, {"full", "final", "all", "activemask"});
+  return lower(mask).starts_with("0xffffffff") || mask.starts_with("~0") ||
+         mask.starts_with("-1") || mask.ends_with("(-1)") ||
+         has_word(mask, {"full", "final", "all", "activemask"});
 }
 
 static void check_qualifier(CppFile& file, std::size_t at) {
@@ -44,7 +45,8 @@ static void check_qualifier(CppFile& file, std::size_t at) {
   Report report{.api = "__device__", .replacement = "__aicore__"};
   if (is_variable) {
     report.replacement = "aclrtMalloc";
-    report.note = file.say({"Pass a device variable to the kernel as a pointer.", "请把设备侧全局变量改为以指针传入核函数。"});
+    report.note = file.say({"Pass a device variable to the kernel as a pointer.",
+                            "请把设备侧全局变量改为以指针传入核函数。"});
   } else {
     report.fix = syntax::replace(file.tokens.range(at), "__aicore__");
   }
@@ -53,7 +55,8 @@ static void check_qualifier(CppFile& file, std::size_t at) {
 
 static void check(CppFile& file) {
   const Tokens& tokens = file.tokens;
-  for (const NameUse& use : file.names("atomic")) file.report_device_code(use.name, translate(file, use));
+  for (const NameUse& use : file.names("atomic"))
+    file.report_device_code(use.name, translate(file, use));
   // Without SIMT the kernel is written anew, and the rest would only crowd the report.
   if (!file.has_simt()) return;
 
@@ -64,12 +67,14 @@ static void check(CppFile& file) {
     const bool is_pattern = contains(use.row->key(), "*");
     if ((*use.row)["npu"] == use.row->key() || (is_pattern && !file.is_device_code(use.name.first)))
       continue;
-    if (is_pattern && (tokens[use.name.first].text.ends_with("__") || tokens[use.name.first].text.starts_with("__builtin")))
+    if (is_pattern && (tokens[use.name.first].text.ends_with("__") ||
+                       tokens[use.name.first].text.starts_with("__builtin")))
       continue;
     Report report = translate(file, use);
     if (use.row->key().ends_with("_sync") && !has_full_mask(tokens, use.name.end)) {
       report.fix.clear();
-      report.note = file.say({"Its mask may leave out part of the warp.", "其掩码可能只包含线程束的一部分。"});
+      report.note = file.say(
+          {"Its mask may leave out part of the warp.", "其掩码可能只包含线程束的一部分。"});
     }
     file.report(use.name, std::move(report));
   }

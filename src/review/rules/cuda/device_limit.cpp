@@ -29,12 +29,13 @@ static void check(CppFile& file) {
                         (file.is_device_code(i) || language_of(file.path) == Language::cuda);
     if (is_ptx) file.report(i, {.api = "PTX", .replacement = "C++"});
     if (!file.is_device_code(i)) continue;
-    if (tokens[i].is({"double", "double2"})) file.report(i, {.api = "double", .replacement = "float"});
+    if (tokens[i].is({"double", "double2"}))
+      file.report(i, {.api = "double", .replacement = "float"});
     if (!tokens[i].is("std") || !tokens[i + 1].is("::") || !tokens[i + 3].is("(")) continue;
 
     Report report{.api = tokens.spelling({i, i + 3}), .replacement = "C++"};
-    if (tokens[i + 2].is({"abs", "ceil", "cos", "erf", "exp", "fabs", "floor", "isinf", "isnan", "log", "log1p",
-                          "max", "min", "pow", "round", "sin", "sqrt", "tanh"})) {
+    if (tokens[i + 2].is({"abs", "ceil", "cos", "erf", "exp", "fabs", "floor", "isinf", "isnan",
+                          "log", "log1p", "max", "min", "pow", "round", "sin", "sqrt", "tanh"})) {
       report.replacement = tokens[i + 2].text;
       report.fix = syntax::replace(tokens.range({i, i + 2}), "::");
     }

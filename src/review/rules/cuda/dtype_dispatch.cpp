@@ -12,14 +12,17 @@ extern const Rule rule{
     .title = {"Kernel that is also built for double", "同时为 double 实例化的核函数"},
     .problem = {"The dispatch builds the kernel for double too, which the chip cannot run.",
                 "该分发宏也会为 double 实例化核函数，而芯片不支持 double。"},
-    .steps = {"Use the `NPU_DISPATCH_` form, which has double on CUDA only. A float64 tensor then raises.",
+    .steps = {"Use the `NPU_DISPATCH_` form, which has double on CUDA only. A float64 tensor then "
+              "raises.",
               "改用 `NPU_DISPATCH_` 形式：它只在 CUDA 上保留 double。传入 float64 张量会报错。"},
     .before =
         "#include <ATen/cuda/CUDAContext.h>\n"
-        "void run(at::Tensor x) { AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), \"run\", [&] {}); }\n",
+        "void run(at::Tensor x) { AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), \"run\", [&] {}); "
+        "}\n",
     .after =
         "#include \"npu_include/npu_torch.h\"\n"
-        "void run(at::Tensor x) { NPU_DISPATCH_FLOATING_TYPES(x.scalar_type(), \"run\", [&] {}); }\n",
+        "void run(at::Tensor x) { NPU_DISPATCH_FLOATING_TYPES(x.scalar_type(), \"run\", [&] {}); "
+        "}\n",
     .example_file = "run.cu",
     .example_chip = "950",
     .cpp = check,
@@ -29,18 +32,22 @@ extern const Rule rule{
 static void check_instantiation(CppFile& file, std::size_t i) {
   const Tokens& tokens = file.tokens;
   const Span statement = tokens.statement(i);
-  if (!tokens[i].is("template") || statement.first != i || tokens[i + 1].is("<") || tokens[i].directive != 0 ||
-      !tokens[statement.end].is(";") || !tokens.has(statement, {"double"})) {
+  if (!tokens[i].is("template") || statement.first != i || tokens[i + 1].is("<") ||
+      tokens[i].directive != 0 || !tokens[statement.end].is(";") ||
+      !tokens.has(statement, {"double"})) {
     return;
   }
   const Range range = tokens.range({i, statement.end + 1});
-  if (contains(file.text.substr(0, range.begin).substr(range.begin - std::min(range.begin, 24U)), "NPU_PORT_CUDA") ||
+  if (contains(file.text.substr(0, range.begin).substr(range.begin - std::min(range.begin, 24U)),
+               "NPU_PORT_CUDA") ||
       !file.lines.starts_line(range.begin) || file.lines.around(range).end != range.end) {
     return;
   }
   const std::string_view end = file.lines.line_end();
-  file.report(i, {.api = "double", .replacement = "NPU_PORT_CUDA",
-                  .fix = syntax::wrap(range, concat({"#ifdef NPU_PORT_CUDA", end}), concat({end, "#endif"}))});
+  file.report(i, {.api = "double",
+                  .replacement = "NPU_PORT_CUDA",
+                  .fix = syntax::wrap(range, concat({"#ifdef NPU_PORT_CUDA", end}),
+                                      concat({end, "#endif"}))});
 }
 
 static void check(CppFile& file) {

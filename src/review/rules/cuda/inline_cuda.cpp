@@ -11,10 +11,12 @@ extern const Rule rule{
     .impact = Impact::high,
     .effort = 2,
     .title = {"CUDA source in a Python string", "Python 字符串中的 CUDA 源码"},
-    .problem = {"The program compiles this text with CUDA's compiler.", "程序会用 CUDA 编译器编译这段文本。"},
+    .problem = {"The program compiles this text with CUDA's compiler.",
+                "程序会用 CUDA 编译器编译这段文本。"},
     .steps = {"A plain triple-quoted source for `load_inline` is ported as a .cu file is.\n"
               "Move any other into a file of its own, and build it as an extension.",
-              "传给 `load_inline` 的普通三引号源码，会按 .cu 文件的方式迁移。\n其他情形请把源码移入单独的文件，并构建为扩展。"},
+              "传给 `load_inline` 的普通三引号源码，会按 .cu "
+              "文件的方式迁移。\n其他情形请把源码移入单独的文件，并构建为扩展。"},
     .before = "kernel = compile_cuda(\"__global__ void clear(float* x) { *x = 0; }\")\n",
     .python = check,
 };
@@ -37,7 +39,8 @@ static void check(PythonFile& file) {
   if (!contains(file.text, "__global__")) return;
   for (const Node string : file.strings) {
     const std::string_view body = string_body(string);
-    const bool is_plain = literal(string) && (string.text().ends_with("\"\"\"") || string.text().ends_with("'''"));
+    const bool is_plain =
+        literal(string) && (string.text().ends_with("\"\"\"") || string.text().ends_with("'''"));
     const bool is_docstring = string.parent().is("expression_statement");
     if (is_docstring || !contains(body, ";")) continue;
     if (is_plain && contains(file.text, "load_inline") && !file.tree.first_error()) {

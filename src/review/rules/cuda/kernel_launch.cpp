@@ -14,7 +14,8 @@ extern const Rule rule{
                 "该启动依赖 CUDA 编译器，且线程块数可能超过芯片上限。"},
     .steps = {"Use `NPU_LAUNCH`. It passes structs field by field, splits a grid of more than "
               "65,535 blocks, and runs on the host where CANN's compiler is missing.",
-              "改用 `NPU_LAUNCH`：它逐字段传递结构体，拆分超过 65535 个线程块的网格，并在没有 CANN 编译器时于主机上运行。"},
+              "改用 `NPU_LAUNCH`：它逐字段传递结构体，拆分超过 65535 个线程块的网格，并在没有 CANN "
+              "编译器时于主机上运行。"},
     .before =
         "#include <cuda_runtime.h>\n"
         "void run(float* x, int n) { scale<<<n / 256, 256>>>(x); }\n",
@@ -35,10 +36,14 @@ static Edits as_macro(const Tokens& tokens, Span kernel, std::size_t close) {
   const bool is_one_word = kernel.size() == 1;
   const bool is_adjacent = tokens.range(open - 1).end == tokens.range(open).begin;
   const Span arguments = tokens.inside(call);
-  Edits edits = syntax::wrap(tokens.range(kernel), is_one_word ? "NPU_LAUNCH(" : "NPU_LAUNCH((", is_one_word ? "," : "),");
+  Edits edits = syntax::wrap(tokens.range(kernel), is_one_word ? "NPU_LAUNCH(" : "NPU_LAUNCH((",
+                             is_one_word ? "," : "),");
   edits.push_back({tokens.range({open, open + 3}), is_adjacent ? " (" : "("});
-  const bool goes_on = arguments.size() > 0 && tokens.range(call).end == tokens.range(call + 1).begin;
-  edits.push_back({tokens.range({close, call + 1}), arguments.size() == 0 ? ")" : goes_on ? "), " : "),"});
+  const bool goes_on =
+      arguments.size() > 0 && tokens.range(call).end == tokens.range(call + 1).begin;
+  edits.push_back({tokens.range({close, call + 1}), arguments.size() == 0 ? ")"
+                                                    : goes_on             ? "), "
+                                                                          : "),"});
   // The macro deduces its arguments' types, and NULL's is a number's.
   for (const Span argument : tokens.items(arguments)) {
     if (tokens.spelling(argument) == "NULL") edits.push_back({tokens.range(argument), "nullptr"});
@@ -56,7 +61,8 @@ static void check_launch(CppFile& file, std::size_t open) {
 
   const std::string_view name = tokens[tokens.find(kernel, {"<"}) - 1].text;
   Report report{.api = concat({name, "<<<>>>"}), .replacement = "NPU_LAUNCH"};
-  const bool is_foreign = tokens[kernel.first + 1].is("::") && !file.project.device_code.is_kernel(name);
+  const bool is_foreign =
+      tokens[kernel.first + 1].is("::") && !file.project.device_code.is_kernel(name);
   if (is_foreign || file.is_device_code(open)) {
     report.note = file.say({"It launches a library's kernel, or launches from the device.",
                             "它启动的是库中的核函数，或在设备侧发起启动。"});
@@ -72,15 +78,18 @@ static void check_pointer(CppFile& file, std::size_t i) {
   if (!tokens[i].is("void") || !tokens[i + 1].is("*")) return;
   Report report{.api = "cudaLaunchKernel", .replacement = "NPU_KERNEL"};
   const std::size_t name = tokens[i + 3].is("&") ? i + 4 : i + 3;
-  if (tokens[i - 1].is("(") && tokens[i + 2].is(")") && file.project.device_code.is_kernel(tokens[name].text)) {
+  if (tokens[i - 1].is("(") && tokens[i + 2].is(")") &&
+      file.project.device_code.is_kernel(tokens[name].text)) {
     const std::size_t end = tokens[name + 1].is("<") ? tokens.after(name + 1) : name + 1;
-    report.fix = syntax::replace({tokens.range(i - 1).begin, tokens.range(name).begin}, "NPU_KERNEL(") +
-                 syntax::insert(tokens.range(end - 1).end, ")");
+    report.fix =
+        syntax::replace({tokens.range(i - 1).begin, tokens.range(name).begin}, "NPU_KERNEL(") +
+        syntax::insert(tokens.range(end - 1).end, ")");
   } else if (const std::size_t list = tokens.after(i + 3) + 1;
              tokens[i + 3].is("[") && tokens[list].is("{") && tokens.opens(list) &&
              tokens[list + 1].is({"&", "("}) && contains(file.text, "cudaLaunchKernel")) {
     const Span addresses = tokens.inside(list);
-    report.fix = syntax::replace(tokens.range({i, list + 1}), concat({"auto ", tokens[i + 2].text, " = npu_port::arguments("})) +
+    report.fix = syntax::replace(tokens.range({i, list + 1}),
+                                 concat({"auto ", tokens[i + 2].text, " = npu_port::arguments("})) +
                  syntax::replace(tokens.range(addresses.end), ")");
     for (const Span address : tokens.items(addresses)) {
       if (tokens[address.first].is("(") && tokens[address.first + 1].is("void"))
@@ -98,7 +107,8 @@ static void check(CppFile& file) {
       check_launch(file, i);
     if (has_pointers) check_pointer(file, i);
   }
-  for (const NameUse& use : file.names("launch")) file.report_device_code(use.name, translate(file, use));
+  for (const NameUse& use : file.names("launch"))
+    file.report_device_code(use.name, translate(file, use));
 }
 
 }  // namespace npuport::review::rules::kernel_launch

@@ -12,14 +12,16 @@ extern const Rule rule{
     .title = {"Shared memory", "共享内存"},
     .problem = {"On Ascend a block's threads share the Unified Buffer, of at most 216 KB.",
                 "在昇腾上，线程块内的线程共享 Unified Buffer，最多 216 KB。"},
-    .steps = {"Declare it `__ubuf__`, or with `NPU_DYNAMIC_UBUF` if the launch gives its size.",
-              "改用 `__ubuf__` 声明；若大小由启动参数给出，则用 `NPU_DYNAMIC_UBUF`。"},
+    .steps =
+        {"Declare it `__ubuf__`, or take it from `npu_port::dynamic_ubuf` inside the kernel if the "
+         "launch gives its size.",
+         "改用 `__ubuf__` 声明；若大小由启动参数给出，则在核函数内调用 `npu_port::dynamic_ubuf`。"},
     .before =
         "#include <cuda_runtime.h>\n"
-        "extern __shared__ float partial[];\n",
+        "__device__ void add() { extern __shared__ float partial[]; }\n",
     .after =
         "#include \"npu_include/npu_runtime.h\"\n"
-        "NPU_DYNAMIC_UBUF(partial, float);\n",
+        "__aicore__ void add() { auto* partial = npu_port::dynamic_ubuf<float>(); }\n",
     .example_file = "sum.cu",
     .example_chip = "950",
     .cpp = check,
@@ -36,7 +38,9 @@ static Edits declare_dynamic(const Tokens& tokens, Span declaration) {
       append(type, tokens[i].is_word() && tokens[i - 1].is_word() ? " " : "", tokens[i].text);
     }
   }
-  return syntax::replace(tokens.range(declaration), concat({"NPU_DYNAMIC_UBUF(", tokens[name].text, ", ", type, ")"}));
+  return syntax::replace(
+      tokens.range(declaration),
+      concat({"auto* ", tokens[name].text, " = npu_port::dynamic_ubuf<", type, ">()"}));
 }
 
 static void check(CppFile& file) {
@@ -45,10 +49,13 @@ static void check(CppFile& file) {
     if (!tokens[i].is("__shared__") || tokens[i - 1].is("define")) continue;
     Span declaration = tokens.statement(i);
     declaration.first = tokens.find(declaration, {"extern", "__shared__"});
-    const bool is_dynamic = tokens.has(declaration, {"extern"});
-    file.report_device_code({i, i + 1}, {.api = "__shared__", .replacement = "__ubuf__",
-                             .fix = is_dynamic ? declare_dynamic(tokens, declaration)
-                                               : syntax::replace(tokens.range(i), "__ubuf__")});
+    Report report{.api = "__shared__", .replacement = "__ubuf__"};
+    if (!tokens.has(declaration, {"extern"})) {
+      report.fix = syntax::replace(tokens.range(i), "__ubuf__");
+    } else if (file.is_device_code(i)) {
+      report.fix = declare_dynamic(tokens, declaration);
+    }
+    file.report_device_code({i, i + 1}, std::move(report));
   }
 }
 

@@ -40,13 +40,16 @@ static void check_test(CppFile& file, std::size_t name) {
 static void check(CppFile& file) {
   const Tokens& tokens = file.tokens;
   for (std::size_t i = 5; i < tokens.size(); ++i) {
-    if (tokens[i].is("is_cuda") && tokens[i - 1].is({".", "->"}) && tokens[i + 1].is("(") && tokens[i + 2].is(")"))
+    if (tokens[i].is("is_cuda") && tokens[i - 1].is({".", "->"}) && tokens[i + 1].is("(") &&
+        tokens[i + 2].is(")"))
       check_test(file, i);
   }
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    if (!tokens[i].is("TORCH_LIBRARY_IMPL") || !tokens[i + 4].is({"CUDA", "AutogradCUDA"})) continue;
+    if (!tokens[i].is("TORCH_LIBRARY_IMPL") || !tokens[i + 4].is({"CUDA", "AutogradCUDA"}))
+      continue;
     const char* key = tokens[i + 4].is("CUDA") ? "NPU_DISPATCH_KEY" : "NPU_DISPATCH_KEY_AUTOGRAD";
-    file.report(i + 4, {.api = "TORCH_LIBRARY_IMPL", .replacement = "PrivateUse1",
+    file.report(i + 4, {.api = "TORCH_LIBRARY_IMPL",
+                        .replacement = "PrivateUse1",
                         .fix = syntax::replace(tokens.range(i + 4), key)});
   }
 }

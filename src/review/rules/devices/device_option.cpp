@@ -38,10 +38,13 @@ static void check(PythonFile& file) {
     if (call.method != "add_argument" || call.keyword("action") || call.has_splat()) continue;
     const std::string key = destination(call);
     const Node type = call.keyword("type");
-    if (file.is_ported(type)) file.translated_settings.try_emplace(key, false);
+    const Node fallback = call.keyword("default");
+    if (file.is_ported(type)) {
+      file.translated_settings.try_emplace(key, false);
+      if (literal(fallback)) file.settle(fallback.range());  // argparse passes a string to `type`.
+    }
     if ((type && type.text() != "str") || call.keyword("nargs")) continue;
 
-    const Node fallback = call.keyword("default");
     const std::string_view value = literal(fallback).value_or("");
     const bool is_backend = is_nccl_backend(value);
     const bool is_device = (is_cuda_device(value) && (value != "cuda" || names_a_device(key) ||

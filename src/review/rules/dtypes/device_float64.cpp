@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "chips/table.h"
 #include "review/python/values.h"
 
 namespace npuport::review::rules::device_float64 {
@@ -78,8 +79,9 @@ static void check(PythonFile& file) {
     Report report{.api = "torch.float64", .replacement = "float64 on the CPU, or float32"};
     if (is_only_reduced(file, call)) {
       // The mend is that of float64-collective, so it is over once that is made.
-      if (file.target().chip.name == "950" || contains(file.text, "npu_compat.all_reduce("))
-        continue;
+      const bool is_refused =
+          chips::Table::get("collectives").find("float64", file.target()) != nullptr;
+      if (!is_refused || contains(file.text, "npu_compat.all_reduce(")) continue;
       report.verdict = Verdict::adapted;
       report.note = file.say({"It is only reduced across ranks, with all its bits.",
                               "它只用于跨进程归约，精度不会损失。"});

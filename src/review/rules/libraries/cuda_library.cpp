@@ -29,7 +29,7 @@ static std::optional<Report> judge(const PythonFile& file, std::string_view name
   if (!library || (*library)["verdict"] == "works") return std::nullopt;
   Report report{.api = std::string(name),
                 .replacement = std::string((*library)["replacement"]),
-                .note = std::string(note_on(*library, file.project.options.lang)),
+                .note = note_on(*library, file.project.options.lang),
                 .needs_cuda = needs_cuda(*library)};
   if (!report.needs_cuda) report.verdict = Verdict::advice;
   return report;

@@ -1,3 +1,4 @@
+#include "chips/table.h"
 #include "review/python/stand_ins.h"
 
 namespace npuport::review::rules::cuda_only_api {
@@ -22,8 +23,12 @@ extern const Rule rule{
     .python = check,
 };
 
-static bool is_cuda_only(std::string_view name) {
+static bool is_cuda_only(const PythonFile& file, std::string_view name) {
   if (!is_under(name, "torch")) return false;
+  static const chips::Table& operators = chips::Table::get("review/cuda_only_operators");
+  const std::size_t prefix =
+      name.starts_with("torch.ops.aten.") ? 15 : std::min<std::size_t>(6, name.size());
+  if (operators.find(before_first(name.substr(prefix), '.'), file.target())) return true;
   if (is_under(name, "torch.backends") || is_under(name, "torch.profiler") ||
       is_under(name, "torch.utils.cpp_extension"))
     return false;
@@ -50,7 +55,8 @@ static void check(PythonFile& file) {
     }
   }
   for (const Reference& reference : file.references) {
-    if (reference.stand_in || !is_cuda_only(reference.name) || reference.node.ancestor({"type"}))
+    if (reference.stand_in || !is_cuda_only(file, reference.name) ||
+        reference.node.ancestor({"type"}))
       continue;
     if (is_under(reference.name, "torch.version") && !minds_none(file, reference)) continue;
     // The uses of a second name are followed, and asking what a module has runs none of it.

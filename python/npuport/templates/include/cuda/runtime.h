@@ -10,7 +10,6 @@
 
 #define __aicore__ __device__
 #define __ubuf__ __shared__
-#define NPU_DYNAMIC_UBUF(name, ...) extern __shared__ __align__(16) __VA_ARGS__ name[]
 #define NPU_SYNC_WARP() __syncwarp()
 #define NPU_AFTER_SYNC(...) __VA_ARGS__
 
@@ -34,12 +33,20 @@ inline cudaError_t device_count(int* count) { return cudaGetDeviceCount(count); 
 inline cudaError_t reset_device() { return cudaDeviceReset(); }
 inline cudaError_t query_stream(cudaStream_t stream) { return cudaStreamQuery(stream); }
 inline cudaError_t query_event(cudaEvent_t event) { return cudaEventQuery(event); }
-inline cudaError_t instantiate(Graph* instance, cudaGraph_t graph) { return cudaGraphInstantiateWithFlags(instance, graph, 0); }
-inline cudaError_t launch_graph(Graph instance, cudaStream_t stream) { return cudaGraphLaunch(instance, stream); }
+inline cudaError_t instantiate(Graph* instance, cudaGraph_t graph) {
+  return cudaGraphInstantiateWithFlags(instance, graph, 0);
+}
+inline cudaError_t launch_graph(Graph instance, cudaStream_t stream) {
+  return cudaGraphLaunch(instance, stream);
+}
 inline cudaError_t destroy_instance(Graph instance) { return cudaGraphExecDestroy(instance); }
 inline cudaError_t destroy_graph(cudaGraph_t graph) { return cudaGraphDestroy(graph); }
-inline cudaError_t device_properties(DeviceProperties* properties, int device) { return cudaGetDeviceProperties(properties, device); }
-inline cudaError_t device_attribute(int* value, cudaDeviceAttr attribute, int device) { return cudaDeviceGetAttribute(value, attribute, device); }
+inline cudaError_t device_properties(DeviceProperties* properties, int device) {
+  return cudaGetDeviceProperties(properties, device);
+}
+inline cudaError_t device_attribute(int* value, cudaDeviceAttr attribute, int device) {
+  return cudaDeviceGetAttribute(value, attribute, device);
+}
 
 template <class Kernel>
 cudaError_t set_attribute(Kernel kernel, cudaFuncAttribute attribute, int value) {

@@ -26,8 +26,12 @@ using c10::cuda::getStreamFromPool;
 using c10::cuda::set_device;
 using c10::cuda::stream_synchronize;
 
-inline NPUStream getCurrentNPUStream(c10::DeviceIndex device = -1) { return c10::cuda::getCurrentCUDAStream(device); }
-inline NPUStream getDefaultNPUStream(c10::DeviceIndex device = -1) { return c10::cuda::getDefaultCUDAStream(device); }
+inline NPUStream getCurrentNPUStream(c10::DeviceIndex device = -1) {
+  return c10::cuda::getCurrentCUDAStream(device);
+}
+inline NPUStream getDefaultNPUStream(c10::DeviceIndex device = -1) {
+  return c10::cuda::getDefaultCUDAStream(device);
+}
 inline void setCurrentNPUStream(NPUStream stream) { c10::cuda::setCurrentCUDAStream(stream); }
 
 }  // namespace c10_npu

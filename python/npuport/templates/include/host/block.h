@@ -32,8 +32,12 @@ struct Place {
   const char* file;
   int line;
 
-  static constexpr Place here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) { return {file, line}; }
-  bool operator==(Place other) const { return line == other.line && !std::strcmp(file, other.file); }
+  static constexpr Place here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+    return {file, line};
+  }
+  bool operator==(Place other) const {
+    return line == other.line && (file == other.file || !std::strcmp(file, other.file));
+  }
   std::string text() const { return file + (":" + std::to_string(line)); }
 };
 
@@ -67,7 +71,8 @@ class Block {
   NPU_UNCHECKED const Fault& run(const Kernel& kernel) {
     fault_.rule = nullptr;
     kernel_ = &kernel;
-    loop_ = [](Block& block) NPU_UNCHECKED { block.start_threads(*static_cast<const Kernel*>(block.kernel_)); };
+    loop_ = [](Block& block)
+                NPU_UNCHECKED { block.start_threads(*static_cast<const Kernel*>(block.kernel_)); };
     count_ = blockDim.x * blockDim.y * blockDim.z;
     next_ = used_ = 0;
     running_ = &own_;
@@ -83,14 +88,17 @@ class Block {
   }
 
   /// Ends the block.
-  [[noreturn]] __attribute__((noinline)) void fail(const char* rule, const std::string& what, Place place = {}) {
+  [[noreturn]] __attribute__((noinline)) void fail(const char* rule, const std::string& what,
+                                                   Place place = {}) {
     in_kernel = false;
     fault_ = {rule, "in block " + text_of(blockIdx) + ", " + what, place};
     __builtin_longjmp(escape_, 1);
   }
 
   static std::string thread_text() { return "thread " + text_of(threadIdx); }
-  NPU_UNCHECKED static unsigned thread() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
+  NPU_UNCHECKED static unsigned thread() {
+    return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+  }
 
   NPU_UNCHECKED static void wait_for_block(Place place) {
     in_kernel = false;
@@ -112,8 +120,9 @@ class Block {
 
  private:
   struct Fiber {
-    ucontext_t context;
+    void* registers[5];
     std::unique_ptr<char[]> stack;
+    bool has_started = false;
   };
 
   struct Waiter {
@@ -125,7 +134,8 @@ class Block {
   };
 
   static std::string text_of(uint3 index) {
-    return "(" + std::to_string(index.x) + ", " + std::to_string(index.y) + ", " + std::to_string(index.z) + ")";
+    return "(" + std::to_string(index.x) + ", " + std::to_string(index.y) + ", " +
+           std::to_string(index.z) + ")";
   }
 
   /// Once a thread has waited, all the later ones have been started by another loop.
@@ -165,19 +175,32 @@ class Block {
       running_ = ready_.empty() ? &own_ : ready_.front();
       if (!ready_.empty()) ready_.pop_front();
     }
-    if (running_ != from) swapcontext(&from->context, &running_->context);
+    if (running_ != from) switch_from(*from);
+  }
+
+  /// swapcontext would make a system call each time, so a context serves only to start a stack.
+  __attribute__((noinline)) void switch_from(Fiber& from) {
+    from.has_started = true;
+    if (__builtin_setjmp(from.registers) == 0) resume(*running_);
+  }
+
+  [[noreturn]] __attribute__((noinline)) static void resume(Fiber& fiber) {
+    if (fiber.has_started) __builtin_longjmp(fiber.registers, 1);
+    static thread_local ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = {fiber.stack.get(), 0, stack_size};
+    makecontext(
+        &context,
+        [] {
+          for (Block& block = current();; block.pass_on()) block.loop_(block);
+        },
+        0);
+    setcontext(&context);
+    std::abort();
   }
 
   Fiber& spare_fiber() {
-    if (used_ == fibers_.size()) {
-      Fiber& fiber = fibers_.emplace_back();
-      fiber.stack.reset(new char[stack_size]);
-      getcontext(&fiber.context);
-      fiber.context.uc_stack = {fiber.stack.get(), 0, stack_size};
-      makecontext(&fiber.context, [] {
-            for (Block& block = current();; block.pass_on()) block.loop_(block);
-          }, 0);
-    }
+    if (used_ == fibers_.size()) fibers_.emplace_back().stack.reset(new char[stack_size]);
     return fibers_[used_++];
   }
 
@@ -186,11 +209,14 @@ class Block {
     const Place place = waiting_[0].place;
     for (const Waiter& other : waiting_) {
       if (other.place == place) continue;
-      fail("divergent-barrier", "some threads wait at this barrier and others at " + other.place.text(), place);
+      fail("divergent-barrier",
+           "some threads wait at this barrier and others at " + other.place.text(), place);
     }
     if (waiting_.size() < count_) {
-      fail("divergent-barrier", "only " + std::to_string(waiting_.size()) + " of " + std::to_string(count_) +
-               " threads reach this barrier; the others have returned", place);
+      fail("divergent-barrier",
+           "only " + std::to_string(waiting_.size()) + " of " + std::to_string(count_) +
+               " threads reach this barrier; the others have returned",
+           place);
     }
     for (const Waiter& waiter : waiting_) ready_.push_back(waiter.fiber);
     waiting_.clear();
@@ -231,7 +257,7 @@ class Block {
   Fault fault_;
 };
 
-/// The memory of NPU_DYNAMIC_UBUF.
+/// The memory of npu_port::dynamic_ubuf.
 alignas(256) inline thread_local char dynamic_shared[216 * 1024];
 
 }  // namespace npu_port::host

@@ -25,8 +25,10 @@ struct Grid {
   /// Gives the text of the first fault, or null.
   const char* run() {
     const uint64_t threads = uint64_t{shape.block.x} * shape.block.y * shape.block.z;
-    if (threads > most_threads) return describe({"refused-shape", "a block has at most 1024 threads"});
-    if (shape.bytes > most_shared_bytes) return describe({"refused-shape", "a block has at most 216 KB of shared memory"});
+    if (threads > most_threads)
+      return describe({"refused-shape", "a block has at most 1024 threads"});
+    if (shape.bytes > most_shared_bytes)
+      return describe({"refused-shape", "a block has at most 216 KB of shared memory"});
 
     const int blocks = threads == 0 ? 0 : shape.grid.x * shape.grid.y * shape.grid.z;
     Fault first;
@@ -42,7 +44,8 @@ struct Grid {
 #pragma omp for schedule(guided)
       for (int number = 0; number < blocks; ++number) {
         if (has_failed.load(std::memory_order_relaxed)) continue;
-        blockIdx = make_uint3(number % gridDim.x, number / gridDim.x % gridDim.y, number / gridDim.x / gridDim.y);
+        blockIdx = make_uint3(number % gridDim.x, number / gridDim.x % gridDim.y,
+                              number / gridDim.x / gridDim.y);
         const Fault& fault = block.run(kernel);
         if (fault.rule && !has_failed.exchange(true)) first = fault;
       }

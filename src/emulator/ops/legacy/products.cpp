@@ -1,0 +1,29 @@
+// Products of matrices, and distances between their rows.
+#include "emulator/ops/legacy/node.h"
+
+namespace npuport::ops::legacy {
+namespace {
+
+void multiply(Node& op, const char* flips_left, const char* flips_right) {
+  const at::Tensor left = wide(op[0]), right = wide(op[1]);
+  const at::Tensor product =
+      at::matmul(op.flag(flips_left) ? left.mT() : left, op.flag(flips_right) ? right.mT() : right);
+  op.give(op[2].defined() ? product + op[2] : product);
+}
+
+}  // namespace
+
+LEGACY(MatMul) { multiply(op, "transpose_x1", "transpose_x2"); }
+LEGACY(MatMulV2) { multiply(op, "transpose_x1", "transpose_x2"); }
+LEGACY(BatchMatMul) { multiply(op, "adj_x1", "adj_x2"); }
+
+/// All four inputs come broadcast to [..., rows, other rows, features]. A `p` of -1 is infinity.
+LEGACY(CdistGrad) {
+  const double p = op.real("p");
+  const at::Tensor difference = wide(op[1]) - wide(op[2]), distance = wide(op[3]);
+  const at::Tensor share = p < 0 ? difference.abs().eq(distance)
+                                 : (difference.abs() / distance).pow(p - 1).nan_to_num(0, 0, 0);
+  op.give((op[0] * difference.sign() * share * (p == 0 ? 0 : 1)).sum(-2));
+}
+
+}  // namespace npuport::ops::legacy

@@ -1,0 +1,123 @@
+"""How CUDA C++ is rewritten. tests/cuda builds and runs the results."""
+
+import ctypes
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from npuport.chips import find_chip, rows
+from npuport.emulator import machine, wheel
+from npuport.review.headers import header_files
+from npuport.scan import scan
+
+NAMES = [row for row in rows("review/cuda_names") if row["npu"] and row["kind"] != "header"]
+
+
+def port(scanned, code, chip="950"):
+    found = scanned({"a.cu": f"#include <cuda.h>\n{code}"}, chip)
+    return re.sub(r"#include .*\n", "", found.twins["a.cu"].content.decode()), found
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("cudaMalloc((void**)&p, n);", "aclrtMalloc((void**)&p, n, ACL_MEM_MALLOC_HUGE_FIRST);"),
+        ("cudaEventRecord(e);", "aclrtRecordEvent(e, nullptr);"),
+        ("cudaStreamWaitEvent(s, e, 0);", "aclrtStreamWaitEvent(s, e);"),
+        (
+            "cudaMemsetAsync(p,\n  0, f<a, b>(n), s);",
+            "aclrtMemsetAsync(p, f<a, b>(n), 0, f<a, b>(n), s);",
+        ),
+        ("ncclCommInitRank(&c, n, id, r);", "HcclCommInitRootInfo(n, &id, r, &c);"),
+        ("at::cuda::CUDAGuard g(d);", "c10_npu::NPUGuard g(d);"),
+        ("k<T, 2><<<g, b>>>();", "NPU_LAUNCH((k<T, 2>), (g, b));"),
+        ("k << <g, b >> > (NULL);", "NPU_LAUNCH(k, (g, b ), nullptr);"),
+        ("#define GO(x) \\\n  k<<<1, 1>>>(x)\n", "#define GO(x) \\\n  NPU_LAUNCH(k, (1, 1), x)\n"),
+        ("#define OK(x) A(x.type().is_cuda())\n", "#define OK(x) A(npu_port::on_device(x))\n"),
+        ("if (a) v[0]->t().is_cuda();", "if (a) npu_port::on_device(v[0]->t());"),
+        ("} ) cudaStreamCreate(&s); ] (", "} ) aclrtCreateStream(&s); ] ("),
+    ],
+)
+def test_a_statement_is_rewritten(scanned, before, after):
+    assert port(scanned, before)[0] == after
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        '// cudaMalloc(&p, n)\nputs("cudaFree(p) <<<");',
+        'auto s = R"x(cudaFree(p); )" k<<<1, 1>>>())x";',
+        "int cudaStatus = my.cudaFree(p) + mine::cudaMalloc(1) + cube(2);",
+        "void cudaCheckAll() {}\nvoid f() { cudaCheckAll(); }",
+        "template <> S& operator<<<int>(S& s, int x);",
+    ],
+)
+def test_look_alikes_are_left_alone(scanned, code):
+    twin, found = port(scanned, code)
+    assert twin == code
+    assert [blocker.finding.rule for blocker in found.blockers] == ["cuda-header"]
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        ("void f() { cudaMemcpy(a, b, n++, kind); }", "arranged by hand"),
+        ("void f() { cudaMallocManaged(&p, n); }", "no direct form"),
+        ("void f() { cuLaunchKernel(f); }", "no direct form"),
+        ("void f() { thrust::sort(a, b); }", "CUDA alone"),
+        ("__device__ void f() { x = __shfl_sync(0xff, x, 0); }", "mask"),
+        ('__device__ void f() { asm volatile("exit;"); }', "PTX"),
+        ("__device__ int counter;", "pointer"),
+        ("struct P { int sizes[4]; };\n__global__ void k(P p) {}", "no plain struct"),
+    ],
+)
+def test_what_cannot_be_carried_over_is_open_and_says_why(scanned, code, reason):
+    [blocker] = [b for b in port(scanned, code)[1].blockers if b.state == "open"]
+    assert reason in blocker.finding.message
+
+
+def test_an_older_chip_gets_the_host_code_and_leaves_the_kernel_open(scanned):
+    kernel = "__global__ void rms_norm_kernel(float* x) { __syncthreads(); }\n"
+    twin, found = port(scanned, kernel + "cudaStream_t s;", "a2")
+    assert twin == kernel + "aclrtStream s;"
+    [blocker] = [b for b in found.blockers if b.state == "open"]
+    assert "no SIMT mode" in blocker.finding.message
+    assert blocker.npu_replacement == "torch_npu.npu_rms_norm"
+
+
+def test_each_target_of_the_table_is_declared_and_links():
+    """In the headers that torch_npu's wheel carries, or in the port's own."""
+    wheel.fetch()
+    include = wheel.private_folder() / "torch_npu" / "include"
+    if not include.exists():
+        pytest.skip("torch_npu is the environment's own")
+    folders = ("third_party/acl/inc/acl", "third_party/hccl/inc", "torch_npu/csrc/core/npu")
+    texts = [path.read_bytes() for folder in folders for path in (include / folder).rglob("*.h")]
+    texts += [text for name, text in header_files().items() if not name.startswith("cuda/")]
+    declared = {word.decode() for text in texts for word in re.findall(rb"\w+", text)}
+    host = [row for row in NAMES if row["kind"] in ("runtime", "blocking", "torch", "nccl")]
+    assert len(host) >= 150
+    used = {word for row in host for word in re.findall(r"[A-Za-z_]\w+", row["npu"])}
+    assert used - declared == {"DefaultPtrTraits"}  # ATen's
+
+    library = ctypes.CDLL(machine.TOOLKIT / "lib64" / "libnpuport_simt.so")
+    calls = {word for word in used if re.match(r"acl(rt|mdlRI)[A-Z]", word)}
+    types = {"aclrtStream", "aclrtEvent", "aclrtMemcpyKind", "aclrtHostFunc", "aclmdlRICaptureMode"}
+    assert {name for name in calls if not hasattr(library, name)} == types
+
+
+PIECES = (
+    "__global__ __device__ __shared__ extern void int k x P struct template < > <<< >>> ( ) { } [ ] , ; . :: * & "
+    "cudaMemcpy cudaLaunchKernel is_cuda __shfl_sync double std main #define #include <cuda.h> \\ \" ' /* //"
+)
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*PIECES.split(), "\n"]), max_size=40))
+def test_no_soup_of_tokens_stops_the_scan(tmp_path_factory, pieces):
+    root = tmp_path_factory.getbasetemp() / "soup"
+    root.mkdir(exist_ok=True)
+    (root / "a.cu").write_text(" ".join(pieces))
+    assert scan(root, find_chip("950")).unreadable == []

@@ -1,0 +1,47 @@
+import re
+
+import pytest
+from packaging.specifiers import SpecifierSet
+
+from npuport.chips import rows
+
+LIBRARIES = rows("review/libraries")
+
+
+def test_each_verdict_is_well_formed():
+    assert len({row["name"] for row in LIBRARIES}) == len(LIBRARIES) >= 60
+    for row in LIBRARIES:
+        assert row["verdict"] in {"works", "adapted", "replace", "partial", "cuda-only"}
+        assert re.fullmatch(r"[a-z0-9-]+", row["name"])
+        assert bool(row["note"]) == bool(row["note_zh"])
+        SpecifierSet(row["versions"])
+
+
+@pytest.mark.parametrize(
+    ("declared", "verdict", "on_ascend"),
+    [
+        ("numpy>=1.26", "works", "numpy>=1.26"),
+        ("cupy-cuda12x==13.0", "cuda-only", ""),
+        ("Flash_Attn", "adapted", ""),
+        ("triton==3.0.0", "replace", "triton-ascend"),
+        ("faiss-gpu", "replace", "faiss-cpu"),
+        ("nvidia-cudnn-cu12==9.1", "cuda-only", ""),
+        ("deepspeed", "partial", "deepspeed"),
+        ("left-pad", "unknown", "left-pad"),
+    ],
+)
+def test_a_requirement_gets_its_verdict(scanned, declared, verdict, on_ascend):
+    [found] = scanned({"requirements.txt": f"{declared}\n"}).inventory.dependencies
+    assert (found.verdict, found.requirement) == (verdict, on_ascend)
+
+
+def test_a_part_of_a_library_can_have_its_own_verdict(scanned):
+    found = scanned(
+        {"a.py": "from torchvision import transforms\nfrom torchvision.ops import nms\n"}
+    )
+    assert [(a.finding.line, a.npu_replacement) for a in found.advice] == [(2, "torchvision_npu")]
+    assert not found.blockers
+
+
+def test_atb_is_named_where_it_is_the_remedy(scanned):
+    assert "ATB" in scanned({"a.py": "import tensorrt\n"}).blockers[0].npu_replacement

@@ -1,0 +1,61 @@
+"""Each rule is held to the example in its own documentation."""
+
+import pytest
+
+from npuport.scan import rules
+
+RULES = rules()
+
+
+def findings(found):
+    listed = [blocker.finding for blocker in (*found.blockers, *found.advice)]
+    return [*listed, *found.guarded, *found.broken]
+
+
+@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+def test_its_example_is_found_and_ported_as_shown(scanned, rule):
+    found = scanned({rule.example_file: rule.before}, rule.example_chip)
+    assert rule.name in {finding.rule for finding in findings(found)}
+    if not rule.after:
+        assert all(b.state == "open" for b in found.blockers if b.finding.rule == rule.name)
+        return
+    twin = found.twins[rule.example_file].content.decode()
+    lines = [line for line in twin.splitlines() if line and line != "import npu_compat"]
+    assert lines == [line for line in rule.after.splitlines() if line]
+    assert not scanned({rule.example_file: twin}, rule.example_chip).twins
+
+
+@pytest.mark.parametrize(
+    ("code", "rule"),
+    [
+        ("torch.ops.aten._weight_int4pack_mm.default(x, w)", "cuda-only-api"),
+        (
+            "class A:\n  def __init__(self, device=0): self.device = device\n"
+            "class B(A):\n  def move(self, x): return x.to(self.device)",
+            "device-index",
+        ),
+    ],
+)
+def test_what_does_not_say_cuda_is_found(scanned, code, rule):
+    [blocker] = scanned({"main.py": f"import torch\n{code}\n"}).blockers
+    assert blocker.finding.rule == rule
+
+
+def test_each_is_documented_in_chinese_too():
+    for name, rule in rules("zh").items():
+        assert rule.problem != RULES[name].problem
+        assert len(rule.steps) == len(RULES[name].steps), name
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "for x in rows:\n    total += x.item()",
+        "for step in steps:\n    model(x).backward()\n    if step % 10 == 0:\n        print(x.item())",
+        "both = torch.cat([cached_images, images])",
+        "y = torch.nn.functional.silu(x) + x",
+        "y = torch.rsqrt(x)",
+    ],
+)
+def test_look_alikes_get_no_advice(scanned, code):
+    assert not scanned({"main.py": f"import torch\n{code}\n"}).advice
