@@ -46,7 +46,7 @@ def main() -> None:
         for name, chips in rejected_on(page.read_text("utf-8"))
     }
     comments = [
-        f"The APIs of torch that torch_npu's documentation (CC BY 4.0, {PAGES}) marks as unsupported.",
+        f"The APIs that torch_npu's documentation (CC BY 4.0, {PAGES}) marks as unsupported.",
         f"Written by `python -m tools.unsupported_apis` from {revision(checkout)}.",
     ]
     table = REPOSITORY / "data/review/unsupported.tsv"

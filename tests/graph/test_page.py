@@ -37,7 +37,8 @@ def test_expanding_searching_and_reaching_the_source(browser, show, llama):
 
     find("#expand")[0].click()
     rectangles = browser.execute_script(
-        "return [...document.querySelectorAll('.box:not(.open)')].map(b => b.getBoundingClientRect())"
+        "return [...document.querySelectorAll('.box:not(.open)')]"
+        ".map(b => b.getBoundingClientRect())"
     )
     assert len(rectangles) > 60
     assert not [

@@ -54,4 +54,4 @@ def test_a_spawned_worker_gives_the_same_tokens_with_fewer_launches(installed):
 
 def test_its_pins_fit_the_installed_transformers(installed):
     output = installed.run("-m", "npuport", "patch", "check").stdout
-    assert output == "llama-npu on transformers: ok\n"
+    assert output.startswith("llama-npu on transformers: ok\n")

@@ -109,8 +109,10 @@ def test_each_target_of_the_table_is_declared_and_links():
 
 
 PIECES = (
-    "__global__ __device__ __shared__ extern void int k x P struct template < > <<< >>> ( ) { } [ ] , ; . :: * & "
-    "cudaMemcpy cudaLaunchKernel is_cuda __shfl_sync double std main #define #include <cuda.h> \\ \" ' /* //"
+    "__global__ __device__ __shared__ extern void int k x P struct template "
+    "< > <<< >>> ( ) { } [ ] , ; . :: * & "
+    "cudaMemcpy cudaLaunchKernel is_cuda __shfl_sync double std main "
+    "#define #include <cuda.h> \\ \" ' /* //"
 )
 
 

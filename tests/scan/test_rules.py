@@ -51,7 +51,7 @@ def test_each_is_documented_in_chinese_too():
     "code",
     [
         "for x in rows:\n    total += x.item()",
-        "for step in steps:\n    model(x).backward()\n    if step % 10 == 0:\n        print(x.item())",
+        "for n in steps:\n    model(x).backward()\n    if n % 10 == 0:\n        print(x.item())",
         "both = torch.cat([cached_images, images])",
         "y = torch.nn.functional.silu(x) + x",
         "y = torch.rsqrt(x)",

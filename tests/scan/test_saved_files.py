@@ -5,7 +5,7 @@ import json
 import pytest
 
 CLEAN = "import torch\n\n\ndef move(x):\n    # 注释\n    return x.cuda()\n"
-KERNEL = "#include <cuda_runtime.h>\n// 注释\n#define N \\\n    4\n__global__ void k(int* x) {\n    *x = N;\n}\n"
+KERNEL = "#include <cuda.h>\n// 注释\n#define N \\\n    4\n__global__ void k() {\n    N;\n}\n"
 FORMS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),

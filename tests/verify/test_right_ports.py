@@ -88,7 +88,8 @@ def test_rounding_does_not_grow_over_many_steps(verified):
         import torch
         from torch import nn
 
-        net = nn.Sequential(nn.Linear(8, 16), nn.BatchNorm1d(16), nn.Tanh(), nn.Linear(16, 1)).cuda()
+        net = nn.Sequential(nn.Linear(8, 16), nn.BatchNorm1d(16), nn.Tanh(), nn.Linear(16, 1))
+        net = net.cuda()
         optimizer = torch.optim.Adam(net.parameters(), lr=0.05)
         for _ in range(60):
             x = torch.randn(32, 8).cuda()

@@ -58,7 +58,9 @@ def check_emulator() -> str:
     """The torch release that the emulator was built for. It must be this environment's."""
     stamp = TOOLKIT / "torch_version"
     if not stamp.exists():
-        raise UsageError(f"the emulator is missing from {TOOLKIT}; install npuport again")
+        raise UsageError(
+            f"the emulator is missing from {TOOLKIT}; install npuport again, beside torch"
+        )
     built_for, present = release(stamp.read_text()), torch_release()
     if built_for != present:
         raise UsageError(

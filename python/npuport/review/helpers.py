@@ -3,13 +3,12 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from packaging.utils import canonicalize_name
-from packaging.version import Version
 
+from npuport.emulator import machine
 from npuport.errors import UsageError
 from npuport.review import TEMPLATES
 from npuport.review.adapters import compose_npu_ops
@@ -28,6 +27,7 @@ SCRIPTS = (
     "scripts/benchmark.py",
     "tests/test_npu_port.py",
 )
+_TESTED_TORCH = "2.13"
 _MARK = b"Written by npuport"
 
 
@@ -127,8 +127,7 @@ def _script(role: str, paths: Mapping[str, str]) -> bytes:
 
 
 def _requirements(dependencies: Sequence[Dependency]) -> bytes:
-    release = Version(metadata.version("torch")).release
-    series = f"=={release[0]}.{release[1]}.*"
+    series = f"=={machine.release(machine.installed('torch') or _TESTED_TORCH)}.*"
     pinned = {"torch": series, "torch-npu": series, "numpy": "", "pyyaml": ""}
     own = {
         canonicalize_name(dependency.name): " ".join(dependency.requirement.split())

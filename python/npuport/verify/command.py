@@ -140,7 +140,7 @@ def uninterrupted() -> Iterator[None]:
 
 
 def ending_cleanly() -> AbstractContextManager[None]:
-    """Turn the signals that would end this process at once into SystemExit, so that it cleans up."""
+    """Turn the signals that would end this process into SystemExit, so that it cleans up."""
 
     def leave(number: int, frame: FrameType | None) -> None:
         raise SystemExit(128 + number)

@@ -1,4 +1,4 @@
-"""Generates text with a shrunk DeepSeek-V3 in bfloat16: latent attention, experts, complex rotary."""
+"""Generates with a shrunk DeepSeek-V3 in bfloat16: latent attention, experts, complex rotary."""
 
 import sys
 

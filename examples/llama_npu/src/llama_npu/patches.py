@@ -16,7 +16,7 @@ LLAMA = "transformers.models.llama.modeling_llama"
 
 
 class FusedNorm(NPUPatchHelper, target=f"{LLAMA}:LlamaRMSNorm", requires="transformers>=5"):
-    @expects("NORM")
+    @expects("v1-d99f2c04f56d")
     @wrapper
     def forward(plain: Callable[..., Tensor], self: Any, hidden_states: Tensor) -> Tensor:
         if hidden_states.device.type != "npu" or hidden_states.dtype != self.weight.dtype:
@@ -25,7 +25,7 @@ class FusedNorm(NPUPatchHelper, target=f"{LLAMA}:LlamaRMSNorm", requires="transf
 
 
 class FusedRotary(NPUPatchHelper, target=LLAMA, requires="transformers>=5"):
-    @expects("ROTARY")
+    # transformers wraps this one in an object, which has no source to pin.
     @wrapper
     def apply_rotary_pos_emb(
         plain: Callable[..., tuple[Tensor, Tensor]],
@@ -42,7 +42,7 @@ class FusedRotary(NPUPatchHelper, target=LLAMA, requires="transformers>=5"):
 
 
 class FusedMLP(NPUPatchHelper, target=f"{LLAMA}:LlamaMLP", requires="transformers>=5"):
-    @expects("MLP")
+    @expects("v1-09fd01408955")
     @wrapper
     def forward(plain: Callable[..., Tensor], self: Any, x: Tensor) -> Tensor:
         if x.device.type != "npu" or self.config.hidden_act != "silu":

@@ -47,7 +47,7 @@ class OperatorRecord:
     """One call of an operator, or a tensor's way into or out of the graph."""
 
     op_name: str = ""
-    """With its overload, `addmm.default`; or `input`, `parameter`, `buffer`, `constant`, `output`."""
+    """Such as `addmm.default`; or `input`, `parameter`, `buffer`, `constant`, `output`."""
     inputs: list[TensorInfo] = field(default_factory=list)
     outputs: list[TensorInfo] = field(default_factory=list)
     traceback: list[Frame] = field(default_factory=list)

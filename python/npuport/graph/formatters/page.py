@@ -1,10 +1,10 @@
 """One self-contained HTML page. The model's text reaches it only as JSON."""
 
 import linecache
-from itertools import takewhile
-from operator import eq
 import unicodedata
 from collections import defaultdict
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 import jinja2

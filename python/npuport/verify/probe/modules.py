@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-
 from torch import nn
 from torch.utils.weak import WeakIdKeyDictionary
 

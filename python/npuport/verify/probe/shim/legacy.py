@@ -1,4 +1,4 @@
-"""The classes that are tied to CUDA by name: `torch.cuda.FloatTensor` and its kin, and generators."""
+"""The classes tied to CUDA by name: `torch.cuda.FloatTensor` and its kin, and generators."""
 
 from typing import Any
 

@@ -177,7 +177,7 @@ class PretendCuda(TorchFunctionMode):
 
 
 def _may_leave_the_gpu() -> bool:
-    """When torch says `x.to(y.device)` it was told "cpu", and means no move. Module.to means one."""
+    """When torch says `x.to(y.device)` it was told "cpu", and means no move. Module.to does."""
     return is_deceived() or caller().f_globals.get("__name__") == "torch.nn.modules.module"
 
 

@@ -73,7 +73,8 @@ class _Kernel:
                 given[name] = derive(given)
             arguments = {name: _as_argument(given[name]) for name in names if name in given}
             _program.grid = (*(grid(given) if callable(grid) else grid), 1, 1)[:3]
-            for _program.index in itertools.product(*map(range, _program.grid)):
+            for index in itertools.product(*map(range, _program.grid)):
+                _program.index = index
                 self.function(**arguments)
 
         return launch

@@ -1,0 +1,60 @@
+"""The manual's examples run, its links lead somewhere, and its generated pages are current."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from npuport import cli
+from tools.reference import pages
+
+ROOT = Path(__file__).parents[1]
+SKILLS = sorted(ROOT.glob("python/npuport/skills/**/*.md"))
+PAGES = [*ROOT.glob("README*.md"), *sorted(ROOT.glob("docs/*.md")), *SKILLS]
+EXAMPLES = {
+    f"{page.name}:{number}": code
+    for page in PAGES
+    for number, code in enumerate(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S))
+}
+
+
+@pytest.mark.parametrize("code", EXAMPLES.values(), ids=EXAMPLES)
+def test_an_example_runs(code):
+    assert "assert " in code
+    exec(code, {"__name__": "example"})
+
+
+def test_each_command_parses():
+    text = "\n".join(page.read_text() for page in PAGES)
+    shown = "\n".join(re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S))
+    commands = re.findall(r"(?:^|&& )npuport ([^&\n]+)", shown, re.M)
+    assert len(commands) > 15
+    for words in (shlex.split(command, comments=True) for command in commands):
+        assert cli._parser(words[0]).parse_args(words).handler
+
+
+def test_each_link_leads_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+                assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_generated_pages_are_current():
+    stale = [name for name, text in pages().items() if (ROOT / "docs" / name).read_text() != text]
+    assert not stale, "run: python -m tools.reference"
+
+
+def test_skills_install_and_spare_an_edit(tmp_path, capsys):
+    (tmp_path / ".trae").mkdir()
+    assert cli.main(["skills", "install", str(tmp_path)]) == 0
+    installed = sorted((tmp_path / ".trae" / "skills").rglob("*.md"))
+    assert [path.read_text() for path in installed] == [path.read_text() for path in SKILLS]
+    installed[0].write_text("mine")
+    assert cli.main(["skills", "install", str(tmp_path)]) == 2
+    assert installed[0].read_text() == "mine"
+    assert "--force" in capsys.readouterr().err
