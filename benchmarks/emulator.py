@@ -43,8 +43,8 @@ class Block(nn.Module):
         )
         attended = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
         x = x + self.project(attended.transpose(1, 2).flatten(2))
-        fed: torch.Tensor = self.feed_forward(x)
-        return x + fed
+        out: torch.Tensor = x + self.feed_forward(x)
+        return out
 
 
 def trainer(device: str, layers: int, width: int, batch: int, length: int) -> Callable[[], float]:

@@ -32,8 +32,8 @@ class Block(nn.Module):
         q, k, v = self.qkv(self.norm1(x)).view(1, TOKENS, 3, HEADS, -1).permute(2, 0, 3, 1, 4)
         weights = (q @ k.transpose(-1, -2) / (WIDTH // HEADS) ** 0.5).softmax(-1)
         x = x + self.out((weights @ v).transpose(1, 2).reshape(x.shape))
-        update: torch.Tensor = self.down(nn.functional.gelu(self.up(self.norm2(x))))
-        return x + update
+        out: torch.Tensor = x + self.down(nn.functional.gelu(self.up(self.norm2(x))))
+        return out
 
 
 def median_times(jobs: list[Callable[[], object]], rounds: int = 11) -> list[float]:

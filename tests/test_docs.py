@@ -5,9 +5,9 @@ import shlex
 from pathlib import Path
 
 import pytest
+from tools.reference import pages
 
 from npuport import cli
-from tools.reference import pages
 
 ROOT = Path(__file__).parents[1]
 SKILLS = sorted(ROOT.glob("python/npuport/skills/**/*.md"))
@@ -15,7 +15,9 @@ PAGES = [*ROOT.glob("README*.md"), *sorted(ROOT.glob("docs/*.md")), *SKILLS]
 EXAMPLES = {
     f"{page.name}:{number}": code
     for page in PAGES
-    for number, code in enumerate(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S))
+    for number, code in enumerate(
+        re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S)
+    )
 }
 
 

@@ -1,6 +1,6 @@
 """Writes the pages of docs/ that follow from the rules, the tables and the outcome lists.
 
-    python -m tools.reference
+python -m tools.reference
 """
 
 from collections import Counter
@@ -42,7 +42,7 @@ def _libraries() -> list[str]:
     body = ([row[column] for column in columns] for row in rows("review/libraries"))
     return [
         "# Libraries",
-        "What a review says of each dependency. An `adapted` one has [an adapter](scan.md#adapters).",
+        "The verdict on each dependency. An `adapted` one has [an adapter](scan.md#adapters).",
         _table(("Package", "Releases", "Verdict", "Use instead", "Note", "Source"), body),
     ]
 
@@ -93,7 +93,12 @@ def _support() -> list[str]:
 
 
 def pages() -> dict[str, str]:
-    writers = {"rules": _rules, "libraries": _libraries, "cuda-names": _cuda_names, "support": _support}
+    writers = {
+        "rules": _rules,
+        "libraries": _libraries,
+        "cuda-names": _cuda_names,
+        "support": _support,
+    }
     return {f"{name}.md": "\n\n".join([_NOTE, *write()]) + "\n" for name, write in writers.items()}
 
 

@@ -15,4 +15,6 @@ def test_every_twentieth_operator_has_its_listed_outcome(repository, tmp_path):
     npuport = [sys.executable, "-m", "npuport", "run", "--emulate"]
     subprocess.run([*npuport, *tool], cwd=repository, check=True)
     found = OutcomeList.read(tmp_path / "list").outcomes
-    assert {case: found[case].kind for case in sample} == {case: listed[case].kind for case in sample}
+    assert {case: found[case].kind for case in sample} == {
+        case: listed[case].kind for case in sample
+    }

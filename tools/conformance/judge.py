@@ -31,7 +31,7 @@ class Records:
         if os.environ.get("NPUPORT_DEVICE") == "emulator":
             self._folder = Path(os.environ["NPUPORT_RECORDS"])
             toolkit = Path(os.environ["NPUPORT_TOOLKIT"])
-            self._observer = ctypes.CDLL(toolkit / "lib64" / "libnpuport_observer.so")
+            self._observer = ctypes.CDLL(str(toolkit / "lib64" / "libnpuport_observer.so"))
 
     def take(self) -> list[Finding]:
         """The findings since the last call, even those that repeat earlier ones."""

@@ -46,7 +46,7 @@ def score(labels: set[Place], statements: set[Statement]) -> Score:
 def read_labels() -> dict[tuple[str, str], set[Place]]:
     """By each repository's name and commit."""
     lines = Path(__file__).with_name("labels.tsv").read_text("utf-8").splitlines()
-    labels = defaultdict(set)
+    labels: dict[tuple[str, str], set[tuple[str, int]]] = defaultdict(set)
     for row in csv.DictReader((line for line in lines if line[0] != "#"), delimiter="\t"):
         name = row["repository"].partition("/")[2]
         labels[name, row["commit"]] |= {

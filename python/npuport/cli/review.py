@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import sys
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -120,7 +121,7 @@ def _fill_in(args: argparse.Namespace, settings: dict[str, Any]) -> None:
 def _deliver(args: argparse.Namespace, outcome: Outcome, baseline: Baseline) -> None:
     now = datetime.now()
     report_path = None if args.no_report or args.diff else report.report_path(Path.cwd(), now)
-    renderers = [
+    renderers: list[tuple[Path | None, Callable[[], bytes]]] = [
         (report_path, lambda: report.render(outcome, now)),
         (args.json, lambda: json.dumps(outcome.as_json(), indent=2).encode() + b"\n"),
         (args.html, lambda: page.render(outcome)),

@@ -27,7 +27,7 @@ def _attach() -> None:
             f"{torch.__version__}. Install npuport there with --no-build-isolation --no-deps, so "
             "that it is built for that release."
         )
-    libraries = [
+    libraries: list[str | Path] = [
         Path(__file__).parents[1],
         Path(torch.__file__).parent,
         *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),

@@ -28,8 +28,8 @@ class _Stored:
 class WorkspaceLayer(DynamicLayer):
     """Beam search, cropping and the like assign to it. The next step takes in what they left."""
 
-    keys = _Stored()  # type: ignore[assignment]
-    values = _Stored()  # type: ignore[assignment]
+    keys = _Stored()
+    values = _Stored()
 
     def __init__(self, workspace: Workspace, index: int) -> None:
         self.workspace, self.index = workspace, index

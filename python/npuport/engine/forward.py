@@ -57,7 +57,7 @@ class EngineForward:
         if attention_mask is None and position_ids is not None and x.size(1) > 1:
             _refuse_packing(position_ids)
         hidden = workspace.run(x.detach(), position_ids, attention_mask)
-        output = BaseModelOutputWithPast(last_hidden_state=hidden, **{_CACHE: cache})  # type: ignore[arg-type]
+        output = BaseModelOutputWithPast(last_hidden_state=hidden, **{_CACHE: cache})
         return output.to_tuple() if options.get("return_dict") is False else output
 
 

@@ -81,7 +81,7 @@ def to_device(value: Any, device: Any = None, *args: Any, **kwargs: Any) -> Any:
         kwargs["non_blocking"] = args[0]
     target = torch.device(get_device("cuda" if device is None else device))
     if torch.is_storage(value):
-        return value.npu(target.index) if _ON_NPU else value
+        return value.npu(target.index) if _ON_NPU else value  # type: ignore[union-attr]
     return value.to(target, **kwargs)
 
 
@@ -345,7 +345,7 @@ class _HostGraph(TorchDispatchMode):
     """Records operators, and replays them on the same tensors. Capturing changes no input."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._steps: list[tuple[Any, Any, Any, Any]] = []
         self._overwritten: list[tuple[torch.Tensor, torch.Tensor]] = []
 
@@ -361,10 +361,10 @@ class _HostGraph(TorchDispatchMode):
         return result
 
     def capture_begin(self, *args: Any, **kwargs: Any) -> None:
-        self.__enter__()
+        self.__enter__()  # type: ignore[no-untyped-call]
 
     def capture_end(self) -> None:
-        self.__exit__(None, None, None)
+        self.__exit__(None, None, None)  # type: ignore[no-untyped-call]
         while self._overwritten:
             tensor, earlier = self._overwritten.pop()
             if tensor.shape == earlier.shape:

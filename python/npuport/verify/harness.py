@@ -91,7 +91,8 @@ class _Verifier:
         )
         if not reference.outcome.succeeded:
             failure = _failure(Cause.REFERENCE_FAILED, original)
-            return replace(result, reference=original.side, failures=(failure, *result.failures))
+            side = cast("Reference", original.side)
+            return replace(result, reference=side, failures=(failure, *result.failures))
 
         if reference is not original:
             self._note(Remark.ORIGINAL_DID_NOT_RUN, error=original.outcome.error)
@@ -207,7 +208,7 @@ def _compare(reference: Run, port: Run, control: Run | None = None) -> Compariso
     return compare(
         reference.folder,
         port.folder,
-        control=control and control.folder,
+        control=control.folder if control else None,
         complete=complete,
         original=reference.side != "port-on-cpu",
         float32_pass=reference.plan.float32,

@@ -16,7 +16,9 @@ class Denoiser(nn.Module):
         self.outward = nn.Conv2d(16, 8, 3, padding=1)
 
     def forward(self, x: torch.Tensor, t: torch.Tensor) -> torch.Tensor:
-        return self.outward((self.inward(x) + self.time(t)[:, :, None, None]).tanh())
+        hidden = self.inward(x) + self.time(t)[:, :, None, None]
+        out: torch.Tensor = self.outward(hidden.tanh())
+        return out
 
 
 model = Denoiser().cuda()

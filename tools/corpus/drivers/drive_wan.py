@@ -8,7 +8,9 @@ import torch
 
 # These packages import the whole pipeline, and torchvision with it. The model needs neither.
 for package in ("wan", "wan.modules"):
-    sys.modules[package] = importlib.util.module_from_spec(importlib.util.find_spec(package))
+    spec = importlib.util.find_spec(package)
+    assert spec
+    sys.modules[package] = importlib.util.module_from_spec(spec)
 
 sizes = {"dim": 96, "ffn_dim": 128, "freq_dim": 32, "text_dim": 24, "text_len": 8}
 model = importlib.import_module("wan.modules.model").WanModel(num_heads=2, num_layers=2, **sizes)

@@ -76,6 +76,8 @@ class ComputationGraph(nx.DiGraph):  # type: ignore[misc]
     each module's class by its path.
     """
 
+    graph: dict[str, Any]
+
     def __init__(self, *args: Any, **attributes: Any) -> None:
         super().__init__(*args, **attributes)
         self.graph = {"format": FORMAT, "modules": {}, "next_edge_id": 1} | self.graph

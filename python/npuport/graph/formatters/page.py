@@ -29,7 +29,7 @@ def html_formatter(graph: ComputationGraph) -> str:
         frames |= {(frame["filename"], frame["lineno"]): frame for frame in node.operator.traceback}
     frame_index = {place: index for index, place in enumerate(frames)}
 
-    data = {
+    data: dict[str, Any] = {
         "chip": graph.graph.get("chip"),
         "boxHeight": BOX_HEIGHT,
         "frames": [_frame(frame) for frame in frames.values()],

@@ -81,8 +81,9 @@ def _tensor_from_json(saved: dict[str, Any]) -> TensorInfo:
     dtype = vars(torch).get(saved["dtype"])
     if not isinstance(dtype, torch.dtype):
         raise ValueError(f"torch has no dtype '{saved['dtype']}'")
-    tuples = {name: tuple(saved[name]) for name in ("stride", "sources")}
-    return TensorInfo(**saved | tuples | {"dtype": dtype, "shape": torch.Size(saved["shape"])})
+    fields = {**saved, "dtype": dtype, "shape": torch.Size(saved["shape"])}
+    fields.update((name, tuple(saved[name])) for name in ("stride", "sources"))
+    return TensorInfo(**fields)
 
 
 def _scalar_to_json(value: object) -> object:

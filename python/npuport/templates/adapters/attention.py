@@ -142,7 +142,10 @@ def _attend_packed(
     if len(spans) <= 1024 and how.fits_fused(q, v, lengths):
         with torch.autocast(q.device.type, enabled=False):
             used = q[: q_bounds[-1]], k[: k_bounds[-1]], v[: k_bounds[-1]]
-            ends = {"actual_seq_qlen": q_bounds[1:], "actual_seq_kvlen": k_bounds[1:]}
+            ends: dict[str, Any] = {
+                "actual_seq_qlen": q_bounds[1:],
+                "actual_seq_kvlen": k_bounds[1:],
+            }
             out = _fused_attention(*used, how, "TND", **ends)
     else:
         parts = []

@@ -149,7 +149,8 @@ def unpad_input(
 def pad_input(
     hidden_states: torch.Tensor, indices: torch.Tensor, batch: int, seqlen: int
 ) -> torch.Tensor:
-    return index_put_first_axis(hidden_states, indices, batch * seqlen).unflatten(0, (batch, -1))
+    padded = index_put_first_axis(hidden_states, indices, batch * seqlen)
+    return torch.unflatten(padded, 0, (batch, -1))
 
 
 _FLASH_FUNCTIONS = _by_name(

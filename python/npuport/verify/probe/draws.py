@@ -15,7 +15,7 @@ import torch
 from . import values
 from .patching import Arguments, Function, Keywords, argument, with_argument
 from .recorder import Recorder
-from .values import overwrite, plain, to_host, unwatched
+from .values import is_plain, overwrite, plain, to_host, unwatched
 
 _FACTORIES = {"rand", "randn", "randint", "randperm"}
 _FILLS = {
@@ -89,7 +89,7 @@ class Draws:
             # The device's own operator is called too, so that it fails if it would.
             result = func(*args, **kwargs)
             with unwatched():
-                if plain(result) is result and values.may_read() and not _as_the_host_draws(result):
+                if is_plain(result) and values.may_read() and not _as_the_host_draws(result):
                     _set_state(host, state)
                     options = {**kwargs, "generator": host} if kwargs.get("generator") else kwargs
                     overwrite(result, _draw_on_host(name, func, args, options, result))
@@ -98,7 +98,7 @@ class Draws:
     def _dropout(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
         x = argument(args, kwargs, 0, "input")
         p, train = argument(args, kwargs, 1, "p"), argument(args, kwargs, 2, "train")
-        if not train or p == 0 or plain(x) is not x or not values.may_read():
+        if not train or p == 0 or not is_plain(x) or not values.may_read():
             return func(*args, **kwargs)
         # Every kind of dropout is `x * scale + shift`, and only the alpha kinds have a shift.
         drop = getattr(torch, name.rstrip("_"))
@@ -115,7 +115,7 @@ class Draws:
 
     def _random_relu(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
         x = argument(args, kwargs, 0, "input")
-        if not argument(args, kwargs, 3, "training") or plain(x) is not x:
+        if not argument(args, kwargs, 3, "training") or not is_plain(x):
             return func(*args, **kwargs)
         bounds = (
             argument(args, kwargs, 1, "lower", 1 / 8),

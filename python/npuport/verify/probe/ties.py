@@ -12,7 +12,7 @@ from . import values
 from .patching import Arguments, Function, Keywords, argument
 from .recorder import Recorder
 from .tolerance import tolerance
-from .values import overwrite, pack, plain, to_host, unpack, unwatched
+from .values import is_plain, overwrite, pack, to_host, unpack, unwatched
 
 # The position of each operator's `dim`, and its default.
 _RANKINGS = {
@@ -40,7 +40,7 @@ class Ties:
         result = func(*args, **kwargs)
         scores = argument(args, kwargs, 0, "input")
         paired = isinstance(result, tuple)
-        if "out" in kwargs or plain(scores) is not scores or not (paired or "arg" in name):
+        if "out" in kwargs or not is_plain(scores) or not (paired or "arg" in name):
             return result
         own = result[1] if paired else result
         theirs = self._other_choice(name, scores, own)
@@ -69,7 +69,7 @@ class Ties:
         result = func(*args, **kwargs)
         left, right = argument(args, kwargs, 0, "input"), argument(args, kwargs, 1, "other")
         with unwatched():
-            if plain(result) is not result or not left.is_floating_point():
+            if not is_plain(result) or not left.is_floating_point():
                 return result
         theirs = self._other_choice(name, left, result)
         if theirs is not None:

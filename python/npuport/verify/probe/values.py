@@ -34,6 +34,11 @@ def plain(tensor: object) -> torch.Tensor | None:
         return None if odd or tensor.layout != torch.strided else tensor
 
 
+def is_plain(tensor: object) -> bool:
+    """Whether `tensor` is dense, and holds its numbers itself."""
+    return tensor is not None and plain(tensor) is tensor
+
+
 def tensors_in(thing: object, path: str = "", depth: int = 0) -> Iterator[tuple[str, torch.Tensor]]:
     """The tensors in a nest of containers, each with its path, such as `[0]` or `.logits`."""
     if (tensor := plain(thing)) is not None:
@@ -57,7 +62,7 @@ def tensors_in(thing: object, path: str = "", depth: int = 0) -> Iterator[tuple[
 
 def may_read() -> bool:
     """False while a graph is captured or traced, when tensors hold nothing that can be read."""
-    if torch.jit.is_tracing():
+    if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
         return False
     npu = getattr(torch, "npu", None)
     if npu is not None and npu.is_initialized():

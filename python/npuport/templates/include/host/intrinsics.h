@@ -135,10 +135,10 @@ T asc_atomic_cas(T* address, npu_port::host::Same<T> expected, npu_port::host::S
     return std::min<std::common_type_t<A, B>>(a, b); \
   }                                                  \
   inline std::common_type_t<A, B> max(A a, B b) { return std::max<std::common_type_t<A, B>>(a, b); }
-#define NPU_INTEGER_EXTREMES(A)                                                  \
-  NPU_EXTREMES(A, int)                                                           \
-  NPU_EXTREMES(A, unsigned) NPU_EXTREMES(A, long) NPU_EXTREMES(A, unsigned long) \
-      NPU_EXTREMES(A, long long)
+#define NPU_INTEGER_EXTREMES(A) \
+  NPU_EXTREMES(A, int)          \
+  NPU_EXTREMES(A, unsigned)     \
+  NPU_EXTREMES(A, long) NPU_EXTREMES(A, unsigned long) NPU_EXTREMES(A, long long)
 NPU_INTEGER_EXTREMES(int)
 NPU_INTEGER_EXTREMES(unsigned)
 NPU_INTEGER_EXTREMES(long)

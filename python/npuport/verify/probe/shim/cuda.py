@@ -56,7 +56,7 @@ class Stream(torch.Stream):
     cuda_stream = 0
 
     def __new__(cls, *args: object, **kwargs: object) -> "Stream":
-        return super().__new__(cls, device="cpu")  # type: ignore[call-arg]
+        return super().__new__(cls, device="cpu")
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         pass

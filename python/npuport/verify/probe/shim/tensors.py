@@ -128,7 +128,7 @@ class PretendCuda(TorchFunctionMode):
     ) -> Any:
         layout = kwargs.get("memory_format", torch.preserve_format)
         index = self.index_of("cuda" if device is None else device)
-        return self._move(tensor, index, tensor.to(_CPU, memory_format=layout))  # type: ignore[call-overload]
+        return self._move(tensor, index, tensor.to(_CPU, memory_format=layout))
 
     def _type(
         self, func: Function, tensor: torch.Tensor, dtype: Any = None, *args: Any, **kwargs: Any

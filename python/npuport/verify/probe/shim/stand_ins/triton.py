@@ -31,7 +31,7 @@ class _Pointer:
     __radd__ = __add__
 
     def __sub__(self, offsets: Any) -> "_Pointer":
-        return self + -offsets
+        return self.__add__(-offsets)
 
     def __getitem__(self, index: Any) -> "_Pointer":
         return _Pointer(self.memory, self.offsets[index])
@@ -97,7 +97,7 @@ def cdiv(a: Any, b: Any) -> Any:
 
 
 def next_power_of_2(n: int) -> int:
-    return next(2**power for power in itertools.count() if 2**power >= n)
+    return next(1 << power for power in itertools.count() if 1 << power >= n)
 
 
 def constexpr(value: Any) -> Any:
