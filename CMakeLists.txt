@@ -4,7 +4,7 @@ project(npuport LANGUAGES C CXX)
 set(NPUPORT_PARTS "" CACHE STRING "Folders of src/ to build, with what they need; empty for all")
 option(NPUPORT_TESTS "Add the C++ tests (needs GoogleTest), built by the target `tests`" OFF)
 option(NPUPORT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
-option(NPUPORT_UNITY "Compile files in batches, which is quicker from nothing; on under pip" "${SKBUILD}")
+option(NPUPORT_UNITY "Compile files in batches, which is quicker from nothing" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -24,6 +24,7 @@ void Decoder::set_kv_cache(const Tensors& keys, const Tensors& values) {
   Shapes shapes;
   const Shape shape{'B', geometry_.key_heads, 'C', geometry_.head_width};
   std::vector<LayerCache> cache;
+  cache.reserve(keys.size());
   for (size_t index = 0; index < keys.size(); ++index) {
     cache.push_back({shapes.check(c10::str("key cache ", index), keys[index], shape),
                      shapes.check(c10::str("value cache ", index), values[index], shape)});
@@ -36,11 +37,11 @@ Step Decoder::make_step(const Tensors& inputs) const {
   Shapes shapes = weights.shapes();
   TORCH_CHECK(!cache_.empty(), "it has no cache yet; call set_kv_cache first");
   shapes.check("the cache", cache_[0].keys, {'B', geometry_.key_heads, 'C', geometry_.head_width});
-  const Tensor& x = shapes.check("input 0 (hidden states)", inputs[0], {'B', 'T', 'H'});
+  const Tensor x = shapes.check("input 0 (hidden states)", inputs[0], {'B', 'T', 'H'});
   const Tensor& positions =
       shapes.check("input 1 (position ids)", inputs[1], {'B', 'T'}, at::kLong);
-  const Tensor& slots = shapes.check("input 2 (cache slots)", inputs[2], {'T'}, at::kLong);
-  const Tensor& is_token = shapes.check("input 3 (the mask)", inputs[3], {'B', 'S'}, at::kBool);
+  const Tensor slots = shapes.check("input 2 (cache slots)", inputs[2], {'T'}, at::kLong);
+  const Tensor is_token = shapes.check("input 3 (the mask)", inputs[3], {'B', 'S'}, at::kBool);
   TORCH_CHECK(0 < shapes['T'] && shapes['T'] <= shapes['S'] && shapes['S'] <= shapes['C'],
               "input 3 (the mask) must span at least the ", shapes['T'],
               " new tokens, which cannot be none, and at most the cache's ", shapes['C'],

@@ -7,8 +7,8 @@ std::string_view dtype_name(at::ScalarType dtype) { return c10::getDtypeNames(dt
 
 }  // namespace
 
-const Tensor& Shapes::check(std::string_view what, const Tensor& tensor, const Shape& shape,
-                            std::optional<at::ScalarType> dtype) {
+Tensor Shapes::check(std::string_view what, const Tensor& tensor, const Shape& shape,
+                     std::optional<at::ScalarType> dtype) {
   TORCH_CHECK(tensor.defined(), what, " is missing");
   if (!device_) device_ = tensor.device();
   TORCH_CHECK(tensor.device() == *device_, what, " must be on ", *device_, ", and it is on ",

@@ -29,8 +29,8 @@ using Shape = std::vector<Size>;
 class Shapes {
  public:
   /// Throws, naming the tensor as `what`. Without `dtype` it must have the common float dtype.
-  const Tensor& check(std::string_view what, const Tensor& tensor, const Shape& shape,
-                      std::optional<at::ScalarType> dtype = {});
+  Tensor check(std::string_view what, const Tensor& tensor, const Shape& shape,
+               std::optional<at::ScalarType> dtype = {});
 
   [[nodiscard]] int64_t operator[](char letter) const { return sizes_.at(letter - 'A').value(); }
 

@@ -39,7 +39,7 @@ struct Inventory {
     int importers = 0;
     std::string_view verdict = "unknown";
     std::string_view replacement;
-    std::string_view note;
+    std::string note;
     std::string_view source;
     std::string requirement;
   };

@@ -27,6 +27,7 @@ Edits operator+(Edits first, const Edits& second) {
 Rewritten apply(std::string_view text, std::span<const Edit> edits) {
   // Of two wrappers around one range the earlier is the outer, so it closes last.
   std::vector<std::tuple<Range, std::int64_t, std::ptrdiff_t>> sorted;
+  sorted.reserve(edits.size());
   for (std::ptrdiff_t i = 0; i < std::ssize(edits); ++i) {
     sorted.emplace_back(edits[i].range, edits[i].order, edits[i].order < 0 ? -i : i);
   }

@@ -45,3 +45,9 @@ def test_a_part_of_a_library_can_have_its_own_verdict(scanned):
 
 def test_atb_is_named_where_it_is_the_remedy(scanned):
     assert "ATB" in scanned({"a.py": "import tensorrt\n"}).blockers[0].npu_replacement
+
+
+def test_each_verdict_comes_with_its_note(scanned):
+    names = "".join(f"{row['name']}\n" for row in LIBRARIES)
+    notes = {d.name: d.note for d in scanned({"requirements.txt": names}).inventory.dependencies}
+    assert all(notes[row["name"]].startswith(row["note"]) for row in LIBRARIES)

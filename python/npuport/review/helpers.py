@@ -72,15 +72,14 @@ def plan_helpers(
     """Every added file, with the content that it will have."""
     paths = places(root, record)
     compat = (TEMPLATES / COMPAT).read_bytes()
+    # Every copy is the same, since `import npu_ops` finds whichever comes first on sys.path.
+    ops = compose_npu_ops({name for names in adapters.values() for name in names})
     wanted = [
         *(
             (COMPAT, _in(folder, COMPAT), compat)
             for folder in _folders(record, COMPAT, found.compat_folders)
         ),
-        *(
-            (OPS, _in(folder, OPS), compose_npu_ops(adapters.get(folder, ())))
-            for folder in _folders(record, OPS, adapters)
-        ),
+        *((OPS, _in(folder, OPS), ops) for folder in _folders(record, OPS, adapters)),
         *((role, paths[role], _script(role, paths)) for role in SCRIPTS),
         (REQUIREMENTS, paths[REQUIREMENTS], _requirements(found.inventory.dependencies)),
     ]

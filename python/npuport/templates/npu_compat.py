@@ -134,6 +134,21 @@ def rotate(left: Any, right: Any) -> torch.Tensor:
     return torch.stack((a * c - b * d, a * d + b * c), -1)
 
 
+def _gelu(input: torch.Tensor, approximate: str = "none") -> Any:
+    """F.gelu, whose `approximate` torch_npu drops on most chips."""
+    form = torch.ops.npu.npu_gelu if input.device.type == "npu" else torch.nn.functional.gelu
+    return form(input, approximate=approximate)
+
+
+class _GELU(torch.nn.GELU):
+    def forward(self, input: torch.Tensor) -> Any:
+        return _gelu(input, self.approximate)
+
+
+gelu = _gelu if _ON_NPU else torch.nn.functional.gelu
+GELU = _GELU if _ON_NPU else torch.nn.GELU
+
+
 def indexable(table: Any) -> Any:
     """Something to index as `table`. An NPU indexes a complex tensor only by its real view."""
     is_complex = torch.is_tensor(table) and table.device.type == "npu" and table.is_complex()
@@ -154,11 +169,21 @@ def get_type_name(name: str) -> str:
     return name.replace("cuda.", "" if DEVICE == "cpu" else f"{DEVICE}.")
 
 
+def _new_on_default_device(cls: Any, *args: Any, **kwargs: Any) -> Any:
+    made = super(torch.Tensor, cls).__new__(cls, *args, **kwargs)
+    placed = cls is not torch.Tensor or "device" in kwargs or any(map(torch.is_tensor, args))
+    return made if placed else made.to(torch.get_default_device())
+
+
 def set_default_tensor_type(tensor_type: Any) -> None:
     if _ON_NPU and getattr(tensor_type, "is_npu", False):
         torch.set_default_dtype(tensor_type.dtype)
         torch.set_default_device("npu")
+        # `torch.Tensor(2, 3)` follows a default type, but no default device.
+        torch.Tensor.__new__ = staticmethod(_new_on_default_device)  # type: ignore[method-assign]
     else:
+        if _ON_NPU:
+            torch.set_default_device(None)
         torch.set_default_tensor_type(tensor_type)
 
 

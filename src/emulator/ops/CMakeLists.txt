@@ -17,6 +17,8 @@ string(JOIN "" names ${names})
 file(CONFIGURE OUTPUT names.inc CONTENT "${names}")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS names.txt)
 target_include_directories(opapi PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+# It declares every operator a second time, with no arguments.
+set_source_files_properties(core/missing.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # torch_npu looks for some of our functions in these libraries.
 npuport_toolkit_aliases(opapi nnopbase acl_op_compiler)

@@ -170,7 +170,7 @@ NPUPORT_CANN_API Status aclmdlRIDebugJsonPrint(void* graph, const char* path, ui
       entries += (entries.empty() ? "\n" : ",\n") +
                  ("  {\"name\": " + chips::json_string(task.name) + "}");
     }
-    if (!(std::ofstream(&required(path)) << "[" << entries << "\n]" << std::endl)) {
+    if (!(std::ofstream(&required(path)) << "[" << entries << "\n]\n" << std::flush)) {
       throw Error(Status::invalid_argument, std::string("Cannot write ") + path + ".");
     }
   });

@@ -16,7 +16,7 @@ class Options {
     values_[option] = std::move(value);
   }
 
-  Value get(int32_t option, Value otherwise) {
+  Value get(int32_t option, const Value& otherwise) {
     const std::lock_guard lock(mutex_);
     const auto found = values_.find(option);
     return found != values_.end() ? found->second : otherwise;

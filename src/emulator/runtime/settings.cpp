@@ -15,9 +15,8 @@ constexpr uint64_t default_device_count = 8;
 
 std::optional<uint64_t> parse_number(std::string_view text) {
   uint64_t number = 0;
-  const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, number);
-  return error == std::errc{} && end == last ? std::optional(number) : std::nullopt;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 uint64_t number_variable(const char* name, uint64_t otherwise) {

@@ -63,11 +63,11 @@ bool may_be_device_index(const PythonFile& file, Node node) {
   bool is_device = false;
   for (const Node source : file.flow.sources(node)) {
     const Call* call = file.call_at(source);
-    if (source.is("integer") || (source.is("binary_operator") && !source.child(0).is("string") &&
-                                 operator_after(source.child(0)) == "%")) {
-      is_number = true;
-    } else if (call &&
-               is_one_of(call->method, {"int", "get_rank", "get_local_rank", "current_device"})) {
+    const bool is_remainder = source.is("binary_operator") && !source.child(0).is("string") &&
+                              operator_after(source.child(0)) == "%";
+    const bool counts =
+        call && is_one_of(call->method, {"int", "get_rank", "get_local_rank", "current_device"});
+    if (source.is("integer") || is_remainder || counts) {
       is_number = true;
     } else if (source.is("identifier") && !is_variable_use(source)) {
       const Node origin = source.parent();
@@ -130,6 +130,10 @@ bool trace_tensor(const PythonFile& file, Node node,
           if (*answer) return true;
         } else {
           follow(call->name.empty() ? call->receiver : call->positional(0));
+          // These promote their operands, so any of them can decide the dtype.
+          if (is_one_of(call->method, {"add", "sub", "mul", "div", "pow", "outer", "einsum"})) {
+            for (const Node operand : call->positionals()) follow(operand);
+          }
         }
       } else if (source.is({"binary_operator", "unary_operator", "list", "tuple"})) {
         for (const Node operand : source.children()) follow(operand);

@@ -1,0 +1,40 @@
+"""npu_compat's stand-ins for what means something else on an NPU."""
+
+import runpy
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from npuport.review import TEMPLATES
+
+
+@pytest.mark.parametrize("form", ["none", "tanh"])
+def test_gelu_has_the_form_that_was_asked_for(form):
+    compat = runpy.run_path(TEMPLATES / "npu_compat.py")
+    host = torch.linspace(-4, 4, 101, requires_grad=True)
+    device = host.detach().npu().requires_grad_()
+    wanted, found = torch.nn.GELU(form)(host), compat["GELU"](form)(device)
+    (wanted.sum() + found.sum().cpu()).backward()
+    torch.testing.assert_close(found.cpu(), wanted)
+    torch.testing.assert_close(device.grad.cpu(), host.grad)
+
+
+DEFAULT_TYPE = """
+import runpy, sys, torch, types
+compat = types.SimpleNamespace(**runpy.run_path(sys.argv[1]))
+def show():
+    made = torch.Tensor(2, 3), torch.Tensor([1]), torch.nn.Linear(1, 1).weight, torch.ones(1)
+    print(*{(tensor.device.type, tensor.dtype) for tensor in made})
+compat.set_default_tensor_type(compat.HalfTensor)
+show()
+compat.set_default_tensor_type(torch.FloatTensor)
+show()
+"""
+
+
+def test_a_default_tensor_type_holds_for_the_old_constructor_until_it_is_changed():
+    command = [sys.executable, "-c", DEFAULT_TYPE, TEMPLATES / "npu_compat.py"]
+    shown = subprocess.check_output(command, text=True).splitlines()
+    assert shown == ["('npu', torch.float16)", "('cpu', torch.float32)"]
