@@ -25,7 +25,7 @@ if __name__ == "__main__":
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         print(json.dumps(pool.apply(generate)))
 """
-FUSED = {"aclnnRmsNorm", "aclnnRotaryPositionEmbedding", "aclnnSwiGlu"}
+FUSED = {"aclnnRmsNorm", "aclnnRotaryPositionEmbeddingV2", "aclnnSwiGlu"}
 
 
 @pytest.fixture(scope="module")
