@@ -8,6 +8,7 @@ import argparse
 import copy
 import json
 import os
+import statistics
 import subprocess
 import time
 from collections.abc import Callable
@@ -49,8 +50,8 @@ def seconds_per_token(models: list[Any]) -> list[float]:
     """The models take turns, and each is given its median."""
     for model in models:
         generate(model, 4)
-    rounds = [[per_token(model, time.perf_counter) for model in models] for _ in range(3)]
-    return [sorted(times)[1] for times in zip(*rounds, strict=True)]
+    rounds = [[per_token(model, time.perf_counter) for model in models] for _ in range(5)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def launches() -> float:
@@ -96,6 +97,7 @@ def main() -> None:
     parser.add_argument("--gguf", type=Path)
     args = parser.parse_args()
     if os.environ.get("NPUPORT_DEVICE") == "emulator":
+        torch.set_num_threads(1)  # Host time is one thread's, and tensors this small need no more.
         on_npu(torch.float32)
         on_npu(torch.float16)
     else:

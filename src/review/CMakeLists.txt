@@ -6,7 +6,5 @@ target_link_libraries(npuport_review PUBLIC npuport_chips npuport_syntax Threads
 # A rule is a few dozen lines, and would otherwise spend its compile time on these.
 target_precompile_headers(npuport_review PRIVATE
   <algorithm> <map> <optional> <set> <span> <string> <unordered_map> <vector>)
-# A scan's time goes to the parser, so -O2 would lengthen the install and shorten nothing.
-target_compile_options(npuport_review PRIVATE $<$<CONFIG:Release>:-O1>)
 
 npuport_bindings(review npuport_review)

@@ -84,10 +84,6 @@ Tree::Tree(const Grammar& grammar, std::string_view text) : grammar_(grammar), t
   if (ts_node_has_error(root)) first_error_ = find_error(cursor);
 }
 
-bool Node::is(std::initializer_list<std::string_view> kinds) const {
-  return std::find(kinds.begin(), kinds.end(), kind()) != kinds.end();
-}
-
 std::string_view Node::field() const {
   return tree_ ? tree_->grammar_.fields_[tree_->slots_[index_].field] : std::string_view();
 }

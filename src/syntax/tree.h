@@ -132,6 +132,15 @@ inline std::string_view Node::kind() const {
   return tree_ ? tree_->grammar_.kinds_[tree_->slots_[index_].kind] : std::string_view();
 }
 
+// Every rule asks this of every node. Inlined, it mostly compares a length with a constant.
+inline bool Node::is(std::initializer_list<std::string_view> kinds) const {
+  const std::string_view own = kind();
+  for (const std::string_view other : kinds) {
+    if (own == other) return true;
+  }
+  return false;
+}
+
 inline std::uint32_t Node::subtree_end() const {
   return tree_ ? tree_->slots_[index_].subtree_end : 0;
 }

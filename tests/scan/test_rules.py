@@ -59,3 +59,8 @@ def test_each_is_documented_in_chinese_too():
 )
 def test_look_alikes_get_no_advice(scanned, code):
     assert not scanned({"main.py": f"import torch\n{code}\n"}).advice
+
+
+def test_each_file_of_a_rule_is_in_the_list(repository):
+    files = repository.glob("src/review/rules/*/*.cpp")
+    assert {file.stem.replace("_", "-") for file in files} <= {rule.name for rule in RULES}

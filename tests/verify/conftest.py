@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from npuport.verify import verify
+from npuport.verify.harness import verify
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from npuport.errors import UsageError
-from npuport.verify import Cause, Stage, verify
+from npuport.verify import Cause, Stage
+from npuport.verify.harness import verify
 
 
 @pytest.fixture

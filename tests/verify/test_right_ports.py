@@ -1,6 +1,7 @@
 """A right port passes, whatever the program leaves to chance and however it is started."""
 
-from npuport.verify import Remark, Stage, runs, verify
+from npuport.verify import Remark, Stage, runs
+from npuport.verify.harness import verify
 
 
 def notes(result):

@@ -77,7 +77,9 @@ class _Job:
     def _verify(self, port: Port) -> verify.Verification | None:
         if not self.request.command:
             return None
-        return verify.verify(
+        from npuport.verify import harness
+
+        return harness.verify(
             self.root,
             port.files(),
             self.request.command,

@@ -1,6 +1,8 @@
-"""Proves a port: runs one command as the original and as the port, and compares the two."""
+"""Proves a port: runs one command as the original and as the port, and compares the two.
 
-from npuport.verify.harness import verify
+`harness.verify` does it. It needs numpy and the emulator, which a scan alone should not wait for.
+"""
+
 from npuport.verify.result import (
     Cause,
     Difference,
@@ -21,5 +23,4 @@ __all__ = [
     "Remark",
     "Stage",
     "Verification",
-    "verify",
 ]

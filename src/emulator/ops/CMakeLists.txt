@@ -4,9 +4,9 @@ npuport_find_torch()
 npuport_library(opapi SHARED)
 target_link_libraries(opapi PRIVATE ascendcl npuport_chips npuport::torch)
 
-# An operator's body is a few calls into ATen, where all the time goes, so optimising it would only
+# An operator's body is a few calls into ATen, where most of the time goes, so -O2 would only
 # lengthen the install. It names every argument of the C interface, whether it needs it or not.
-target_compile_options(opapi PRIVATE -Og -Wno-unused-parameter)
+target_compile_options(opapi PRIVATE -O1 -Wno-unused-parameter)
 target_precompile_headers(opapi PRIVATE <ATen/ATen.h>)
 
 npuport_beside_torch(opapi "acl*")

@@ -60,6 +60,7 @@
   X(device_float64) \
   X(complex_rotary) \
   X(missing_dtype) \
+  X(gelu_form) \
   X(tensor_rank) \
   /* Advice. */ \
   X(unsupported_api) \

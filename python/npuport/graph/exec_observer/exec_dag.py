@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 import networkx as nx
 
 from npuport.graph.exec_observer.exec_trace import ExecutionTrace, OperatorRecord, TensorInfo
+from npuport.graph.exec_observer.garbage import collection_paused
 
 FORMAT = 1
 """The version of a saved graph, as JSON and as a pickle."""
@@ -173,6 +174,7 @@ class ComputationGraph(nx.DiGraph):  # type: ignore[misc]
         return item
 
 
+@collection_paused()
 def trace_to_graph(trace: ExecutionTrace) -> ComputationGraph:
     """A node for each record, and an edge from each output to each input that reads it."""
     graph = ComputationGraph(modules=trace.modules)

@@ -11,6 +11,7 @@ import torch
 
 # isort: split
 from npuport._native.graph import record
+from npuport.graph.exec_observer.garbage import collection_paused
 
 
 class Frame(TypedDict):
@@ -91,6 +92,7 @@ class ExecutionTrace:
     """Each module's class, by its path."""
 
 
+@collection_paused()
 def trace_module(
     model: torch.nn.Module,
     *,
