@@ -147,8 +147,9 @@ class Block {
     in_kernel = true;
     for (; z < size.z && next_ == first; ++z, y = 0) {
       for (; y < size.y && next_ == first; ++y, x = 0) {
+        threadIdx = {x, y, z};
         for (; x < size.x && next_ == first; ++x) {
-          threadIdx = {x, y, z};
+          threadIdx.x = x;
           kernel();
         }
       }
