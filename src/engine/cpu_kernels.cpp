@@ -31,7 +31,7 @@ float dot(const float* a, const float* b, int64_t count) {
   return (sum[0] + sum[1]) + (sum[2] + sum[3]);
 }
 
-/// A matrix times one vector, on all threads. The BLAS gives a product this thin to just one.
+/// A matrix times one vector, on all threads. torch's linear gains nothing from a second one.
 Tensor times_vector(const Tensor& weight, const Tensor& x) {
   const int64_t width = weight.size(1);
   const float* vector = x.const_data_ptr<float>();

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from npuport import verify
+from npuport.verify import harness
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_ctrl_c_during_a_run_leaves_a_whole_port_and_no_report(project, cli, mon
     def interrupted(*args, **kwargs):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(verify, "verify", interrupted)
+    monkeypatch.setattr(harness, "verify", interrupted)
     result = cli("review", project, "--run", "python train.py")
     assert (result.code, result.err.splitlines()[-1]) == (130, "npuport: interrupted")
     assert list(Path.cwd().glob("*.md")) == []

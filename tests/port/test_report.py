@@ -12,11 +12,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from npuport import verify
 from npuport.chips import Finding
 from npuport.review import markdown
 from npuport.review.phrases import phrases
-from npuport.verify import Cause, Difference, Failure, Note, Parting, Remark, Stage, Verification
+from npuport.verify import (
+    Cause,
+    Difference,
+    Failure,
+    Note,
+    Parting,
+    Remark,
+    Stage,
+    Verification,
+    harness,
+)
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 DIFFERENCE = Difference("train.py", 0, "output", "Linear", 2e-7, 1e-4, float32_pass=False)
@@ -43,7 +52,7 @@ def reviewed(make_project, review, monkeypatch):
             lines = port["train.py"].decode().splitlines()
             return outcome(lambda text: next(n for n, s in enumerate(lines, 1) if text in s))
 
-        monkeypatch.setattr(verify, "verify", stand_in)
+        monkeypatch.setattr(harness, "verify", stand_in)
         return review(root, "--run", "python train.py", *flags)
 
     return run

@@ -13,5 +13,5 @@ import pytest
 )
 def test_a_rotary_table_is_narrowed_if_any_operand_makes_it_float64(scanned, angles, narrowed):
     source = f"import torch\nangles = {angles}\ntable = torch.polar(lengths, angles)\n"
-    rules = [finding.rule for finding in scanned({"a.py": source}).findings]
+    rules = [blocker.finding.rule for blocker in scanned({"a.py": source}).blockers]
     assert ("complex-rotary" in rules) == narrowed

@@ -1,5 +1,7 @@
 """Each rule is held to the example in its own documentation."""
 
+import ast
+
 import pytest
 
 from npuport.scan import rules
@@ -63,4 +65,17 @@ def test_look_alikes_get_no_advice(scanned, code):
 
 def test_each_file_of_a_rule_is_in_the_list(repository):
     files = repository.glob("src/review/rules/*/*.cpp")
-    assert {file.stem.replace("_", "-") for file in files} <= {rule.name for rule in RULES}
+    assert {file.stem.replace("_", "-") for file in files} <= set(RULES)
+
+
+def test_each_listed_name_can_be_imported_on_its_own(scanned, repository):
+    rows = (repository / "data/review/torch_names.tsv").read_text().splitlines()
+    names = [row.split("\t")[0].rpartition(".") for row in rows if row.startswith("torch.")]
+    files = {
+        f"file{number}.py": f"from {module} import {name}\n{name}()\n"
+        for number, (module, _, name) in enumerate(names)
+    }
+    twins = [twin.content for twin in scanned(files).twins.values()]
+    assert b"from npu_compat import nvtx_mark as mark\nmark()\n" in twins
+    for twin in twins:
+        ast.parse(twin)

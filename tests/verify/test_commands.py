@@ -50,7 +50,7 @@ def test_a_command_that_hangs_is_ended(project, temporary, tmp_path):
 def test_an_interruption_cleans_up(project, temporary, tmp_path, number):
     pids = tmp_path / "pids"
     code = (
-        "import pathlib, signal, sys, npuport.verify as v;"
+        "import pathlib, signal, sys, npuport.verify.harness as v;"
         "signal.signal(signal.SIGINT, signal.default_int_handler);"
         "v.verify(pathlib.Path(sys.argv[1]), {}, sys.argv[2], emulate=True)"
     )

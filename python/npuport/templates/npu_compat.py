@@ -519,6 +519,8 @@ def __getattr__(name: str) -> Any:
         return torch.float16 if _ON_NPU and not _runtime.is_bf16_supported() else torch.bfloat16
     if name in ("CUDAExtension", "CUDA_HOME", "load_extension", "load_inline"):
         return _builder()[name]
+    if name.startswith("nvtx_"):
+        return getattr(nvtx, name[len("nvtx_") :])
     if name == "OutOfMemoryError":
         return torch.cuda.OutOfMemoryError
     if name in ("profile", "schedule", "tensorboard_trace_handler", "ProfilerActivity"):

@@ -98,7 +98,9 @@ void port_listed_names_except(PythonFile& file,
     Report report = report_for(file, *stand_in);
     report.verdict = Verdict::adapted;
     if (file.report(import.item, std::move(report))) {
-      file.redirects.push_back({&import, "npu_compat", std::string(stand_in->name)});
+      std::string name(stand_in->name);
+      std::ranges::replace(name, '.', '_');  // An import takes no member: nvtx.mark is nvtx_mark.
+      file.redirects.push_back({&import, "npu_compat", std::move(name)});
     }
   }
 

@@ -22,8 +22,9 @@ def test_gelu_has_the_form_that_was_asked_for(form):
 
 
 DEFAULT_TYPE = """
-import runpy, sys, torch, types
-compat = types.SimpleNamespace(**runpy.run_path(sys.argv[1]))
+import sys, torch
+sys.path.append(sys.argv[1])
+import npu_compat as compat
 def show():
     made = torch.Tensor(2, 3), torch.Tensor([1]), torch.nn.Linear(1, 1).weight, torch.ones(1)
     print(*{(tensor.device.type, tensor.dtype) for tensor in made})
@@ -35,6 +36,11 @@ show()
 
 
 def test_a_default_tensor_type_holds_for_the_old_constructor_until_it_is_changed():
-    command = [sys.executable, "-c", DEFAULT_TYPE, TEMPLATES / "npu_compat.py"]
+    command = [sys.executable, "-B", "-c", DEFAULT_TYPE, TEMPLATES]
     shown = subprocess.check_output(command, text=True).splitlines()
     assert shown == ["('npu', torch.float16)", "('cpu', torch.float32)"]
+
+
+def test_a_member_of_nvtx_has_a_name_that_can_be_imported():
+    compat = runpy.run_path(TEMPLATES / "npu_compat.py")
+    assert compat["__getattr__"]("nvtx_range_push") is compat["nvtx"].range_push
