@@ -38,8 +38,7 @@ Step Decoder::make_step(const Tensors& inputs) const {
   TORCH_CHECK(!cache_.empty(), "it has no cache yet; call set_kv_cache first");
   shapes.check("the cache", cache_[0].keys, {'B', geometry_.key_heads, 'C', geometry_.head_width});
   const Tensor x = shapes.check("input 0 (hidden states)", inputs[0], {'B', 'T', 'H'});
-  const Tensor& positions =
-      shapes.check("input 1 (position ids)", inputs[1], {'B', 'T'}, at::kLong);
+  const Tensor positions = shapes.check("input 1 (position ids)", inputs[1], {'B', 'T'}, at::kLong);
   const Tensor slots = shapes.check("input 2 (cache slots)", inputs[2], {'T'}, at::kLong);
   const Tensor is_token = shapes.check("input 3 (the mask)", inputs[3], {'B', 'S'}, at::kBool);
   TORCH_CHECK(0 < shapes['T'] && shapes['T'] <= shapes['S'] && shapes['S'] <= shapes['C'],

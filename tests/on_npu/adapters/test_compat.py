@@ -10,9 +10,13 @@ import torch
 from npuport.review import TEMPLATES
 
 
+@pytest.fixture(scope="module")
+def compat():
+    return runpy.run_path(TEMPLATES / "npu_compat.py")
+
+
 @pytest.mark.parametrize("form", ["none", "tanh"])
-def test_gelu_has_the_form_that_was_asked_for(form):
-    compat = runpy.run_path(TEMPLATES / "npu_compat.py")
+def test_gelu_has_the_form_that_was_asked_for(compat, form):
     host = torch.linspace(-4, 4, 101, requires_grad=True)
     device = host.detach().npu().requires_grad_()
     wanted, found = torch.nn.GELU(form)(host), compat["GELU"](form)(device)
@@ -41,6 +45,5 @@ def test_a_default_tensor_type_holds_for_the_old_constructor_until_it_is_changed
     assert shown == ["('npu', torch.float16)", "('cpu', torch.float32)"]
 
 
-def test_a_member_of_nvtx_has_a_name_that_can_be_imported():
-    compat = runpy.run_path(TEMPLATES / "npu_compat.py")
+def test_a_member_of_nvtx_has_a_name_that_can_be_imported(compat):
     assert compat["__getattr__"]("nvtx_range_push") is compat["nvtx"].range_push
