@@ -4,13 +4,14 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode, redispatch_function
+from torch.overrides import TorchFunctionMode
 
 from . import chance, draws, eager, precision
 from .modules import Modules
 from .patching import Arguments, Function, Keywords, after_import, in_every_thread
 from .reads import Reads
 from .recorder import Recorder
+from .redispatch import redispatch
 from .ties import Ties
 from .training import Training
 from .values import unwatched
@@ -58,7 +59,7 @@ class _Watcher(TorchFunctionMode):
             return func(*args)
         if name in _LOOK_INSIDE and isinstance(func, FunctionType):
             with self:
-                return redispatch_function(func, types, args, kwargs)
+                return redispatch(func, types, args, kwargs)
         if self._widen:
             func, args, kwargs = precision.widen_call(name, func, args, kwargs)
         if self._disturb and name in precision.SUMS and args and args[0].is_floating_point():
