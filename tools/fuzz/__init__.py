@@ -1,0 +1,1 @@
+"""Feeds changed samples to the readers that we wrote; docs/architecture.md says how to run it."""

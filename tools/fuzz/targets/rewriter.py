@@ -1,0 +1,113 @@
+"""The scan and the rewrite, over Python, notebooks, CUDA C++, shell scripts and configurations.
+
+A twin parses if its original does, has nothing left to rewrite, and every line named is there.
+"""
+
+import json
+import re
+import subprocess
+import tempfile
+import tomllib
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import yaml
+
+from npuport.chips import find_chip
+from npuport.scan import Scan, rules, scan
+from tools.checkouts import REPOSITORY
+from tools.fuzz.mutate import Sample
+
+WORDS = [
+    *("(@@)", "(\n@@\n)", "(@@  # note\n)", "@@ \\\n", "[@@]", "*@@", "**@@", "not @@", "-@@"),
+    *("@@.cuda()", "@@.cuda(0)", "@@.is_cuda", "@@.double()", "@@.to(0)", "@@.pin_memory()"),
+    *("@@ if a else b", "lambda: @@", "(a := @@)", "await @@", "@@ for a in b", "@@, @@", "@@; @@"),
+    *("f'{@@}'", 'f"{@@}"', "f'cuda:{@@}'", "'cuda' ':0'", "r'cuda'", "'''cuda'''", '"cuda:0"'),
+    *("device=@@", "@@ == 'cuda'", "torch.device(@@)", "torch.cuda", "torch.float64", "npu_compat"),
+    *("if a: @@", "del @@", "@@ = 1", "cuda", "nccl", "gpu", "CUDA_VISIBLE_DEVICES", "import @@"),
+    *("from __future__ import annotations\n", '"""Text."""\n', "#!/bin/sh\n", "%time @@", "!ls\n"),
+    *("<<<", ">>>", "@@<<<1, 2>>>(a)", "@@<int, 2>", "::@@", "/* @@ */", "// @@", 'R"(@@)"'),
+    *("__global__", "__device__", "extern __shared__", "#define A @@", "#if A\n", "#else\n"),
+    *("cudaFree(@@)", "cudaMemcpy(@@, @@, @@, @@)", "__ldg(@@)", "__shfl_sync(~0, @@, 1)"),
+    *("$(@@)", "${A:-@@}", "<<END\n@@\nEND\n", "export @@", "&a @@", "!!str @@", "|\n  @@"),
+]
+
+_SHELL = """#!/bin/bash
+export CUDA_VISIBLE_DEVICES=0,1
+CUDA_VISIBLE_DEVICES=$1 python train.py --device cuda:0 \\
+  --backend=nccl && nvidia-smi
+echo "${CUDA_VISIBLE_DEVICES:-none}"
+"""
+_SETTINGS = {"device": "cuda:0", "train": {"backend": "nccl", "devices": ["cuda", "cpu"]}}
+_OTHERS = {
+    "run.sh": _SHELL,
+    "config.json": json.dumps(_SETTINGS, indent=1),
+    "config.yaml": yaml.safe_dump(_SETTINGS),
+    "config.toml": 'device = "cuda:0"\n[train]\nbackend = "nccl"\n',
+    "pyproject.toml": '[project]\nname = "a"\ndependencies = ["torch", "flash-attn>=2"]\n',
+    "config.ini": "[train]\ndevice = cuda\nbackend: nccl\n",
+    "environment.yml": "dependencies:\n  - cudatoolkit=11.3\n  - pip:\n    - xformers\n",
+}
+_PROGRAMS = [
+    "examples/tiny_gpt/train.py",
+    "tests/cuda/programs/features.cu",
+    "tests/cuda/programs/inline.py",
+]
+_GOOD_REASONS = re.compile("the limit of|binary file|not valid JSON|encoding|codec")
+_PARSERS: dict[str, Callable[[bytes], object]] = {
+    ".py": lambda data: compile(data, "sample", "exec", dont_inherit=True),
+    ".ipynb": json.loads,
+    ".json": json.loads,
+    ".toml": lambda data: tomllib.loads(data.decode()),
+    ".yaml": yaml.safe_load,
+    ".yml": yaml.safe_load,
+    ".sh": lambda data: subprocess.run(["bash", "-n"], input=data, capture_output=True, check=True),
+}
+
+
+def samples() -> list[Sample]:
+    texts = [*_OTHERS.items()]
+    for rule in rules().values():
+        texts.append((Path(rule.example_file).name, rule.before))
+        if rule.example_file.endswith(".py") and len(texts) % 4 == 0:
+            cell = {"cell_type": "code", "source": ["!ls\n", *rule.before.splitlines(True)]}
+            texts.append(("main.ipynb", json.dumps({"cells": [cell], "nbformat": 4}, indent=1)))
+    texts += [(Path(name).name, (REPOSITORY / name).read_text()) for name in _PROGRAMS]
+    return [Sample(name, text.encode()) for name, text in texts]
+
+
+def check(sample: Sample) -> None:
+    found = _scan(sample)
+    for skipped in found.unreadable:
+        assert _GOOD_REASONS.search(skipped.reason), f"skipped: {skipped.reason}"
+    last = len(sample.data.splitlines()) + 1
+    for blocker in (*found.blockers, *found.advice):
+        assert 1 <= blocker.finding.line <= blocker.finding.end_line <= last, "a line out of range"
+    if twin := found.twins.get(sample.name):
+        ported = sample._replace(data=twin.content)
+        kind = Path(sample.name).suffix
+        assert all(1 <= line <= last for line in twin.original_lines), "a wrong map of lines"
+        if _parses(sample):
+            assert _parses(ported), f"a {kind} twin does not parse ({_rewriters(found)})"
+            again = _scan(ported)
+            assert not again.twins, f"a {kind} twin is ported again ({_rewriters(again)})"
+
+
+def _scan(sample: Sample) -> Scan:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, sample.name).write_bytes(sample.data)
+        return scan(Path(folder), find_chip("950"))
+
+
+def _rewriters(found: Scan) -> str:
+    return min((b.finding.rule for b in found.blockers if b.state == "adapted"), default="")
+
+
+def _parses(sample: Sample) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            _PARSERS.get(Path(sample.name).suffix, bytes)(sample.data)
+    except Exception:  # Each parser has its own, and Python's gives up with a MemoryError.
+        return False
+    return True
