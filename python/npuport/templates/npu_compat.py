@@ -176,15 +176,25 @@ def _new_on_default_device(cls: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def set_default_tensor_type(tensor_type: Any) -> None:
-    if _ON_NPU and getattr(tensor_type, "is_npu", False):
-        torch.set_default_dtype(tensor_type.dtype)
-        torch.set_default_device("npu")
-        # `torch.Tensor(2, 3)` follows a default type, but no default device.
-        torch.Tensor.__new__ = staticmethod(_new_on_default_device)  # type: ignore[method-assign]
-    else:
-        if _ON_NPU:
+    """A default type on an NPU holds until the next is set, be that by torch's own function."""
+    on_npu = _ON_NPU and getattr(tensor_type, "is_npu", False)
+    torch.set_default_tensor_type(torch.FloatTensor if on_npu else tensor_type)
+    if not on_npu:
+        return
+    original = torch.set_default_tensor_type
+
+    def set_next(t: Any, /) -> None:
+        if torch.set_default_tensor_type is set_next:
+            torch.set_default_tensor_type = original
+            del torch.Tensor.__new__
             torch.set_default_device(None)
-        torch.set_default_tensor_type(tensor_type)
+        original(t)
+
+    torch.set_default_dtype(tensor_type.dtype)
+    torch.set_default_device("npu")
+    # `torch.Tensor(2, 3)` follows a default type, but no default device.
+    torch.Tensor.__new__ = staticmethod(_new_on_default_device)  # type: ignore[method-assign]
+    torch.set_default_tensor_type = set_next
 
 
 # Mixed precision
