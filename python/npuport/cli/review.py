@@ -4,7 +4,6 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from npuport.chips import all_chips
 from npuport.cli import options
 from npuport.cli.outputs import check_outputs, is_stream, write_outputs
 from npuport.errors import UsageError
-from npuport.review import job, page, patchfile, report, sarif, source, terminal
+from npuport.review import job, patchfile, sarif, source, terminal
 from npuport.review.baseline import Baseline
 from npuport.review.outcome import Outcome, Request
 from npuport.review.settings import load_settings
@@ -119,16 +118,25 @@ def _fill_in(args: argparse.Namespace, settings: dict[str, Any]) -> None:
 
 
 def _deliver(args: argparse.Namespace, outcome: Outcome, baseline: Baseline) -> None:
-    now = datetime.now()
-    report_path = None if args.no_report or args.diff else report.report_path(Path.cwd(), now)
-    renderers: list[tuple[Path | None, Callable[[], bytes]]] = [
-        (report_path, lambda: report.render(outcome, now)),
-        (args.json, lambda: json.dumps(outcome.as_json(), indent=2).encode() + b"\n"),
-        (args.html, lambda: page.render(outcome)),
-        (args.sarif, lambda: sarif.render(outcome)),
-        (args.baseline if args.update_baseline else None, baseline.to_bytes),
-    ]
-    outputs = [(path, render()) for path, render in renderers if path]
+    # The report and the page are imported only if wanted: a commit hook need not wait for Jinja.
+    outputs: list[tuple[Path, bytes]] = []
+    report_path = None
+    if not (args.no_report or args.diff):
+        from npuport.review import report
+
+        now = datetime.now()
+        report_path = report.report_path(Path.cwd(), now)
+        outputs.append((report_path, report.render(outcome, now)))
+    if args.json:
+        outputs.append((args.json, json.dumps(outcome.as_json(), indent=2).encode() + b"\n"))
+    if args.html:
+        from npuport.review import page
+
+        outputs.append((args.html, page.render(outcome)))
+    if args.sarif:
+        outputs.append((args.sarif, sarif.render(outcome)))
+    if args.update_baseline:
+        outputs.append((args.baseline, baseline.to_bytes()))
     write_outputs(outputs)
     if args.diff:
         sys.stdout.buffer.write(patchfile.render(outcome))

@@ -10,8 +10,6 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from filelock import FileLock
-
 from npuport.emulator import machine
 from npuport.errors import UsageError
 
@@ -70,6 +68,8 @@ def fetch() -> Path | None:
         return None
     folder = private_folder()
     if not folder.exists():
+        from filelock import FileLock  # Slow to import, and needed once.
+
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
             if not folder.exists():

@@ -13,8 +13,7 @@ from npuport.review import TEMPLATES, figures
 from npuport.review.ledger import State
 from npuport.review.markdown import visible
 from npuport.review.outcome import Outcome
-from npuport.review.phrases import phrases
-from npuport.review.report import percent
+from npuport.review.phrases import percent, phrases
 from npuport.scan import Category
 
 _FOLDER = TEMPLATES / "page"

@@ -1,6 +1,7 @@
 """What the report and the terminal say, in each language (templates/report/LANG.toml)."""
 
 import tomllib
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -10,3 +11,9 @@ from npuport.review import TEMPLATES
 @cache
 def phrases(lang: str) -> dict[str, Any]:
     return tomllib.loads((TEMPLATES / "report" / f"{lang}.toml").read_text(encoding="utf-8"))
+
+
+def percent(ratio: float) -> str:
+    """A ratio as a percentage with two significant digits, and no exponent where that is short."""
+    rounded = Decimal(f"{100 * ratio:.2g}")
+    return f"{rounded:f}%" if abs(rounded.adjusted()) < 7 else f"{rounded:e}%"

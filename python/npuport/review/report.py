@@ -6,7 +6,6 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from decimal import Decimal
 from pathlib import Path
 from typing import get_args
 
@@ -16,7 +15,7 @@ from npuport import __version__
 from npuport.chips import Finding
 from npuport.review import TEMPLATES, markdown, source
 from npuport.review.outcome import Outcome
-from npuport.review.phrases import phrases
+from npuport.review.phrases import percent, phrases
 from npuport.review.record import digest
 from npuport.scan import Category
 from npuport.verify import Cause, Difference, Note, Parting, Verification
@@ -36,6 +35,7 @@ def render(outcome: Outcome, now: datetime) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
+        optimized=False,  # Each template is rendered once, and compiling it takes longer.
     )
     environment.filters.update(
         code=markdown.code,
@@ -78,12 +78,6 @@ def report_path(folder: Path, now: datetime) -> Path:
     suffixes = itertools.chain([""], (f"_{number}" for number in itertools.count(2)))
     paths = (folder / f"CodeReview_Results_{now:%Y-%m-%d}{suffix}.md" for suffix in suffixes)
     return next(path for path in paths if not os.path.lexists(path) or _is_untouched(path))
-
-
-def percent(ratio: float) -> str:
-    """A ratio as a percentage with two significant digits, and no exponent where that is short."""
-    rounded = Decimal(f"{100 * ratio:.2g}")
-    return f"{rounded:f}%" if abs(rounded.adjusted()) < 7 else f"{rounded:e}%"
 
 
 def _is_untouched(path: Path) -> bool:

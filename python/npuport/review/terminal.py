@@ -15,8 +15,7 @@ from rich.text import Text
 from npuport.review.job import Progress
 from npuport.review.markdown import visible
 from npuport.review.outcome import Outcome
-from npuport.review.phrases import phrases
-from npuport.review.report import percent
+from npuport.review.phrases import percent, phrases
 
 _COLOURS = {"full": "green", "partial": "yellow", "failed": "red"}
 _LISTED = 5
