@@ -1,34 +1,13 @@
 """CUDA programs, ported for the 950, built by the host's compiler and run."""
 
 import json
-import os
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from tests.cuda.building import EMULATOR, NPUPORT, ported, run
 
-PROGRAMS = Path(__file__).with_name("programs")
-NPUPORT = (sys.executable, "-m", "npuport")
-EMULATOR = (*NPUPORT, "run", "--emulate", "--chip", "950", "--json", "run.json")
 CHECKS = "long_grid deep_grid strided struct by_address sum transpose vote narrow helper".split()  # noqa: SIM905
-
-
-def run(root, *command, succeeds=True):
-    variables = {"PYTHON": sys.executable, "TORCH_EXTENSIONS_DIR": str(root / "extensions")}
-    done = subprocess.run(
-        command, cwd=root, env=os.environ | variables, capture_output=True, text=True
-    )
-    assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
-    return done.stdout + done.stderr
-
-
-def ported(factory, name):
-    root = factory.mktemp("a port")
-    shutil.copy(PROGRAMS / name, root)
-    run(root, *NPUPORT, "review", ".", "--chip", "950", "--no-report")
-    return root
 
 
 @pytest.fixture(scope="module")

@@ -17,6 +17,8 @@ inline const char* error_text(aclError error) {
   return text;
 }
 
+inline const char* error_name(aclError error) { return error_text(error); }
+
 inline void start() {
   aclError error = aclInit(nullptr);
   if (error == ACL_SUCCESS) error = aclrtSetDevice(0);
@@ -101,6 +103,8 @@ enum DeviceAttribute {
   warp_size,
   threads_per_block,
   shared_bytes,
+  usual_shared_bytes = shared_bytes,
+  core_shared_bytes = shared_bytes,
   capability_major,
   capability_minor
 };

@@ -23,12 +23,15 @@ constexpr auto core_count = cudaDevAttrMultiProcessorCount;
 constexpr auto warp_size = cudaDevAttrWarpSize;
 constexpr auto threads_per_block = cudaDevAttrMaxThreadsPerBlock;
 constexpr auto shared_bytes = cudaDevAttrMaxSharedMemoryPerBlockOptin;
+constexpr auto usual_shared_bytes = cudaDevAttrMaxSharedMemoryPerBlock;
+constexpr auto core_shared_bytes = cudaDevAttrMaxSharedMemoryPerMultiprocessor;
 constexpr auto capability_major = cudaDevAttrComputeCapabilityMajor;
 constexpr auto capability_minor = cudaDevAttrComputeCapabilityMinor;
 constexpr auto dynamic_shared_bytes = cudaFuncAttributeMaxDynamicSharedMemorySize;
 
 inline void start() {}
 inline const char* error_text(cudaError_t error) { return cudaGetErrorString(error); }
+inline const char* error_name(cudaError_t error) { return cudaGetErrorName(error); }
 inline cudaError_t device_count(int* count) { return cudaGetDeviceCount(count); }
 inline cudaError_t reset_device() { return cudaDeviceReset(); }
 inline cudaError_t query_stream(cudaStream_t stream) { return cudaStreamQuery(stream); }
