@@ -1,6 +1,7 @@
 #include "review/file.h"
 
 #include <algorithm>
+#include <set>
 
 namespace npuport::review {
 
@@ -8,6 +9,24 @@ void Hit::guard(std::string reason) {
   verdict = Verdict::guarded;
   note = std::move(reason);
   fix.clear();
+}
+
+void withdraw_clashing_fixes(std::span<Hit> hits, Lang lang) {
+  // No two of these overlap, so a new range can clash only with its neighbours.
+  std::set<Range> taken;
+  const auto clashes = [&](const syntax::Edit& edit) {
+    const auto next = taken.lower_bound(edit.range);
+    return (next != taken.end() && next->begin < edit.range.end) ||
+           (next != taken.begin() && std::prev(next)->end > edit.range.begin);
+  };
+  for (Hit& hit : hits) {
+    if (std::ranges::any_of(hit.fix, clashes)) {
+      hit.fix.clear();
+      hit.verdict = Verdict::open;
+      hit.note = Text{"Its rewrite would overlap another.", "其改写会与另一处改写重叠。"}.in(lang);
+    }
+    for (const syntax::Edit& edit : hit.fix) taken.insert(edit.range);
+  }
 }
 
 File::File(const Project& project, Source source)

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,9 @@ struct Hit : Report {
   /// Withdraws the fix: the project has dealt with this place, for the given reason.
   void guard(std::string reason);
 };
+
+/// Leaves open each hit whose fix cannot be made beside the earlier ones.
+void withdraw_clashing_fixes(std::span<Hit> hits, Lang lang);
 
 /// A third-party package that a file asks for.
 struct Requirement {

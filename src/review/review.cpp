@@ -148,6 +148,7 @@ class Reviewer {
       PythonFile file(project_, work.code());
       file.requirements = requirements_of_setup(file);
       file.check();
+      withdraw_clashing_fixes(file.hits, project_.options.lang);
       facts.outline = outline_of(file);
       facts.commands = commands_of_setup(file);
       facts.requirements = std::move(file.requirements);
@@ -159,6 +160,7 @@ class Reviewer {
     } else if (work.is_cpp() && CppFile::may_use_cuda(work.source, project_)) {
       CppFile file(project_, work.source);
       file.check();
+      withdraw_clashing_fixes(file.hits, project_.options.lang);
       work.hits = std::move(file.hits);
     }
   }

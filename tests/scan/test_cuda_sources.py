@@ -30,6 +30,10 @@ def port(scanned, code, chip="950"):
             "cudaMemsetAsync(p,\n  0, f<a, b>(n), s);",
             "aclrtMemsetAsync(p, f<a, b>(n), 0, f<a, b>(n), s);",
         ),
+        (
+            "cudaMemsetAsync(p, 0, n * sizeof(__half) + a.__half, s);",
+            "aclrtMemsetAsync(p, n * sizeof(half) + a.__half, 0, n * sizeof(half) + a.__half, s);",
+        ),
         ("ncclCommInitRank(&c, n, id, r);", "HcclCommInitRootInfo(n, &id, r, &c);"),
         ("at::cuda::CUDAGuard g(d);", "c10_npu::NPUGuard g(d);"),
         ("k<T, 2><<<g, b>>>();", "NPU_LAUNCH((k<T, 2>), (g, b));"),
@@ -69,6 +73,7 @@ def test_look_alikes_are_left_alone(scanned, code):
         ("void f() { thrust::sort(a, b); }", "CUDA alone"),
         ("__device__ void f() { x = __shfl_sync(0xff, x, 0); }", "mask"),
         ('__device__ void f() { asm volatile("exit;"); }', "PTX"),
+        ("__global__ __global__ void k() {}", "overlap another"),
         ("__device__ int counter;", "pointer"),
         ("struct P { int sizes[4]; };\n__global__ void k(P p) {}", "no plain struct"),
     ],
@@ -85,6 +90,11 @@ def test_an_older_chip_gets_the_host_code_and_leaves_the_kernel_open(scanned):
     [blocker] = [b for b in found.blockers if b.state == "open"]
     assert "no SIMT mode" in blocker.finding.message
     assert blocker.npu_replacement == "torch_npu.npu_rms_norm"
+
+
+def test_an_older_chip_copies_an_argument_with_the_type_that_it_keeps(scanned):
+    twin, _ = port(scanned, "cudaMemsetAsync(p, 0, sizeof(__half), s);", "a2")
+    assert twin == "aclrtMemsetAsync(p, sizeof(__half), 0, sizeof(__half), s);"
 
 
 def test_each_target_of_the_table_is_declared_and_links():

@@ -15,3 +15,19 @@ def test_a_rotary_table_is_narrowed_if_any_operand_makes_it_float64(scanned, ang
     source = f"import torch\nangles = {angles}\ntable = torch.polar(lengths, angles)\n"
     rules = [blocker.finding.rule for blocker in scanned({"a.py": source}).blockers]
     assert ("complex-rotary" in rules) == narrowed
+
+
+@pytest.mark.parametrize(
+    ("value", "blocks"),
+    [
+        ("guesses.eq(labels)", False),
+        ("(guesses == labels).sum()", False),
+        ("torch.sum(guesses == labels)", False),
+        ("losses.sum()", True),
+        ("(losses * (guesses == labels))", True),
+    ],
+)
+def test_float64_stops_nothing_where_it_only_counts(scanned, value, blocks):
+    found = scanned({"a.py": f"import torch\nshare = {value}.double() / len(labels)\n"})
+    [entry] = found.blockers if blocks else found.advice
+    assert entry.finding.rule == "device-float64"

@@ -43,6 +43,14 @@ def test_what_does_not_say_cuda_is_found(scanned, code, rule):
     assert blocker.finding.rule == rule
 
 
+@pytest.mark.parametrize(
+    "code", ["a, b.is_cuda = 1, 2", "del b.is_cuda", "for b.is_cuda in a: pass"]
+)
+def test_what_is_assigned_does_not_become_a_call(scanned, code):
+    twin = scanned({"main.py": f"x.cuda()\n{code}\n"}).twins["main.py"]
+    assert twin.content.decode().endswith(f"\n{code}\n")
+
+
 def test_each_is_documented_in_chinese_too():
     for name, rule in rules("zh").items():
         assert rule.problem != RULES[name].problem

@@ -46,6 +46,10 @@ const chips::Row* find_row(std::string_view name, bool is_call, bool is_header) 
 /// The longest name of the table that starts at this token. at::, c10:: and torch:: are alike.
 std::optional<NameUse> name_at(const CppFile& file, std::size_t first) {
   const Tokens& tokens = file.tokens;
+  const bool is_member = tokens[first - 1].is({".", "->"}) ||
+                         (tokens[first - 1].is("::") && tokens[first - 2].is_word());
+  if (!tokens[first].is_word() || is_member || tokens[first - 1].is({"define", "undef"}))
+    return std::nullopt;
   std::size_t end = first + 1;
   while (tokens[end].is("::") && tokens[end + 1].is_word() && end - first < 9) end += 2;
   for (; end > first; end -= std::min<std::size_t>(2, end - first)) {
@@ -90,12 +94,24 @@ std::vector<Piece> pieces_of(std::string_view form, const std::vector<Span>& arg
   return pieces;
 }
 
-bool can_copy(const CppFile& file, Span argument) {
+/// An argument as the twin has it, to be written a second time. Nothing if that is not safe.
+std::optional<std::string> copy_of(const CppFile& file, Span argument) {
+  const Tokens& tokens = file.tokens;
+  std::string copy;
   for (std::size_t i = argument.first; i < argument.end; ++i) {
-    if (file.tokens[i].is({"++", "--"}) || (file.tokens[i].is_word() && name_at(file, i)))
-      return false;
+    if (tokens[i].is({"++", "--", "is_cuda"})) return std::nullopt;
+    if (i > argument.first && tokens.range(i - 1).end != tokens.range(i).begin) copy += ' ';
+    const std::optional<NameUse> use = name_at(file, i);
+    if (!use || ((*use->row)["kind"] == "device" && !file.has_simt())) {
+      copy += tokens[i].text;
+      continue;
+    }
+    const std::string_view form = (*use->row)["npu"];
+    if (form.empty() || contains(form, "(")) return std::nullopt;
+    copy += form;
+    i = use->name.end - 1;
   }
-  return true;
+  return copy;
 }
 
 /// Edits what lies between the arguments, so that their layout stays and other fixes reach them.
@@ -130,8 +146,8 @@ Edits rewrite_call(const CppFile& file, Span name, std::string_view form) {
     if (piece.stays) {
       replace_up_to(piece.argument->first);
       next = piece.argument->end;
-    } else if (can_copy(file, *piece.argument)) {
-      text += spelling;
+    } else if (const auto copy = copy_of(file, *piece.argument)) {
+      text += *copy;
     } else {
       return {};
     }
@@ -146,9 +162,6 @@ NameUses find_names(const CppFile& file) {
   NameUses uses;
   const Tokens& tokens = file.tokens;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
-    const bool is_member =
-        tokens[i - 1].is({".", "->"}) || (tokens[i - 1].is("::") && tokens[i - 2].is_word());
-    if (!tokens[i].is_word() || is_member || tokens[i - 1].is({"define", "undef"})) continue;
     if (const auto use = name_at(file, i)) uses[(*use->row)["kind"]].push_back(*use);
   }
   return uses;

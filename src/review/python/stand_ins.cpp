@@ -114,8 +114,7 @@ void port_listed_names_except(PythonFile& file,
       report.verdict = Verdict::adapted;
     } else if (node && !stand_in.name.empty()) {
       // An assignment to it patches torch, which the stand-in has to be told of by hand.
-      const bool is_patched = node.field() == "left" && node.parent().is("assignment");
-      if (!is_patched) {
+      if (!is_assigned(node)) {
         report.fix = syntax::replace(node.range(), concat({"npu_compat.", stand_in.name}));
       }
     }

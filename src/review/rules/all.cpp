@@ -64,6 +64,7 @@
   X(tensor_rank) \
   /* Advice. */ \
   X(unsupported_api) \
+  X(sparse_tensor) \
   X(fusable) \
   X(sync_in_loop) \
   X(growing_cache) \

@@ -1,6 +1,7 @@
 """The scan and the rewrite, over Python, notebooks, CUDA C++, shell scripts and configurations.
 
-A twin parses if its original does, has nothing left to rewrite, and every line named is there.
+A twin parses if its original does, and every line named is there. A twin with no open blocker has
+nothing left to rewrite.
 """
 
 import json
@@ -90,6 +91,7 @@ def check(sample: Sample) -> None:
         assert all(1 <= line <= last for line in twin.original_lines), "a wrong map of lines"
         if _parses(sample):
             assert _parses(ported), f"a {kind} twin does not parse ({_rewriters(found)})"
+        if _parses(sample) and all(blocker.state != "open" for blocker in found.blockers):
             again = _scan(ported)
             assert not again.twins, f"a {kind} twin is ported again ({_rewriters(again)})"
 

@@ -39,7 +39,7 @@ static void check_test(CppFile& file, std::size_t name) {
 
 static void check(CppFile& file) {
   const Tokens& tokens = file.tokens;
-  for (std::size_t i = 5; i < tokens.size(); ++i) {
+  for (std::size_t i = 2; i < tokens.size(); ++i) {
     if (tokens[i].is("is_cuda") && tokens[i - 1].is({".", "->"}) && tokens[i + 1].is("(") &&
         tokens[i + 2].is(")"))
       check_test(file, i);

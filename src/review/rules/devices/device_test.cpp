@@ -57,8 +57,7 @@ static void check_strings(PythonFile& file) {
 static bool is_own_flag(const PythonFile& file, Node attribute) {
   const Node object = attribute["object"];
   return object.text() == "self" || is_settings_object(object) || attribute.field() == "function" ||
-         (attribute.field() == "left" && attribute.parent().is("assignment")) ||
-         file.flow.sources(attribute).size() > 1;
+         is_assigned(attribute) || file.flow.sources(attribute).size() > 1;
 }
 
 static void check(PythonFile& file) {

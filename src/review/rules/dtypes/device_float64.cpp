@@ -55,6 +55,21 @@ static bool is_only_reduced(const PythonFile& file, const Call& making) {
          });
 }
 
+/// Whether the tensor is a comparison, or a sum of one, as in `(guesses == labels).sum()`.
+static bool is_tally(const PythonFile& file, Node tensor) {
+  const auto compares = [&](Node source) {
+    const Call* call = file.call_at(source);
+    return source.is("comparison_operator") ||
+           (call && is_one_of(call->method, {"eq", "ne", "lt", "le", "gt", "ge"}));
+  };
+  return file.flow.any_source(tensor, [&](Node source) {
+    const Call* call = file.call_at(source);
+    if (!call || call->method != "sum") return compares(source);
+    return file.flow.any_source(call->name.empty() ? call->receiver : call->positional(0),
+                                compares);
+  });
+}
+
 static void check(PythonFile& file) {
   if (!contains(file.text, "float64") && !contains(file.text, "ouble") &&
       !contains(file.text, "complex128"))
@@ -85,6 +100,10 @@ static void check(PythonFile& file) {
       report.verdict = Verdict::adapted;
       report.note = file.say({"It is only reduced across ranks, with all its bits.",
                               "它只用于跨进程归约，精度不会损失。"});
+    } else if (call.method == "double" && is_tally(file, call.receiver)) {
+      report.verdict = Verdict::advice;
+      report.note = file.say({"It only counts, and float32 counts exactly up to 16 million.",
+                              "它只用于计数，float32 在 1600 万以内可精确计数。"});
     }
     file.report(call.receiver ? call.function["attribute"] : call.function, std::move(report));
   }
