@@ -61,6 +61,11 @@ def test_what_is_no_baseline_is_named_and_never_replaced(project, cli, text, mes
     assert Path("accepted.json").read_text() == text
 
 
+def test_with_no_report_to_refer_to_every_open_blocker_is_listed(make_project, cli):
+    result = cli("review", make_project({"a.py": "x.cuda()\n" * 9}), *SCAN)
+    assert len(re.findall(r"a.py:\d .* \[cuda-call\]", result.out)) == 9
+
+
 def test_a_missing_baseline_says_how_to_make_one(project, cli):
     assert "--update-baseline writes it" in cli("review", project, *BASELINE).err
 

@@ -112,6 +112,32 @@ def test_findings_return_to_the_originals_statement_once(reviewed):
     assert [b["id"] for b in result.json["blockers"]] == [1, 2, 3]
 
 
+TRACEBACK = """\
+Traceback (most recent call last):
+  File "train.py", line 5, in <module>
+    y = torch.expm1(
+  File "/site-packages/torch/functional.py", line 99, in expm1
+    return run(x)
+RuntimeError: no such operator
+[ERROR] ERR01007 OPS feature not supported
+"""
+
+
+@pytest.mark.parametrize("prefix", ["", "[rank1]: "])
+@pytest.mark.parametrize(
+    ("stage", "place"), [(Stage.PORT, "train.py.npu:5"), (Stage.REFERENCE, "train.py:5")]
+)
+def test_of_a_traceback_the_terminal_has_the_projects_line_and_the_error(
+    reviewed, prefix, stage, place
+):
+    output = re.sub(r"(?m)^", prefix, TRACEBACK)
+    failure = Failure(Cause.PORT_FAILED, stage, 1, output)
+    result = reviewed(lambda line: replace(PASSED, failures=(failure,)))
+    *_, first, second, _ = map(str.strip, result.out.splitlines())
+    assert (first, second) == (place, f"{prefix}RuntimeError: no such operator")
+    assert "functional.py" in result.report
+
+
 def test_a_gap_in_the_emulator_is_not_the_users_blocker(reviewed):
     gap = Finding("not-emulated", "train.py", 1, 1, "aclnnOdd is not emulated")
     failure = Failure(Cause.NOT_EMULATED, Stage.PORT)

@@ -1,10 +1,7 @@
 """Joins what the scan guessed, what a person mended and what a run saw into one list."""
 
-import ast
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, Literal
 
 from npuport.chips import Finding
@@ -14,6 +11,7 @@ from npuport.review.installing import unlisted_modules
 from npuport.review.phrases import phrases
 from npuport.review.port import Port
 from npuport.review.record import TWIN_SUFFIX
+from npuport.review.statements import statement_of
 from npuport.scan import Blocker, Category, Impact, Scan, Twin
 
 State = Literal["open", "adapted", "verified"]
@@ -159,7 +157,7 @@ class Ledger:
         self._about_files.append(_open(finding, say["title"], steps, "configuration", "high"))
 
     def _from_run(self, finding: Finding) -> Entry:
-        line, end_line, source = _statement(self._port.root, finding)
+        line, end_line, source = statement_of(self._port.root, finding)
         finding = finding.replace(line=line, end_line=end_line)
         slow = finding.rule in _ADVICE_RULES
         kind = "refused" if finding.rule.startswith("refused-") else finding.rule
@@ -220,27 +218,3 @@ def _lines_for(place: Finding, twin: Twin) -> str:
         for number, line in enumerate(twin.content.split(b"\n"), start=1)
         if place.line <= twin.original_line(number) <= place.end_line
     ).rstrip()
-
-
-def _statement(root: Path, finding: Finding) -> tuple[int, int, str]:
-    """The first line, the last line and the text of the statement that holds a finding."""
-    first = last = finding.line
-    try:
-        source = (root / finding.file).read_bytes()
-        with warnings.catch_warnings(action="ignore"):
-            spans = list(_spans(ast.parse(source)))
-    except (OSError, SyntaxError, ValueError):
-        return first, last, ""
-    holding = [(start, end) for start, end in spans if start <= finding.line <= end]
-    first, last = max(holding, default=(first, last))
-    lines = source.splitlines()[first - 1 : last]
-    return first, last, b"\n".join(lines).decode(errors="replace")
-
-
-def _spans(module: ast.Module) -> Iterator[tuple[int, int]]:
-    """The lines of each simple statement, and of the header of each compound one."""
-    for node in ast.walk(module):
-        if isinstance(node, ast.stmt):
-            body = getattr(node, "body", None)
-            last = body[0].lineno - 1 if body else node.end_lineno
-            yield node.lineno, max(node.lineno, last or 0)

@@ -1,6 +1,7 @@
 """What a review shows in the terminal: its progress, then a summary."""
 
 import os
+import re
 import shlex
 import time
 from collections.abc import Iterator
@@ -16,10 +17,14 @@ from npuport.review.job import Progress
 from npuport.review.markdown import visible
 from npuport.review.outcome import Outcome
 from npuport.review.phrases import percent, phrases
+from npuport.verify import Failure
 
 _COLOURS = {"full": "green", "partial": "yellow", "failed": "red"}
 _LISTED = 5
 _OUTPUT_LINES = 6
+# A run's output names the project's files by relative paths. The error follows the last frame.
+_OWN_FRAME = re.compile(r'File "([^/<"][^"]*)", line (\d+)')
+_ERROR = re.compile(r"^(?:\[rank\d+\]: )?[\w.]+(?::|$).*", re.MULTILINE)
 
 
 def plain_console(*, stderr: bool = False) -> Console:
@@ -66,7 +71,7 @@ def show_summary(console: Console, outcome: Outcome, report: Path | None) -> Non
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="bold", no_wrap=True)
     grid.add_column(overflow="fold")
-    rows = [*_port_rows(outcome), *_run_rows(outcome)]
+    rows = [*_port_rows(outcome, report), *_run_rows(outcome, report)]
     if report:
         rows.append((say["report"], _short(report)))
     if outcome.port.twins and not outcome.request.scan_only and outcome.is_ready:
@@ -79,14 +84,15 @@ def show_summary(console: Console, outcome: Outcome, report: Path | None) -> Non
     console.file.write("".join(f"{line.rstrip()}\n" for line in capture.get().splitlines()))
 
 
-def _port_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
+def _port_rows(outcome: Outcome, report: Path | None) -> Iterator[tuple[str, str]]:
     table, scan, port = phrases(outcome.request.lang), outcome.scan, outcome.port
     say = table["terminal"]
+    more = say["more"] if report else None
     files, lines = scan.inventory.files, scan.inventory.lines
     yield say["scanned"], say["size"].format(files=files, s=_plural(files), lines=lines)
     skipped = [f"{entry.file}: {entry.reason}" for entry in scan.unreadable]
     skipped += [f"{f.file}:{f.line}: {f.message}" for f in scan.broken if f.rule == "syntax-error"]
-    yield from _listed(say["skipped"], skipped, say["more"])
+    yield from _listed(say["skipped"], skipped, more)
 
     counts = [
         f"{len(entries)} {table['state_word'][state]}"
@@ -95,13 +101,13 @@ def _port_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
     ]
     yield say["blockers"], say["comma"].join(counts) or say["none"]
     still_open = [
-        f"{entry.finding.file}:{entry.finding.line}  {entry.blocker.title}"
+        f"{entry.finding.file}:{entry.finding.line}  {entry.blocker.title} [{entry.finding.rule}]"
         for entry in outcome.blockers("open")
         if not entry.accepted
     ]
     if accepted := len(outcome.blockers("open")) - len(still_open):
         yield say["baseline"], say["accepted"].format(count=accepted, new=len(still_open))
-    yield from _listed(say["open"], still_open, say["more"])
+    yield from _listed(say["open"], still_open, more)
 
     if not outcome.request.scan_only:
         added = [helper for helper in port.helpers if helper.owner != "project"]
@@ -109,10 +115,10 @@ def _port_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
         yield say["port"], say["files"].format(twins=twins, s=_plural(twins), added=len(added))
     kept = [f"{name}.npu" for name, ported in port.twins.items() if ported.by_hand]
     kept += [helper.path for helper in port.helpers if helper.owner == "edited"]
-    yield from _listed(say["kept"], kept, say["more"])
+    yield from _listed(say["kept"], kept, more)
 
 
-def _run_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
+def _run_rows(outcome: Outcome, report: Path | None) -> Iterator[tuple[str, str]]:
     run, table = outcome.verification, phrases(outcome.request.lang)
     if run is None:
         return
@@ -126,18 +132,29 @@ def _run_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
     for failure in run.failures:
         stage = table["stage"][failure.stage]
         yield say["failed"], table["cause"][failure.cause].format(stage=stage)
-        yield from (("", line) for line in failure.output.strip().splitlines()[-_OUTPUT_LINES:])
+        yield from (("", line) for line in _gist(failure, outcome))
     if parting := run.parting:
         place = f" ({parting.file}:{parting.line})" if parting.file else ""
         yield say["parts_at"], parting.difference.name + place
     gaps = [finding.message for finding in outcome.ledger.not_emulated]
-    yield from _listed(say["not_emulated"], gaps, say["more"])
+    yield from _listed(say["not_emulated"], gaps, say["more"] if report else None)
 
 
-def _listed(label: str, items: list[str], more: str) -> Iterator[tuple[str, str]]:
-    for index, item in enumerate(items[:_LISTED]):
+def _gist(failure: Failure, outcome: Outcome) -> list[str]:
+    """Of a traceback, the project's innermost line and the error. Of other output, its end."""
+    frames = list(_OWN_FRAME.finditer(failure.output))
+    if frames and (error := _ERROR.search(failure.output, frames[-1].end())):
+        file, line = frames[-1].groups()
+        is_twin = failure.stage.startswith("port") and file in outcome.port.twins
+        return [f"{file}{'.npu' * is_twin}:{line}", error[0]]
+    return failure.output.strip().splitlines()[-_OUTPUT_LINES:]
+
+
+def _listed(label: str, items: list[str], more: str | None) -> Iterator[tuple[str, str]]:
+    """The first few items, and `more` for the rest. With no report to refer to, all of them."""
+    for index, item in enumerate(items[:_LISTED] if more else items):
         yield "" if index else label, item
-    if len(items) > _LISTED:
+    if more and len(items) > _LISTED:
         yield "", more.format(count=len(items) - _LISTED)
 
 
