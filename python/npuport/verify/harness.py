@@ -41,15 +41,12 @@ def verify(
         raise UsageError(f"{root} is not a folder")
     if not command.strip():
         raise UsageError("the command to verify is empty")
-    gpus = gpu_count()
     options = Options(chip=chip, keep_going=True, emulate=emulate)
-    if gpus:
-        options = replace(options, devices=gpus)
     with _scratch_folder() as folder, Session(options) as session:
         runner = Runner(
             root.resolve(), port, command, folder, options.devices, steps, timeout, progress
         )
-        return _Verifier(runner, options, has_gpu=gpus > 0).verify(session)
+        return _Verifier(runner, options, gpus=gpu_count()).verify(session)
 
 
 @contextmanager
@@ -64,14 +61,22 @@ def _scratch_folder() -> Iterator[Path]:
 
 
 class _Verifier:
-    def __init__(self, runner: Runner, options: Options, *, has_gpu: bool) -> None:
+    def __init__(self, runner: Runner, options: Options, *, gpus: int) -> None:
         self._runner = runner
         self._options = options
-        self._has_gpu = has_gpu
+        self._gpus = gpus
         self._notes: list[Note] = []
 
     def verify(self, session: Session) -> Verification:
         reference, original = self._run_reference()
+        if reference.side != "cuda":
+            return self._follow(reference, original, session)
+        # The port must see as many devices as the reference did.
+        self._options = replace(self._options, devices=self._gpus)
+        with Session(self._options) as alike:
+            return self._follow(reference, original, alike)
+
+    def _follow(self, reference: Run, original: Run, session: Session) -> Verification:
         result = Verification(cast("Reference", reference.side), session.device)
         if reference.outcome.timed_out:
             return replace(result, failures=(_failure(Cause.TIMED_OUT, reference),))
@@ -106,7 +111,7 @@ class _Verifier:
         def will_do(run: Run) -> bool:
             return run.outcome.succeeded or run.outcome.timed_out
 
-        if self._has_gpu and will_do(on_gpu := self._runner.run(Stage.REFERENCE, "cuda")):
+        if self._gpus and will_do(on_gpu := self._runner.run(Stage.REFERENCE, "cuda")):
             return on_gpu, on_gpu
         original = self._runner.run(Stage.REFERENCE, "cpu")
         if will_do(original):
