@@ -64,6 +64,10 @@ def tables(repository, tmp_path_factory):
     cases.write_text(
         json.dumps([{"inputs": [{"type": "tensor", "dtype": "fp16", "shape": [1, 2]}]}])
     )
+    for name, taken in ("aclnnSign", "INT32"), ("aclnnSinh", "FLOAT"):
+        definition = write_page(checkout, name, "FLOAT", ranks="0-8") / "op_host" / "op_def.cpp"
+        definition.parent.mkdir()
+        definition.write_text(f'Input("x").ParamType(REQUIRED).DataType({{ge::DT_{taken}}});')
 
     result = run_tool(repository, checkout, output)
     assert result.returncode == 0, result.stderr
@@ -97,6 +101,8 @@ def test_a_remark_and_a_missing_dtype_narrow_one_chip(tables):
         pytest.param("aclnnErf", "float32", "3-4", id="ranks that an error confirms"),
         pytest.param("aclnnLog", "float32 float16 int8", "", id="code that takes more"),
         pytest.param("aclnnNeg", "", "2", id="a test case that passes more"),
+        pytest.param("aclnnSign", "", "0-8", id="a kernel that takes none of them"),
+        pytest.param("aclnnSinh", "float32", "0-8", id="a kernel that takes one of them"),
     ],
 )
 def test_only_what_is_sure_becomes_a_limit(tables, operator, dtypes, ranks):

@@ -42,6 +42,13 @@ def in_order(dtypes: Iterable[str]) -> list[str]:
     return sorted(dtypes, key=list(SPELLINGS).index)
 
 
+def defined(parameter: Parameter, definition: str) -> set[str]:
+    """What the kernel's definition takes for the input of this name, on any chip."""
+    words = re.findall("[A-Z]?[a-z0-9]+", parameter.name.removesuffix("Optional"))
+    entry = rf'Input\("{"_".join(words).lower()}"\)[^;]*?\.DataType\(\s*\{{([^}}]*)'
+    return named(" ".join(re.findall(entry, definition)))
+
+
 def listed(parameter: Parameter) -> set[str]:
     """The dtypes of its cell, which are those of all chips together. Empty unless it is a list."""
     cell = re.sub("（[^（）A-Z]*Tensor）", "", parameter.cells.get("数据类型", ""))

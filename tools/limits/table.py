@@ -74,11 +74,19 @@ def checked_tensors(entry: Entry) -> list[Parameter]:
 def limits_of(entry: Entry, folder: Path, source: str) -> Iterator[Limit]:
     code = code_of(entry.name, folder)
     cases = seen_in_cases(entry.name, folder)
+    definition = "".join(
+        file.read_text(encoding="utf-8", errors="replace")
+        for file in sorted(folder.glob("op_host/*_def.cpp"))
+    )
     for parameter in checked_tensors(entry):
         seen = cases[parameter.position]
         by_chip = {chip: dtypes.allowed(entry, parameter, chip, code) for chip in entry.chips}
         # A case does not say which chip it is for.
-        is_belied = not seen.dtypes & set(dtypes.SPELLINGS) <= set().union(*by_chip.values())
+        on_any_chip = set().union(*by_chip.values())
+        is_belied = not seen.dtypes & set(dtypes.SPELLINGS) <= on_any_chip
+        # An interface may cast for its kernel, but hardly every dtype that it takes.
+        if of_kernel := dtypes.defined(parameter, definition):
+            is_belied |= on_any_chip.isdisjoint(of_kernel)
         chips_by_dtypes = defaultdict(list)
         for chip in PRODUCTS.values():
             if chip in by_chip:
