@@ -10,7 +10,7 @@ from pathlib import Path
 from npuport.cli.options import positive
 
 from ..checkouts import revision
-from .judge import Records
+from .judge import Records, judge_hang
 from .outcomes import PASSING, OutcomeList
 from .supervisor import Job, supervise
 
@@ -37,6 +37,9 @@ def _parser() -> argparse.ArgumentParser:
     files = suites.add_parser("pytest", parents=[common], help="a checkout's test files")
     files.add_argument("checkout", type=Path)
     files.add_argument("paths", nargs="+", type=Path, help="files or folders within the checkout")
+    files.add_argument(
+        "--fork-ranks", action="store_true", help="spare the ranks of a test their imports"
+    )
     return parser
 
 
@@ -71,8 +74,10 @@ def _jobs(args: argparse.Namespace, listed: OutcomeList) -> Iterable[tuple[str, 
 
         return opinfo.jobs(args.dtype, args.samples, wanted, args.verbose)
 
-    from . import pytest_files
+    from . import pytest_files, ranks
 
+    if args.fork_ranks:
+        ranks.fork_in_place_of_spawn()
     checkout = args.checkout.resolve()
     files = pytest_files.files_in(checkout, args.paths)
     known: dict[str, list[str]] = {}
@@ -96,7 +101,10 @@ def main() -> None:
 
     records = Records()
     for name, job in jobs:
-        outcomes = list(supervise(name, job, args.timeout, args.verbose))
+        outcomes = []
+        for outcome in supervise(name, job, args.timeout, args.verbose):
+            findings = records.take()
+            outcomes.append(judge_hang(outcome, findings) if outcome.kind == "hang" else outcome)
         records.clear()
         if outcomes:
             listed.outcomes.pop(name, None)  # An earlier failure of the job as a whole.

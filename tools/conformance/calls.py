@@ -75,7 +75,7 @@ def plain(op: OpInfo, sample: SampleInput, move: Move) -> list[Any]:
     # Eighths, which every dtype holds exactly.
     source = torch.Generator().manual_seed(0)
     weights = [torch.randint(-8, 9, out.shape, generator=source) / 8 for out in outputs]
-    weights = [move(weight.to(out.dtype)) for weight, out in zip(weights, outputs, strict=True)]
+    weights = [w.to(out.dtype).to(out.device) for w, out in zip(weights, outputs, strict=True)]
     return [result, torch.autograd.grad(outputs, inputs, weights, materialize_grads=True)]
 
 
@@ -92,9 +92,14 @@ def into_out(op: OpInfo, sample: SampleInput, move: Move) -> list[Any]:
         result = op(*args, **kwargs)
         out = tree_map_only(torch.Tensor, lambda t: move(_spread(torch.ones_like(t))), result)
         before = [(tensor.stride(), _gaps(tensor)) for tensor in _tensors(out)]
-        args, kwargs = _arguments(op, sample, move)
-        op(*args, **kwargs, out=tuple(out) if isinstance(out, tuple) else out)
-    # An operator may lay its output out anew, on the CPU too. That output has no gaps any more.
+        if move("cpu") == "cpu":
+            # Some CPU kernels ignore an output's strides, and tril then writes past its end.
+            for tensor, value in zip(_tensors(out), _tensors(result), strict=True):
+                tensor.copy_(value)
+        else:
+            args, kwargs = _arguments(op, sample, move)
+            op(*args, **kwargs, out=tuple(out) if isinstance(out, tuple) else out)
+    # An operator may lay its output out anew. That output has no gaps any more.
     return [
         (tensor, gaps if tensor.stride() == strides else torch.full_like(gaps.cpu(), _FILLER))
         for tensor, (strides, gaps) in zip(_tensors(out), before, strict=True)

@@ -18,6 +18,7 @@ _OWN_REFUSAL = re.compile(
     r"ERR0\d00[1237] |Could not run '\S+' with arguments from the '\w*(?i:npu)"
 )
 _OPERATOR_ERROR = re.compile(r"\baclnn\w+(, argument \w+)?: .+")
+_TELL_OF_A_DIFFERENCE = ("silent-float32", "gelu-form", "other-result")
 _FOLDERS = re.compile(r"(?<![\w)\]])\.{0,2}/(?:[\w.+-]+/)+")
 _LONGEST_DETAIL = 200
 
@@ -48,6 +49,7 @@ class Records:
         if self._folder is not None:
             for path in self._folder.glob("*.findings"):
                 path.unlink()
+        self._earlier.clear()
 
 
 def one_line(text: str) -> str:
@@ -60,17 +62,36 @@ def judge_success(case: str, findings: Sequence[Finding]) -> Outcome:
     return Outcome(case, "fallback" if moved else "pass", " ".join(sorted(moved)))
 
 
-def judge_error(case: str, error: BaseException, findings: Sequence[Finding]) -> Outcome:
-    text = str(error)
-    if isinstance(error, AssertionError):
-        if "not float64" in text and any("float64" in found.rule for found in findings):
-            return Outcome(case, "refused", "float64 becomes float32, which the run reports")
-        return Outcome(case, "wrong", one_line(text))
+def judge_difference(case: str, error: AssertionError, findings: Sequence[Finding]) -> Outcome:
+    """For a result that is not the CPU's. `findings` are those of that very call."""
+    rules = sorted({found.rule for found in findings if found.rule in _TELL_OF_A_DIFFERENCE})
+    if rules:
+        return Outcome(case, "reported", one_line(f"{error} ({', '.join(rules)})"))
+    return Outcome(case, "wrong", one_line(str(error)))
+
+
+def _judge_by_findings(case: str, findings: Sequence[Finding]) -> Outcome | None:
     for found in reversed(findings):
         if is_not_emulated(found):
             return Outcome(case, "not-emulated", found.message.split(" is not emulated")[0])
         if is_refusal(found):
             return Outcome(case, "refused", one_line(found.message))
+    return None
+
+
+def judge_hang(hang: Outcome, findings: Sequence[Finding]) -> Outcome:
+    """A test waits for ever for the result of a rank that raised. Only its findings say why."""
+    return _judge_by_findings(hang.case, findings) or hang
+
+
+def judge_error(case: str, error: BaseException, findings: Sequence[Finding]) -> Outcome:
+    text = str(error)
+    if isinstance(error, AssertionError):
+        return Outcome(case, "wrong", one_line(text))
+    if recorded := _judge_by_findings(case, findings):
+        return recorded
+    if isinstance(error, OSError) and "libop_plugin_atb.so" in str(error.__cause__):
+        return Outcome(case, "not-emulated", "the ATB library")
     if _OWN_REFUSAL.search(text):
         return Outcome(case, "refused", "torch_npu: " + one_line(text.split(". ")[0]))
     if ours := _OPERATOR_ERROR.search(text):

@@ -12,7 +12,7 @@ from torch.testing._internal.opinfo.core import OpInfo, SampleInput
 
 from .calls import CALLS, Call, Move, mover
 from .compare import TOLERANCES, check_forms, check_values, on_host
-from .judge import Records, judge_error, judge_success
+from .judge import Records, judge_difference, judge_error, judge_success
 from .outcomes import KINDS, Outcome
 from .supervisor import Channel, Job
 
@@ -30,8 +30,8 @@ def _samples(op: OpInfo, dtype: torch.dtype, most: int) -> list[SampleInput]:
     return [samples[index] for index in sorted(chosen)]
 
 
-def _reference(run: Callable[[Move], object], move: Move, seed: int = 0) -> list[torch.Tensor]:
-    """The CPU's values. There are none if the CPU cannot make the call."""
+def _values(run: Callable[[Move], object], move: Move, seed: int = 0) -> list[torch.Tensor]:
+    """What a call gives. There are no values if it raises."""
     torch.default_generator.manual_seed(seed)
     try:
         return on_host(run(move))
@@ -42,7 +42,7 @@ def _reference(run: Callable[[Move], object], move: Move, seed: int = 0) -> list
 def _check(op: OpInfo, sample: SampleInput, call: Call, dtype: torch.dtype) -> bool:
     """Whether there was anything to compare. Raises AssertionError for a wrong value."""
     run = functools.partial(call, op, sample)
-    if not (expected := _reference(run, mover("cpu"))):
+    if not (expected := _values(run, mover("cpu"))):
         return False
     actual = on_host(run(mover("npu")))
     check_forms(actual, expected)
@@ -50,10 +50,10 @@ def _check(op: OpInfo, sample: SampleInput, call: Call, dtype: torch.dtype) -> b
         return True
     widen = mover("cpu", {dtype: torch.float64 if dtype == torch.float32 else torch.float32})
     try:
-        check_values(actual, expected, TOLERANCES[dtype], lambda: _reference(run, widen))
+        check_values(actual, expected, TOLERANCES[dtype], lambda: _values(run, widen))
     except AssertionError:
         # The NPU has a generator of its own, so only the form of a random result can agree.
-        draws = (_reference(run, mover("cpu"), 1 + n) for n in range(_SEEDS_TO_SHOW_RANDOMNESS))
+        draws = (_values(run, mover("cpu"), 1 + n) for n in range(_SEEDS_TO_SHOW_RANDOMNESS))
         same = functools.partial(torch.allclose, rtol=0, atol=0, equal_nan=True)
         if all(all(map(same, draw, expected)) for draw in draws):
             raise
@@ -69,7 +69,12 @@ def _outcome(op: OpInfo, dtype: torch.dtype, most: int, records: Records, verbos
                 compared |= _check(op, sample, call, dtype)
             except Exception as error:
                 findings += (latest := records.take())
-                outcome = judge_error(op.full_name, error, latest)
+                if isinstance(error, AssertionError):
+                    # Once more, as a finding of an earlier sample must not excuse this one.
+                    _values(functools.partial(call, op, sample), mover("npu"))
+                    outcome = judge_difference(op.full_name, error, records.take())
+                else:
+                    outcome = judge_error(op.full_name, error, latest)
                 outcomes.append(outcome._replace(detail=f"{call.__name__}: {outcome.detail}"))
                 if verbose:
                     print(op.full_name, call.__name__, sample.summary(), outcome.detail, sep="\n  ")

@@ -10,7 +10,10 @@ from ..checkouts import write_table
 FORMAT = "1"
 
 # From best to worst. A case with several calls gets the worst of theirs.
-KINDS = ("skip", "pass", "fallback", "refused", "not-emulated", "fail", "wrong", "hang", "crash")
+KINDS = (
+    *("skip", "pass", "fallback", "refused", "reported", "not-emulated"),
+    *("fail", "wrong", "hang", "crash"),
+)
 PASSING = ("pass", "fallback")
 
 
