@@ -82,5 +82,8 @@ def test_the_map_marks_the_module_and_the_step_that_parted(browser, project, lan
 
     assert texts(browser, "th[scope=row]") == [*(f"block{n}" for n in range(11, 50)), HOSTILE]
     assert texts(browser, "tr:has(.over) td") == ["", "", "✕"]
+    [cell], [frame] = find(browser, ".over"), find(browser, ".scroll")
+    assert 0 < cell.rect["y"] - frame.rect["y"] < frame.rect["height"] - cell.rect["height"]
+    assert texts(browser, ".gist") == texts(browser, "details:not([open]) pre") == [HOSTILE]
     assert find(browser, "#status.failed")
     assert not find(browser, "img")

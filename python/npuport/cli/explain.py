@@ -4,10 +4,13 @@ import argparse
 import difflib
 import textwrap
 
+from rich.console import Group
+from rich.table import Column, Table
+
 from npuport.errors import UsageError
 from npuport.review.catalogue import explanations
 from npuport.review.phrases import phrases
-from npuport.review.terminal import plain_console
+from npuport.review.terminal import plain_console, print_trimmed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,9 +33,10 @@ def run(args: argparse.Namespace) -> int:
 
     rule, say = rules[name], phrases(args.lang)["explain"]
     console.print(f"{rule.name}: {rule.title}", style="bold")
-    console.print("", rule.problem, "", sep="\n")
+    steps = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 1))
     for number, step in enumerate(rule.steps, 1):
-        console.print(f"{number}. {step}")
+        steps.add_row(f"{number}.", step)
+    print_trimmed(console, Group("", rule.problem, "", steps))
     for heading, code in ((say["before"], rule.before), (say["after"], rule.after)):
         if code:
             console.print(f"\n{heading}", style="bold")

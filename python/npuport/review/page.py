@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from npuport import __version__
 from npuport.review import TEMPLATES, figures
+from npuport.review.gist import gist
 from npuport.review.ledger import State
 from npuport.review.markdown import visible
 from npuport.review.outcome import Outcome
@@ -42,6 +43,7 @@ def render(outcome: Outcome) -> bytes:
         states=get_args(State),
         counts=counts,
         totals=totals,
+        gist=gist,
         side_by_side=figures.side_by_side,
         heat=figures.heat_map(run.differences, run.parting) if run else None,
         shades=figures.SHADES,

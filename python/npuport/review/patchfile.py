@@ -22,10 +22,11 @@ def render(outcome: Outcome) -> bytes:
         and helper.role not in (*SCRIPTS, REQUIREMENTS)
         and is_used(helper, outcome.scan)
     }
-    return b"".join(line for name, new in files.items() for line in _diff(port.root, name, new))
+    return b"".join(line for name, new in files.items() for line in file_diff(port.root, name, new))
 
 
-def _diff(root: Path, name: str, new: bytes) -> Iterator[bytes]:
+def file_diff(root: Path, name: str, new: bytes) -> Iterator[bytes]:
+    """The lines of a patch that gives a file, which need not exist, this content."""
     exists = (root / name).is_file()
     old = (root / name).read_bytes() if exists else b""
     # git ends a line at a line feed alone, where splitlines would also end one at a return.

@@ -1,35 +1,37 @@
 """What a review shows in the terminal: its progress, then a summary."""
 
 import os
-import re
 import shlex
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from npuport.review.gist import gist
 from npuport.review.job import Progress
 from npuport.review.markdown import visible
 from npuport.review.outcome import Outcome
 from npuport.review.phrases import percent, phrases
-from npuport.verify import Failure
 
 _COLOURS = {"full": "green", "partial": "yellow", "failed": "red"}
 _LISTED = 5
-_OUTPUT_LINES = 6
-# A run's output names the project's files by relative paths. The error follows the last frame.
-_OWN_FRAME = re.compile(r'File "([^/<"][^"]*)", line (\d+)')
-_ERROR = re.compile(r"^(?:\[rank\d+\]: )?[\w.]+(?::|$).*", re.MULTILINE)
 
 
 def plain_console(*, stderr: bool = False) -> Console:
     """A console that reads nothing in a project's text as markup."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def print_trimmed(console: Console, content: RenderableType) -> None:
+    """Rich pads a grid's cells and its wrapped lines, which leaves trailing blanks in a log."""
+    with console.capture() as capture:
+        console.print(content)
+    console.file.write("".join(f"{line.rstrip()}\n" for line in capture.get().splitlines()))
 
 
 @contextmanager
@@ -78,10 +80,7 @@ def show_summary(console: Console, outcome: Outcome, report: Path | None) -> Non
         rows.append((say["next"], f"npuport apply {shlex.quote(_short(outcome.port.root))}"))
     for label, value in rows:
         grid.add_row(label, Text(visible(value)))
-    with console.capture() as capture:
-        console.print(Padding(grid, (0, 0, 0, 2), expand=False))
-    # A grid pads every cell, which leaves trailing blanks in a log.
-    console.file.write("".join(f"{line.rstrip()}\n" for line in capture.get().splitlines()))
+    print_trimmed(console, Padding(grid, (0, 0, 0, 2), expand=False))
 
 
 def _port_rows(outcome: Outcome, report: Path | None) -> Iterator[tuple[str, str]]:
@@ -132,22 +131,12 @@ def _run_rows(outcome: Outcome, report: Path | None) -> Iterator[tuple[str, str]
     for failure in run.failures:
         stage = table["stage"][failure.stage]
         yield say["failed"], table["cause"][failure.cause].format(stage=stage)
-        yield from (("", line) for line in _gist(failure, outcome))
+        yield from (("", line) for line in gist(failure, outcome))
     if parting := run.parting:
         place = f" ({parting.file}:{parting.line})" if parting.file else ""
         yield say["parts_at"], parting.difference.name + place
     gaps = [finding.message for finding in outcome.ledger.not_emulated]
     yield from _listed(say["not_emulated"], gaps, say["more"] if report else None)
-
-
-def _gist(failure: Failure, outcome: Outcome) -> list[str]:
-    """Of a traceback, the project's innermost line and the error. Of other output, its end."""
-    frames = list(_OWN_FRAME.finditer(failure.output))
-    if frames and (error := _ERROR.search(failure.output, frames[-1].end())):
-        file, line = frames[-1].groups()
-        is_twin = failure.stage.startswith("port") and file in outcome.port.twins
-        return [f"{file}{'.npu' * is_twin}:{line}", error[0]]
-    return failure.output.strip().splitlines()[-_OUTPUT_LINES:]
 
 
 def _listed(label: str, items: list[str], more: str | None) -> Iterator[tuple[str, str]]:

@@ -24,3 +24,14 @@ form.addEventListener("input", filter);
 form.addEventListener("change", filter);
 form.addEventListener("submit", (event) => event.preventDefault());
 filter();
+
+// The map scrolls, and the first cell that is over its tolerance must not be out of sight.
+const over = document.querySelector("td.over");
+if (over) {
+  const map = over.closest(".scroll");
+  const [cell, frame] = [over, map].map((element) => element.getBoundingClientRect());
+  map.scrollBy(
+    Math.max(0, cell.right + 40 - frame.right),
+    Math.max(0, cell.bottom + 60 - frame.bottom),
+  );
+}

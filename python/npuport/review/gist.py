@@ -1,0 +1,21 @@
+"""The few lines that matter in what a failed run printed."""
+
+import re
+
+from npuport.review.outcome import Outcome
+from npuport.verify import Failure
+
+_OUTPUT_LINES = 6
+# A run's output names the project's files by relative paths. The error follows the last frame.
+_OWN_FRAME = re.compile(r'File "([^/<"][^"]*)", line (\d+)')
+_ERROR = re.compile(r"^(?:\[rank\d+\]: )?[\w.]+(?::|$).*", re.MULTILINE)
+
+
+def gist(failure: Failure, outcome: Outcome) -> list[str]:
+    """Of a traceback, the project's innermost line and the error. Of other output, its end."""
+    frames = list(_OWN_FRAME.finditer(failure.output))
+    if frames and (error := _ERROR.search(failure.output, frames[-1].end())):
+        file, line = frames[-1].groups()
+        is_twin = failure.stage.startswith("port") and file in outcome.port.twins
+        return [f"{file}{'.npu' * is_twin}:{line}", error[0]]
+    return failure.output.strip().splitlines()[-_OUTPUT_LINES:]
