@@ -21,17 +21,20 @@ def table(rows):
     return f"<table>\n{cells}</table>"
 
 
-def write_page(checkout, name, dtypes, *, ranks="-", usage="-", remarks="", errors=()):
+def write_page(
+    checkout, name, dtypes, *, ranks="-", usage="-", remarks="", errors=(), name_of_input="x"
+):
     rows = [
-        ["x", "输入", "-", usage, dtypes, "ND", ranks],
+        [name_of_input, "输入", "-", usage, dtypes, "ND", ranks],
         ["y", "输出", "-", "-", dtypes, "ND", "-"],
     ]
     page = checkout / "kind" / name / "docs" / f"{name}.md"
     page.parent.mkdir(parents=True)
     page.write_text(
         f"## 产品支持情况\n{PRODUCTS}\n## 函数原型\n"
-        f"aclnnStatus {name}GetWorkspaceSize(const aclTensor* x, aclTensor* y, uint64_t* size, "
-        f"aclOpExecutor** executor)\n\n## {name}GetWorkspaceSize\n\n{table([HEADINGS, *rows])}\n\n"
+        f"aclnnStatus {name}GetWorkspaceSize(const aclTensor* {name_of_input}, aclTensor* y, "
+        "uint64_t* size, aclOpExecutor** executor)\n"
+        f"\n## {name}GetWorkspaceSize\n\n{table([HEADINGS, *rows])}\n\n"
         f"{remarks}\n\n- **返回值**\n\n{table([[error] for error in errors])}\n",
         encoding="utf-8",
     )
@@ -54,6 +57,8 @@ def tables(repository, tmp_path_factory):
     write_page(checkout, "aclnnTan", "FLOAT", ranks="3-4")
     write_page(checkout, "aclnnErf", "FLOAT", ranks="3-4", errors=["x不是3维或4维"])
     write_page(checkout, "aclnnExp", "FLOAT", usage="尾轴是偶数且不超过512")
+    write_page(checkout, "aclnnCosh", "UINT64", name_of_input="deqScale")
+    write_page(checkout, "aclnnAcos", "UINT64")
     write_page(checkout, "aclnnNeverCalled", "FLOAT")
     code = write_page(checkout, "aclnnLog", "FLOAT、FLOAT16") / "op_api" / "aclnn_log.cpp"
     code.parent.mkdir()
@@ -101,6 +106,8 @@ def test_a_remark_and_a_missing_dtype_narrow_one_chip(tables):
         pytest.param("aclnnErf", "float32", "3-4", id="ranks that an error confirms"),
         pytest.param("aclnnLog", "float32 float16 int8", "", id="code that takes more"),
         pytest.param("aclnnNeg", "", "2", id="a test case that passes more"),
+        pytest.param("aclnnCosh", "int64 uint64", "", id="a packed scale"),
+        pytest.param("aclnnAcos", "uint64", "", id="another uint64"),
         pytest.param("aclnnSign", "", "0-8", id="a kernel that takes none of them"),
         pytest.param("aclnnSinh", "float32", "0-8", id="a kernel that takes one of them"),
     ],

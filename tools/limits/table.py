@@ -91,6 +91,8 @@ def limits_of(entry: Entry, folder: Path, source: str) -> Iterator[Limit]:
         for chip in PRODUCTS.values():
             if chip in by_chip:
                 allowed = set() if is_belied else by_chip[chip] - lacking(chip)
+                if "uint64" in allowed and "scale" in parameter.name.lower():
+                    allowed.add("int64")  # That is how npu_trans_quant_param gives a packed scale.
                 chips_by_dtypes[" ".join(dtypes.in_order(allowed))].append(chip)
         leader, instead = dtypes.follows(entry, parameter) or (None, set())
         ranks = shapes.ranks(entry, parameter, code)
