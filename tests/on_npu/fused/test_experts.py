@@ -60,3 +60,35 @@ def test_rows_quantised_on_the_fly_multiply_to_nearly_the_same():
         rows, weight.npu(), scale.npu(), pertoken_scale=row_scale, output_dtype=torch.float16
     )
     assert_close(got.cpu().float(), x.float() @ (weight * scale), rtol=0, atol=0.15)
+
+
+def test_an_expert_drops_what_passes_its_capacity_and_pads_the_rest():
+    x, experts = torch.randn(4, WIDTH), torch.tensor([[2], [2], [0], [2]], dtype=torch.int32)
+    routed, places, counts, _ = torch_npu.npu_moe_init_routing_v2(
+        x.npu(),
+        experts.npu(),
+        expert_capacity=2,
+        expert_num=3,
+        drop_pad_mode=1,
+        expert_tokens_num_type=1,
+        expert_tokens_num_flag=True,
+        active_expert_range=[0, 3],
+    )
+    want = torch.zeros(3, 2, WIDTH)
+    want[0, 0], want[2] = x[2], x[:2]
+    assert torch.equal(routed.cpu(), want)
+    assert (places.tolist(), counts.tolist()) == ([4, 5, 0, -1], [1, 0, 3])
+
+
+@pytest.mark.parametrize(
+    "tokens", [{"expert_tokens": [4, 0, 6]}, {"expert_tokens_index": [4, 4, 10]}]
+)
+def test_a_feed_forward_block_gives_each_expert_its_rows(tokens):
+    x, bias = torch.randn(TOKENS, WIDTH).half(), torch.randn(3, WIDTH).half()
+    up, down = (torch.randn(2, 3, WIDTH, WIDTH) / 6).half()
+    got = torch_npu.npu_ffn(
+        x.npu(), up.npu(), down.npu(), "relu", bias1=bias.npu(), inner_precise=1, **tokens
+    )
+    own = torch.tensor([0] * 4 + [2] * 6)
+    hidden = (x.float()[:, None] @ up.float()[own] + bias[own, None]).relu()
+    assert_close(got.cpu().float(), (hidden @ down.float()[own])[:, 0], rtol=1e-2, atol=1e-2)

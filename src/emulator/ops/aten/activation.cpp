@@ -63,13 +63,21 @@ OPERATOR(aclnnEluBackward, In grad, Scalar alpha, Scalar scale, Scalar input_sca
 OPERATOR(aclnnCelu, In self, Scalar alpha, Out out) { out = at::celu(self, alpha); }
 OPERATOR(aclnnInplaceCelu, InOut self, Scalar alpha) { at::celu_(self, alpha); }
 
-OPERATOR(aclnnGelu, In self, Out out) { at::gelu_out(out, self); }
+// ATen's GELU kernels ignore the strides of their output.
 OPERATOR(aclnnGeluV2, In self, int64_t approximate, Out out) {
-  at::gelu_out(out, self, approximate == 0 ? "none" : "tanh");
+  const Text form = approximate == 0 ? "none" : "tanh";
+  if (!out.can_take_result_of(self)) return out.store(at::gelu(self, form));
+  at::gelu_out(out, self, form);
 }
-OPERATOR(aclnnGeluBackward, In grad, In self, Out out) { at::gelu_backward_out(out, grad, self); }
 OPERATOR(aclnnGeluBackwardV2, In grad, In self, Text approximate, Out out) {
+  if (!out.can_take_result_of(self)) return out.store(at::gelu_backward(grad, self, approximate));
   at::gelu_backward_out(out, grad, self, approximate);
+}
+
+// These have one form, and we take the exact one. Their pages disagree: tanh forward, erf backward.
+OPERATOR(aclnnGelu, In self, Out out) { aclnnGeluV2_body(self, 0, std::move(out)); }
+OPERATOR(aclnnGeluBackward, In grad, In self, Out out) {
+  aclnnGeluBackwardV2_body(grad, self, "none", std::move(out));
 }
 
 OPERATOR(aclnnSigmoid, In self, Out out) { at::sigmoid_out(out, self); }

@@ -1,6 +1,6 @@
 // A mixture of experts: choosing a token's experts, sorting tokens by expert, and putting them
 // back.
-#include "emulator/ops/operator.h"
+#include "emulator/ops/fused/quantization.h"
 
 namespace npuport::ops {
 namespace {
@@ -29,6 +29,33 @@ at::Tensor rows_at(In rows, In positions) {
 void store_first(const Output& out, In rows) {
   const int64_t count = std::min(out.size(0), rows.size(0));
   Output{out.slice(0, 0, count)}.store(rows.slice(0, 0, count));
+}
+
+/// What the routing operators do to the rows that they hand on.
+enum class Quantisation : int64_t { none = -1, fixed, dynamic };
+
+/// `experts` has the expert of each row, whose own `scale` smooths it if each has one.
+void store_routed(In rows, In experts, Quantisation how, MaybeIn scale, MaybeIn offset,
+                  const Output& routed, const Output& routed_scale) {
+  const Output out{routed.view({-1, rows.size(1)}).narrow(0, 0, rows.size(0))};
+  if (how == Quantisation::none) return out.store(rows);
+  if (how == Quantisation::fixed) {
+    require(scale.has_value(), "a static quantisation needs a scale");
+    return store_quantised(offset ? wide(rows) * *scale + *offset : wide(rows) * *scale, out);
+  }
+  if (how != Quantisation::dynamic) not_emulated("with this quantisation");
+  at::Tensor values = rows.to(at::kFloat);
+  if (scale) values = values * (scale->size(0) == 1 ? *scale : scale->index({experts}));
+  quantise_rows(values, out, Output{routed_scale.narrow(0, 0, rows.size(0))});
+}
+
+/// The choice that fills each of the experts' slots, or `experts.numel()` for an empty slot.
+at::Tensor slots_of(In experts, In order, int64_t expert_count, int64_t capacity) {
+  const at::Tensor sorted = experts.index({order});
+  const at::Tensor turn = at::arange(order.numel()) - at::searchsorted(sorted, sorted);
+  const at::Tensor fits = turn.lt(capacity);
+  return at::full({expert_count * capacity}, experts.numel(), order.options())
+      .index_put_({(sorted * capacity + turn).index({fits})}, order.index({fits}));
 }
 
 }  // namespace
@@ -86,26 +113,61 @@ OPERATOR(aclnnMoeInitRouting, Moved x, In rows, In experts, int64_t active, Out 
   sorted_experts = experts.flatten().index({order});
 }
 
+/// `count_form` is 0 for no counts, 1 for their running sum and 2 for each expert's own.
+OPERATOR(aclnnMoeInitRoutingQuantV2, In x, In experts, MaybeIn scale, MaybeIn offset,
+         int64_t active, int64_t capacity, int64_t expert_count, int64_t pads, int64_t count_form,
+         bool counts_before_capacity, int64_t is_dynamic, Out routed, Out places, MaybeOut counts,
+         MaybeOut counts_before, MaybeOut routed_scale) {
+  if (pads != 0) not_emulated("with a capacity for each expert");
+  const at::Tensor flat = experts.flatten().to(at::kLong), order = order_of(experts);
+  const at::Tensor kept = order.slice(0, 0, routed.size(0));
+  store_routed(x.index({kept.div(experts.size(-1), "floor")}), flat.index({kept}),
+               is_dynamic != 0 ? Quantisation::dynamic : Quantisation::fixed, scale, offset, routed,
+               routed_scale);
+  places = places_of(order);
+  const at::Tensor each = at::bincount(flat, {}, expert_count);
+  if (count_form != 0) counts = count_form == 1 ? each.cumsum(0) : each;
+}
+
 OPERATOR(aclnnMoeInitRoutingV3, Moved x, In experts, MaybeIn scale, MaybeIn offset, int64_t active,
          int64_t capacity, int64_t expert_count, int64_t pads, int64_t count_form,
          bool counts_tokens, int64_t quantisation, Ints own_experts, int64_t gives_sources,
          Out routed, Out places, MaybeOut counts, MaybeOut routed_scale) {
-  if (pads != 0) not_emulated("with a capacity for each expert");
-  if (quantisation != -1) not_emulated("with quantisation");
+  const auto how = static_cast<Quantisation>(quantisation);
+  if (how != Quantisation::none) check_written(x);
   const int64_t first = own_experts.empty() ? 0 : own_experts[0];
   const int64_t end = own_experts.empty() ? expert_count : own_experts[1];
   const at::Tensor flat = experts.flatten().to(at::kLong);
   const at::Tensor is_own = flat.ge(first) & flat.lt(end);
   const at::Tensor order = order_of(flat.masked_fill(flat.lt(first), INT32_MAX));
   const at::Tensor kept = order.slice(0, 0, is_own.sum().item<int64_t>());
-  const at::Tensor tokens = kept.div(experts.size(-1), "floor");
-  store_first(routed, x.index({tokens}));
-  if (scale) store_first(routed_scale, scale->index({tokens}));
-  places = gives_sources != 0 ? order : places_of(order).masked_fill(~is_own, -1);
+  const auto route = [&](In source, In choices, In own, MaybeIn source_scale) {
+    const at::Tensor tokens = choices.div(experts.size(-1), "floor");
+    store_routed(source.index({tokens}), own, how, scale, offset, routed, routed_scale);
+    if (source_scale && how == Quantisation::none)
+      store_first(routed_scale, source_scale->index({tokens}));
+  };
+  if (pads != 0) {
+    // An empty slot takes a token of zeros that follows the last.
+    const auto padded = [](In rows) {
+      return at::cat({rows, rows.new_zeros(rows.sizes().slice(1)).unsqueeze(0)});
+    };
+    const at::Tensor slots = slots_of(flat, kept, expert_count, capacity);
+    const at::Tensor numbers = at::arange(slots.numel());
+    route(padded(x), slots, numbers.floor_divide(capacity),
+          scale ? std::optional(padded(*scale)) : std::nullopt);
+    places = at::full({flat.numel() + 1}, -1, numbers.options())
+                 .index_put_({slots}, numbers)
+                 .slice(0, 0, -1);
+  } else {
+    const at::Tensor taken = kept.slice(0, 0, routed.size(0));
+    route(x, taken, flat.index({taken}) - first, scale);
+    places = gives_sources != 0 ? order : places_of(order).masked_fill(~is_own, -1);
+  }
   if (!counts_tokens) return;
 
   const at::Tensor each = at::bincount(flat.index({kept}) - first, {}, end - first);
-  if (count_form != 2) return counts.store(count_form == 0 ? each.cumsum(0) : each);
+  if (count_form != 2) return counts.store(count_form == 0 && pads == 0 ? each.cumsum(0) : each);
   const at::Tensor used = each.nonzero().flatten();
   counts.zero_();
   store_first(counts, at::stack({used + first, each.index({used})}, 1));

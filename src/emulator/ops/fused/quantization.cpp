@@ -1,5 +1,7 @@
 #include "emulator/ops/fused/quantization.h"
 
+#include "emulator/ops/fused/cache.h"
+
 namespace npuport::ops {
 
 at::Tensor rounded_to(In values, Dtype dtype) {
@@ -14,6 +16,42 @@ at::Tensor unpacked_scale(In scale) {
   return scale.view(at::kLong).to(at::kInt).view(at::kFloat);
 }
 
+void store_quantised(In values, const Output& out) {
+  if (out.scalar_type() != at::kInt || out.sizes() == values.sizes())
+    return out.store(rounded_to(values, out.scalar_type()));
+  const at::Tensor nibbles = values.round().clamp_(-8, 7).to(at::kLong) & 0xF;
+  out.store(
+      nibbles.unflatten(-1, {out.size(-1), 8}).bitwise_left_shift(at::arange(0, 32, 4)).sum(-1));
+}
+
+void quantise_rows(In values, const Output& out, const Output& scale, const Output& offset) {
+  if (out.is_floating_point() || out.scalar_type() == at::kByte) not_emulated("for a float result");
+  const int64_t largest = out.scalar_type() == at::kInt ? 7 : 127;
+  const at::Tensor top = values.amax(-1, true);
+  const at::Tensor step = offset.defined() ? (top - values.amin(-1, true)) / (2 * largest + 1)
+                                           : values.abs().amax(-1, true) / largest;
+  const at::Tensor shift = offset.defined() ? largest - top / step : at::zeros_like(top);
+  store_quantised((values / step + shift).nan_to_num(0), out);
+  scale.store_reshaped(step);
+  offset.store_reshaped(shift);
+}
+
+at::Tensor by_group(In table, In ends, In x) {
+  const at::Tensor rows = at::arange(x.numel() / std::max<int64_t>(x.size(-1), 1), ends.options());
+  const at::Tensor groups = at::searchsorted(ends, rows, /*out_int32=*/false, /*right=*/true);
+  at::DimVector shape(x.sizes());
+  shape.back() = table.dim() > 1 ? table.size(-1) : 1;
+  return wide(table).index({groups.clamp_max(table.size(0) - 1)}).view(shape);
+}
+
+at::Tensor unpacked_int4(In packed, int64_t axis) {
+  if (packed.scalar_type() != at::kInt) return packed;
+  // Each is moved to the top and back, which extends its sign.
+  const at::Tensor at_top = packed.movedim(axis, -1).unsqueeze(-1).bitwise_left_shift(
+      at::arange(28, -1, -4, packed.options()));
+  return at_top.bitwise_right_shift(28).to(at::kChar).flatten(-2).movedim(-1, axis);
+}
+
 /// The chip keeps 19 bits of the scale, sets bit 46, and has 9 bits for the offset below that.
 OPERATOR(aclnnTransQuantParamV2, In scale, MaybeIn offset, Out out) {
   at::Tensor bits = (scale.contiguous().view(at::kInt).to(at::kLong) & 0xFFFFE000) | int64_t{1}
@@ -22,6 +60,14 @@ OPERATOR(aclnnTransQuantParamV2, In scale, MaybeIn offset, Out out) {
     bits =
         bits | at::bitwise_left_shift(offset->round().clamp(-256, 255).to(at::kLong) & 0x1FF, 37);
   Output{out.view(at::kLong)}.store_reshaped(bits);
+}
+
+/// With `rounds`, the scale goes to the nearest value of 19 bits.
+OPERATOR(aclnnTransQuantParamV3, In scale, MaybeIn offset, int64_t rounds, Out out) {
+  const at::Tensor bits = scale.contiguous().view(at::kInt);
+  const at::Tensor half =
+      rounds != 0 ? (bits.bitwise_right_shift(13) & 1) + 0xFFF : at::zeros_like(bits);
+  aclnnTransQuantParamV2_body((bits + half).view(at::kFloat), offset, std::move(out));
 }
 
 namespace {
@@ -34,19 +80,6 @@ at::Tensor along(In values, In x, int64_t axis) {
   return wide(values).reshape(shape);
 }
 
-void quantise_rows(In x, MaybeIn smoothing, const Output& out, const Output& scale,
-                   const Output& offset) {
-  if (out.scalar_type() != at::kChar) not_emulated("for another result than int8");
-  const at::Tensor values = smoothing ? wide(x) * *smoothing : wide(x);
-  const at::Tensor top = values.amax(-1, true);
-  const at::Tensor step =
-      offset.defined() ? (top - values.amin(-1, true)) / 255 : values.abs().amax(-1, true) / 127;
-  const at::Tensor shift = offset.defined() ? 127 - top / step : at::zeros_like(top);
-  out.store(rounded_to((values / step + shift).nan_to_num(0), at::kChar));
-  scale.store_reshaped(step);
-  offset.store_reshaped(shift);
-}
-
 }  // namespace
 
 OPERATOR(aclnnQuantize, In x, In scale, MaybeIn offset, DataType dtype, int32_t axis, Out out) {
@@ -56,29 +89,39 @@ OPERATOR(aclnnQuantize, In x, In scale, MaybeIn offset, DataType dtype, int32_t 
 
 OPERATOR(aclnnAscendQuantV3, In x, In scale, MaybeIn offset, bool squares, Text rounding,
          DataType dtype, int32_t axis, Out out) {
-  if (rounding != "round" || out.sizes() != x.sizes())
-    not_emulated("with this rounding or packing");
+  if (rounding != "round") not_emulated("with this rounding");
   const at::Tensor scaled = wide(x) * along(scale, x, axis).pow(squares ? 2 : 1);
-  out = rounded_to(offset ? scaled + along(*offset, x, axis) : scaled, out.scalar_type());
+  store_quantised(offset ? scaled + along(*offset, x, axis) : scaled, out);
 }
 
 OPERATOR(aclnnAscendAntiQuant, In x, In scale, MaybeIn offset, DataType dtype, bool squares,
          Out out) {
-  if (out.sizes() != x.sizes()) not_emulated("with packed int4");
-  out = (offset ? x.to(at::kFloat) + *offset : x.to(at::kFloat)) * wide(scale).pow(squares ? 2 : 1);
+  const at::Tensor values = unpacked_int4(x).to(at::kFloat);
+  out = (offset ? values + *offset : values) * wide(scale).pow(squares ? 2 : 1);
 }
 
 OPERATOR(aclnnDynamicQuant, In x, MaybeIn smoothing, Out out, Out scale) {
-  quantise_rows(x, smoothing, out, scale, {});
+  quantise_rows(smoothing ? wide(x) * *smoothing : wide(x), out, scale);
 }
 
 OPERATOR(aclnnDynamicQuantV2, In x, MaybeIn smoothing, MaybeIn group_ends, DataType dtype, Out out,
          Out scale, MaybeOut offset) {
-  if (!group_ends || !smoothing) return quantise_rows(x, smoothing, out, scale, offset);
-  const at::Tensor rows = at::arange(x.numel() / x.size(-1), group_ends->options());
-  const at::Tensor groups =
-      at::searchsorted(*group_ends, rows, false, /*right=*/true).clamp_max(smoothing->size(0) - 1);
-  quantise_rows(x, smoothing->index({groups}).view(x.sizes()), out, scale, offset);
+  at::Tensor values = wide(x);
+  if (smoothing) values = values * (group_ends ? by_group(*smoothing, *group_ends, x) : *smoothing);
+  quantise_rows(values, out, scale, offset);
+}
+
+OPERATOR(aclnnGroupQuant, In x, In scale, In group_ends, MaybeIn offset, DataType dtype, Out out) {
+  const at::Tensor scaled = wide(x) * by_group(scale, group_ends, x);
+  store_quantised(offset ? scaled + wide(*offset) : scaled, out);
+}
+
+OPERATOR(aclnnInplaceQuantScatter, Out cache, In starts, In updates, In scale, MaybeIn offset,
+         int64_t axis, int64_t scale_axis, int64_t reduction) {
+  const at::Tensor scaled = wide(updates) / along(scale.flatten(), updates, scale_axis);
+  const at::Tensor values =
+      offset ? scaled + along(offset->flatten(), updates, scale_axis) : scaled;
+  write_from(cache, starts, rounded_to(values, cache.scalar_type()), axis);
 }
 
 }  // namespace npuport::ops

@@ -1,4 +1,6 @@
 // Products with quantised operands, and products in groups.
+#include "emulator/ops/fused/quantized_matmul.h"
+
 #include "emulator/ops/fused/quantization.h"
 
 namespace npuport::ops {
@@ -12,24 +14,28 @@ at::Tensor for_weight(In values, In weight) {
   return wide(values).repeat_interleave(group, 0).slice(0, 0, weight.size(0));
 }
 
+}  // namespace
+
 at::Tensor dequantised(In weight, In scale, MaybeIn offset, Dtype dtype) {
   if (weight.scalar_type() == at::kInt) not_emulated("with packed int4");
-  const at::Tensor values = weight.to(at::kFloat);
-  return wide(((offset ? values + for_weight(*offset, weight) : values) * for_weight(scale, weight))
-                  .to(dtype));
+  at::Tensor values = weight.to(at::kFloat);
+  if (offset) values = wide((values + for_weight(*offset, weight)).to(dtype));
+  return wide((values * for_weight(scale, weight)).to(dtype));
 }
 
-/// An integer bias is added before the scales, and any other after them.
 at::Tensor scaled_product(In x, In weight, MaybeIn bias, MaybeIn scale, MaybeIn row_scale) {
-  if (x.scalar_type() == at::kInt || x.scalar_type() == at::kByte)
-    not_emulated("with packed operands");
+  if (x.scalar_type() == at::kByte) not_emulated("with operands packed in bytes");
+  const at::Tensor left = unpacked_int4(x);
+  const at::Tensor right = unpacked_int4(weight, weight.size(-2) == left.size(-1) ? -1 : -2);
   const Dtype exact = x.is_floating_point() ? at::kFloat : at::kDouble;
-  at::Tensor result = at::matmul(x.to(exact), weight.to(exact));
+  at::Tensor result = at::matmul(left.to(exact), right.to(exact));
   if (bias && !bias->is_floating_point()) result += *bias;
   if (scale) result *= unpacked_scale(*scale).flatten();
   if (row_scale) result *= row_scale->reshape({-1, 1});
   return bias && bias->is_floating_point() ? result + *bias : result;
 }
+
+namespace {
 
 /// One group's tensor: the list has one for each, or one that stacks them all.
 std::optional<at::Tensor> of_group(InList list, int64_t group, bool is_stacked) {
@@ -100,6 +106,13 @@ OPERATOR(aclnnQuantMatmulV5, In x, In weight, MaybeIn row_scale, In scale, Maybe
       scaled_product(x_transposed ? x.mT() : x, weight_transposed ? weight.mT() : weight, bias,
                      factors, row_scale);
   out = rounded_to(offset ? result + *offset : result, out.scalar_type());
+}
+
+OPERATOR(aclnnQuantMatmulWeightNz, In x, In weight, MaybeIn row_scale, In scale, MaybeIn out_scale,
+         MaybeIn row_offset, MaybeIn offset, MaybeIn out_offset, MaybeIn bias, bool x_transposed,
+         bool weight_transposed, int64_t group_size, Out out) {
+  aclnnQuantMatmulV5_body(x, weight, row_scale, scale, out_scale, row_offset, offset, out_offset,
+                          bias, x_transposed, weight_transposed, group_size, std::move(out));
 }
 
 OPERATOR(aclnnGroupedMatmul, InList x, InList weight, InList bias, InList scale, InList offset,

@@ -23,7 +23,9 @@ LEGACY(CdistGrad) {
   const at::Tensor difference = wide(op[1]) - wide(op[2]), distance = wide(op[3]);
   const at::Tensor share = p < 0 ? difference.abs().eq(distance)
                                  : (difference.abs() / distance).pow(p - 1).nan_to_num(0, 0, 0);
-  op.give((op[0] * difference.sign() * share * (p == 0 ? 0 : 1)).sum(-2));
+  op.give((op[0] * difference.sign() * share * (p == 0 ? 0 : 1))
+              .sum(-2)
+              .sum_to_size(op.output_sizes()));
 }
 
 }  // namespace npuport::ops::legacy
