@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "emulator/observer/departures.h"
 #include "emulator/observer/forward_lines.h"
 #include "emulator/runtime/observer.h"
 #include "emulator/runtime/runtime.h"
@@ -30,6 +31,7 @@ struct Call : at::ObserverContext {
   int64_t dispatch_modes = c10::impl::TorchDispatchModeTLS::stack_len();
   bool asks_for_float64 = false;
   bool converts_npu_floats = false;
+  const Departure* departure = nullptr;
 
   Call(const Call* outer, std::string_view name) : outer(outer), name(name) {}
 
@@ -99,6 +101,16 @@ std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction& function
         })) {
       report_fallback(*call);
     }
+  } else if (const Departure* departure = find_departure(call->name)) {
+    const auto inputs = function.inputs();
+    if (first_tensor(inputs, c10::kPrivateUse1) != nullptr &&
+        departure->may_apply(inputs, call->outer == nullptr)) {
+      if (departure->did_apply != nullptr) {
+        call->departure = departure;
+      } else {
+        runtime::report(departure->rule, departure->message);
+      }
+    }
   }
   if (call->is_operator()) running_operator = call.get();
   return call;
@@ -116,6 +128,9 @@ void on_end(const at::RecordFunction& function, at::ObserverContext* context) {
     if (call.asks_for_float64 && result->scalar_type() == at::kFloat && !is_incidental_widening()) {
       runtime::report("silent-float32",
                       "A conversion to float64 gives float32 on the NPU, with no error.");
+    }
+    if (call.departure != nullptr && call.departure->did_apply(outputs)) {
+      runtime::report(call.departure->rule, call.departure->message);
     }
     if (call.outer == nullptr && is_one_of(call.name, allocations)) mark_unwritten(*result);
   } else if (call.converts_npu_floats && first_tensor(outputs, c10::kCPU) != nullptr) {

@@ -119,4 +119,13 @@ std::string running_file() {
   return "";
 }
 
+bool is_within_function(const char* name) {
+  const Stack stack;
+  for (auto frame = stack.top(); frame; frame.reset(PyFrame_GetBack(frame.get()))) {
+    PyObject* own = Owned<PyCodeObject>(PyFrame_GetCode(frame.get()))->co_name;
+    if (PyUnicode_CompareWithASCIIString(own, name) == 0) return true;
+  }
+  return false;
+}
+
 }  // namespace npuport::observer

@@ -21,4 +21,7 @@ Line user_line();
 /// only passes the call on. It takes the GIL.
 std::string running_file();
 
+/// Whether a Python function of this name is running on this thread. It takes the GIL.
+bool is_within_function(const char* name);
+
 }  // namespace npuport::observer

@@ -1,8 +1,10 @@
 // Streams as their callers see them: handles, launches and waits.
+#include <array>
 #include <map>
 #include <thread>
 
 #include "emulator/runtime/boundary.h"
+#include "emulator/runtime/observer.h"
 #include "emulator/runtime/records.h"
 #include "emulator/runtime/stream.h"
 
@@ -13,6 +15,9 @@ struct DefaultStreams {
   std::mutex mutex;
   std::map<int, void*> by_device;
 };
+
+// It has no destructor, because torch_npu still launches while a thread ends.
+thread_local std::array<char, 64> latest_name{};
 
 void* new_stream() { return handles<Stream>().add(std::make_shared<Stream>(current_device())); }
 
@@ -39,8 +44,11 @@ int device_of(void* stream) { return find_stream(stream)->device(); }
 void launch(void* stream, std::string_view name, std::function<void()> work) {
   const auto target = find_stream(stream);
   record_launch(name);
+  latest_name.at(name.copy(latest_name.data(), latest_name.size() - 1)) = '\0';
   target->submit(queued_task(name, std::move(work)));
 }
+
+std::string_view latest_launch() { return latest_name.data(); }
 
 void launch_async(void* stream, std::string_view name, Starter start) {
   const auto target = find_stream(stream);

@@ -16,6 +16,9 @@ void set_locator(Place (*locator)());
 /// `still_held` says whether it is still that tensor's, as torch_npu reuses memory unseen by us.
 void mark_unwritten(void* data, size_t size, std::function<bool()> still_held);
 
+/// The name of the calling thread's latest launch, which shows what torch_npu chose for a call.
+std::string_view latest_launch();
+
 /// Lets findings that were already recorded be recorded again, as between two tests.
 void forget_findings();
 

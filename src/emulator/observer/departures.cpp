@@ -1,0 +1,111 @@
+// Each was read in the operator's adapter in Ascend/op-plugin, or in its derivatives.yaml.
+#include "emulator/observer/departures.h"
+
+#include <c10/core/GradMode.h>
+#include <torch/csrc/autograd/node.h>
+
+#include <algorithm>
+#include <array>
+
+#include "emulator/observer/python_stack.h"
+#include "emulator/runtime/observer.h"
+
+namespace npuport::observer {
+namespace {
+
+bool called_directly(Values /*inputs*/, bool is_direct) { return is_direct; }
+
+bool asks_for_tanh(Values inputs, bool /*is_direct*/) { return inputs[1].toStringView() == "tanh"; }
+
+/// The other kernel, aclnnGeluV2, takes the form as an argument.
+bool launched_plain_gelu(Values /*outputs*/) { return runtime::latest_launch() == "aclnnGelu"; }
+
+bool has_other_indices(Values outputs) {
+  return outputs.size() > 1 && outputs[1].toTensor().scalar_type() != at::kLong;
+}
+
+/// torch computes an adaptive pool's indices even in the function that then drops them.
+bool hands_out_other_indices(Values outputs) {
+  return has_other_indices(outputs) && !is_within_function("_adaptive_max_pool3d");
+}
+
+bool target_wants_gradient(Values inputs, bool /*is_direct*/) {
+  return c10::GradMode::is_enabled() && inputs[1].toTensor().requires_grad();
+}
+
+/// In autograd's own call a scale of 1 means that nothing was dropped.
+bool has_scale_of_one(Values inputs, bool /*is_direct*/) {
+  return inputs[2].toDouble() == 1 && torch::autograd::get_current_node() == nullptr;
+}
+
+bool has_strided_output(Values inputs, bool /*is_direct*/) {
+  return inputs.back().isTensor() && !inputs.back().toTensor().is_contiguous();
+}
+
+bool has_strided_batch_of_factors(Values inputs, bool /*is_direct*/) {
+  if (!inputs.back().isTensor()) return false;  // It is not the overload with `out`.
+  return std::ranges::any_of(inputs.slice(inputs.size() - 2), [](const c10::IValue& value) {
+    const at::Tensor& factor = value.toTensor();
+    return factor.dim() > 2 && !factor.is_contiguous();
+  });
+}
+
+bool has_packed_mask(Values outputs) { return outputs[1].toTensor().scalar_type() != at::kBool; }
+
+bool normalises_by_running_statistics(Values inputs, bool is_direct) {
+  const auto training = std::ranges::find_if(inputs, &c10::IValue::isBool);
+  return is_direct && training != inputs.end() && !training->toBool();
+}
+
+bool has_statistics(Values outputs) { return outputs[1].toTensor().numel() > 0; }
+
+bool has_flat_statistics(Values outputs) {
+  return outputs[1].toTensor().dim() != outputs[0].toTensor().dim();
+}
+
+constexpr std::string_view kOtherResult = "other-result";
+constexpr std::string_view kPoolMask =
+    "This max pool's indices are not torch's int64 positions: torch_npu gives an int8 mask of "
+    "another shape, or int32 on the 950 and under use_compatible_impl(True).";
+constexpr std::string_view kPoolIndices = "This max pool's indices are int32, and not int64.";
+constexpr std::string_view kBatchStatistics =
+    "Outside training this batch norm gives a mean and a deviation for each channel, where the "
+    "CPU gives empty ones.";
+constexpr std::string_view kStridedOutput =
+    "torch_npu leaves this call to torch's CPU kernel, which mishandles an `out` that is not "
+    "contiguous.";
+
+constexpr auto kDepartures = std::to_array<Departure>({
+    {"aten::gelu", asks_for_tanh, launched_plain_gelu, "gelu-form",
+     "torch_npu drops this GELU's approximate='tanh', and computes one form for both."},
+    {"aten::max_pool1d_with_indices", called_directly, has_other_indices, kOtherResult, kPoolMask},
+    {"aten::max_pool2d_with_indices", called_directly, has_other_indices, kOtherResult, kPoolMask},
+    {"aten::max_pool3d_with_indices", called_directly, has_other_indices, kOtherResult,
+     kPoolIndices},
+    {"aten::adaptive_max_pool3d", called_directly, hands_out_other_indices, kOtherResult,
+     kPoolIndices},
+    {"aten::binary_cross_entropy_with_logits", target_wants_gradient, nullptr, kOtherResult,
+     "torch_npu gives the target of binary_cross_entropy_with_logits no gradient."},
+    {"aten::native_dropout", called_directly, has_packed_mask, kOtherResult,
+     "native_dropout's mask has eight elements in each uint8, and is not of bool."},
+    {"aten::native_dropout_backward", has_scale_of_one, nullptr, kOtherResult,
+     "With a scale of 1, torch_npu's native_dropout_backward ignores its mask."},
+    {"aten::native_batch_norm", normalises_by_running_statistics, has_statistics, kOtherResult,
+     kBatchStatistics},
+    {"aten::_native_batch_norm_legit", normalises_by_running_statistics, has_statistics,
+     kOtherResult, kBatchStatistics},
+    {"aten::native_layer_norm", called_directly, has_flat_statistics, kOtherResult,
+     "For an empty batch native_layer_norm's mean and deviation have one dimension."},
+    {"aten::narrow_copy", has_strided_output, nullptr, kOtherResult, kStridedOutput},
+    {"aten::lu_unpack", has_strided_batch_of_factors, nullptr, kOtherResult, kStridedOutput},
+    {"aten::linalg_lu", has_strided_batch_of_factors, nullptr, kOtherResult, kStridedOutput},
+});
+
+}  // namespace
+
+const Departure* find_departure(std::string_view name) {
+  const auto* found = std::ranges::find(kDepartures, name, &Departure::name);
+  return found != kDepartures.end() ? found : nullptr;
+}
+
+}  // namespace npuport::observer

@@ -1,0 +1,25 @@
+// The calls for which torch_npu itself gives another result than torch does, and raises nothing.
+#pragma once
+
+#include <ATen/core/ivalue.h>
+
+#include <string_view>
+
+namespace npuport::observer {
+
+using Values = c10::ArrayRef<const c10::IValue>;
+
+struct Departure {
+  std::string_view name;  ///< The operator's, without its overload.
+  /// Asked before a call on an NPU. It `is_direct` if the program made it, not another operator.
+  bool (*may_apply)(Values inputs, bool is_direct);
+  /// Asked after it. If it is null, the finding is made before the call, which may not return.
+  bool (*did_apply)(Values outputs);
+  std::string_view rule;
+  std::string_view message;
+};
+
+/// Null for an operator that has none.
+const Departure* find_departure(std::string_view name);
+
+}  // namespace npuport::observer

@@ -1,0 +1,79 @@
+"""Where torch_npu gives another result than torch, the run says so, and only there."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+
+def npu(*shape):
+    return torch.rand(shape).npu()
+
+
+def batch_norm(training):
+    return torch.native_batch_norm(npu(2, 3), None, None, npu(3), npu(3), training, 0.1, 1e-5)
+
+
+def cross_entropy(target):
+    return F.binary_cross_entropy_with_logits(npu(4).requires_grad_(), target)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: F.max_pool1d(npu(1, 2, 4), 2, return_indices=True),
+        lambda: F.max_pool2d(npu(1, 2, 4, 4), 2, return_indices=True),
+        lambda: F.max_pool3d(npu(1, 2, 4, 4, 4), 2, return_indices=True),
+        lambda: F.adaptive_max_pool3d(npu(1, 2, 4, 4, 4), 2, return_indices=True),
+        lambda: cross_entropy(npu(4).requires_grad_()),
+        lambda: torch.native_dropout(npu(8), 0.5, True),
+        lambda: torch.ops.aten.native_dropout_backward(npu(8), npu(8) > 0.5, 1.0),
+        lambda: batch_norm(training=False),
+        lambda: torch.native_layer_norm(npu(0, 3), [3], None, None, 1e-5),
+    ],
+)
+def test_another_result_is_found_in_the_calling_file(findings, call):
+    call()
+    assert [(found.rule, found.file) for found in findings()] == [("other-result", __file__)]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: F.max_pool1d(npu(1, 2, 4).requires_grad_(), 2),
+        lambda: F.max_pool2d(npu(1, 2, 4, 4).requires_grad_(), 2).sum().backward(),
+        lambda: F.max_pool3d(npu(1, 2, 4, 4, 4), 2),
+        lambda: F.adaptive_max_pool3d(npu(1, 2, 4, 4, 4), 2),
+        lambda: F.max_pool2d(torch.rand(1, 2, 4, 4), 2, return_indices=True),
+        lambda: cross_entropy(npu(4)).backward(),
+        lambda: F.dropout(npu(8).requires_grad_()).sum().backward(),
+        lambda: batch_norm(training=True),
+        lambda: F.batch_norm(npu(2, 3), npu(3), npu(3)),
+        lambda: F.layer_norm(npu(0, 3), [3]),
+        lambda: torch.native_layer_norm(npu(2, 3), [3], None, None, 1e-5),
+        lambda: F.gelu(npu(4)),
+        lambda: torch.native_dropout(npu(8).requires_grad_(), 0, True)[0].sum().backward(),
+    ],
+)
+def test_a_call_that_agrees_is_no_finding(findings, call):
+    call()
+    assert findings() == []
+
+
+def test_a_strided_output_that_the_fall_back_mishandles_is_found(findings):
+    torch.narrow_copy(npu(3, 4), 1, 1, 2, out=npu(3, 2))
+    assert {found.rule for found in findings()} == {"cpu-fallback"}
+    torch.narrow_copy(npu(3, 4), 1, 1, 2, out=npu(2, 3).t())
+    assert {found.rule for found in findings()} == {"cpu-fallback", "other-result"}
+
+
+def test_a_dropped_form_of_gelu_is_found(findings):
+    x = npu(64)
+    assert torch.equal(F.gelu(x, approximate="tanh"), F.gelu(x))
+    assert [found.rule for found in findings()] == ["gelu-form"]
+
+
+@pytest.mark.chip("950")
+def test_a_form_of_gelu_that_is_honoured_is_no_finding(findings):
+    x = npu(64)
+    assert not torch.equal(F.gelu(x, approximate="tanh"), F.gelu(x))
+    assert findings() == []
