@@ -59,6 +59,10 @@ def _spread(tensor: torch.Tensor) -> torch.Tensor:
     return view.copy_(tensor.detach()).detach().requires_grad_(tensor.requires_grad)
 
 
+def _dense(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.clone(memory_format=torch.contiguous_format)
+
+
 def _gaps(view: torch.Tensor) -> torch.Tensor:
     """What lies between the elements of a tensor from `_spread`, which shows a stray write."""
     return view.as_strided((view.numel(),), (2,), 0)
@@ -92,13 +96,14 @@ def into_out(op: OpInfo, sample: SampleInput, move: Move) -> list[Any]:
         result = op(*args, **kwargs)
         out = tree_map_only(torch.Tensor, lambda t: move(_spread(torch.ones_like(t))), result)
         before = [(tensor.stride(), _gaps(tensor)) for tensor in _tensors(out)]
-        if move("cpu") == "cpu":
-            # Some CPU kernels ignore an output's strides, and tril then writes past its end.
-            for tensor, value in zip(_tensors(out), _tensors(result), strict=True):
+        # Some CPU kernels ignore an output's strides, and tril then writes past its end.
+        is_reference = move("cpu") == "cpu"
+        given = tree_map_only(torch.Tensor, _dense, out) if is_reference else out
+        args, kwargs = _arguments(op, sample, move)
+        op(*args, **kwargs, out=tuple(given) if isinstance(given, tuple) else given)
+        if is_reference:
+            for tensor, value in zip(_tensors(out), _tensors(given), strict=True):
                 tensor.copy_(value)
-        else:
-            args, kwargs = _arguments(op, sample, move)
-            op(*args, **kwargs, out=tuple(out) if isinstance(out, tuple) else out)
     # An operator may lay its output out anew. That output has no gaps any more.
     return [
         (tensor, gaps if tensor.stride() == strides else torch.full_like(gaps.cpu(), _FILLER))
