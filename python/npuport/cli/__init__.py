@@ -16,6 +16,7 @@ COMMANDS = {
     "run": "run any command with an NPU present",
     "patch": "start, list and check plugins that patch a library at run time",
     "graph": "see what a model runs, and which of it the chip will refuse",
+    "op": "add, change, check and test torch_npu's operators in an op-plugin checkout",
     "generate": "stream text from a model that runs in the decoder engine",
     "skills": "install guides to these commands for a coding agent",
     "doctor": "say what was found on this machine, and what to mend",

@@ -34,8 +34,12 @@ def run(args: argparse.Namespace) -> int:
         "emulator": lambda: f"built for torch {machine.check_emulator()}",
         "engine": lambda: f"ACLTRANSFORMER_HOME_PATH={machine.ENGINE}",
     }
-    healthy = all([_report(name, check) for name, check in checks.items()])  # noqa: C419
-    return 0 if healthy and _report("trial", lambda: _trial(args.emulate)) else 1
+    return 0 if report_checks(checks) and _report("trial", lambda: _trial(args.emulate)) else 1
+
+
+def report_checks(checks: dict[str, Callable[[], str]]) -> bool:
+    """Print a line for each check, and say whether all passed."""
+    return all([_report(name, check) for name, check in checks.items()])  # noqa: C419
 
 
 def _report(name: str, check: Callable[[], str]) -> bool:

@@ -5,7 +5,8 @@ import argparse
 from npuport.chips import Chip, all_chips, find_chip
 
 
-def _chip(name: str) -> Chip:
+def chip_named(name: str) -> Chip:
+    """An argparse type for chips."""
     try:
         return find_chip(name)
     except ValueError as error:
@@ -24,7 +25,7 @@ def add_chip(parser: argparse.ArgumentParser) -> None:
     chips = all_chips()
     parser.add_argument(
         "--chip",
-        type=_chip,
+        type=chip_named,
         default=chips[0],
         help=f"{', '.join(chip.name for chip in chips)} or a SoC name (default: {chips[0].name})",
     )

@@ -1,0 +1,251 @@
+"""`npuport op`: from an aclnn operator's page to a built, tested and documented torch operator."""
+
+import argparse
+import json
+import sys
+import textwrap
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from npuport.cli.doctor import report_checks
+from npuport.cli.options import chip_named
+from npuport.emulator import Options
+from npuport.errors import UsageError
+from npuport.opgen import adapter, atk, checking, doctor, launching, modes, steps, testing
+from npuport.opgen.adapter import Adapter
+from npuport.opgen.checklist import Checklist, notes_folder, spec_file
+from npuport.opgen.checkout import Checkout
+from npuport.opgen.interview import interview
+from npuport.opgen.outcome import Outcome
+from npuport.opgen.reading import read_page
+
+Action = Callable[[argparse.Namespace], int]
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+
+    def action(name: str, summary: str, work: Action, *groups: str) -> Callable[..., object]:
+        command = actions.add_parser(name, help=summary, description=summary)
+        command.set_defaults(work=work)
+        add = command.add_argument
+        optional = "?" if name == "doctor" else None
+        add(
+            "checkout",
+            metavar="CHECKOUT",
+            type=Path,
+            nargs=optional,
+            help="a checkout of op-plugin",
+        )
+        if "named" in groups:
+            add("name", metavar="OP", help="the operator, such as npu_gelu_mul")
+        if "writes" in groups:
+            add("--spec", type=Path, metavar="FILE", help="the answers, so that nothing is asked")
+            add("--page", type=Path, metavar="FILE", help="without a spec: the aclnn page")
+            add("--def", type=Path, metavar="FILE", dest="definition", help="and the _def.cpp")
+            add("--atk", type=Path, metavar="FILE", help="ATK cases to run after the tests")
+            add("--dry-run", action="store_true", help="print the edits as a patch, and make none")
+            add("--no-build", action="store_true", help="stop after writing and checking")
+        if "confirms" in groups:
+            add("--yes", action="store_true", help="accept the scope without being asked")
+        if "runs" in groups:
+            add(
+                "--chip",
+                type=chip_named,
+                help="the chip to emulate (default: the operator's first)",
+            )
+            add("--emulate", action="store_true", help="use the emulator beside a card")
+        if "reports" in groups:
+            add("--json", type=Path, metavar="FILE", help="also write the results here")
+        return add
+
+    action("create", "add an operator", _create, "writes", "runs")
+    changing = ("named", "writes", "confirms", "runs")
+    add = action("modify", "change an operator, and touch nothing else", _modify, *changing)
+    summaries = "; ".join(f"{name}: {each.summary}" for name, each in modes.SCENARIOS.items())
+    add("--scenario", choices=modes.SCENARIOS, default="complete", help=summaries)
+    action("adapt", "make an operator run on the 950", _adapt, *changing)
+    action("resume", "go on from where CHECKLIST.md stands", _resume, "named", "runs")
+    add = action("check", "check that an operator's descriptions agree", _check, "reports")
+    add("name", metavar="OP", nargs="?", help="default: every custom operator")
+    add("--pages", type=Path, nargs="+", default=[], metavar="PATH", help="aclnn pages, or folders")
+    action("build", "compile one kernel against the installed wheel", _build, "named")
+    add = action("test", "run an operator's tests on its build", _test, "named", "runs", "reports")
+    add("--also", type=Path, nargs="+", default=[], metavar="FILE", help="more unittest files")
+    add = action(
+        "atk", "run ATK cases, and attribute each failure", _atk, "named", "runs", "reports"
+    )
+    add("cases", metavar="FILE", type=Path, help="the cases, as JSON")
+    action("doctor", "check CANN, the compiler and the checkout", _doctor)
+
+
+def run(args: argparse.Namespace) -> int:
+    if getattr(args, "json", None) and not args.json.parent.is_dir():
+        raise UsageError(f"cannot write {args.json}: there is no folder {args.json.parent}")
+    return int(args.work(args))
+
+
+def _say(args: argparse.Namespace, label: str, text: str) -> None:
+    """A dry run's output is its patch alone."""
+    print(
+        f"{label:<10} {text}",
+        file=sys.stderr if getattr(args, "dry_run", False) else None,
+        flush=True,
+    )
+
+
+def _show(args: argparse.Namespace, outcomes: Iterable[tuple[str, Outcome]]) -> int:
+    passed = True
+    for step, outcome in outcomes:
+        _say(args, step, ("" if outcome.passed else "FAILED: ") + outcome.summary)
+        for detail in outcome.details:
+            print(textwrap.indent(detail, "  "))
+        passed &= outcome.passed
+        if getattr(args, "json", None):
+            fields = {
+                "passed": outcome.passed,
+                "summary": outcome.summary,
+                "results": outcome.records,
+            }
+            args.json.write_text(json.dumps({"format": 1, **fields}, indent=2) + "\n")
+    return int(not passed)
+
+
+def _options(args: argparse.Namespace, checkout: Checkout, name: str) -> Options:
+    return steps.options_for(checkout, name, args.chip and args.chip.name, args.emulate)
+
+
+def _adapter(args: argparse.Namespace, checkout: Checkout, name: str | None) -> Adapter:
+    """From the spec that was given, or the user's answers, or the spec that the checkout keeps."""
+    if args.spec and (args.page or args.definition):
+        raise UsageError(
+            "a spec names its page and its def, so --spec goes without --page and --def"
+        )
+    if args.atk:
+        atk.read_cases(args.atk)
+    if args.page:
+        return interview(checkout, args.page, args.definition, name)
+    if not args.spec and not (name and checkout.exists(spec_file(name))):
+        raise UsageError("give --spec FILE, or --page FILE and --def FILE to be asked")
+    found = adapter.load(args.spec or checkout.root / spec_file(name or ""), checkout)
+    for conflict in found.conflicts:
+        _say(args, "conflict", conflict)
+    return found
+
+
+def _execute(args: argparse.Namespace, checkout: Checkout, name: str, confirm: bool) -> int:
+    """Show the scope of the planned edits, make them, and run the steps that follow."""
+    edits = list(checkout.edits())
+    for file in edits:
+        _say(args, "edit" if (checkout.root / file).exists() else "add", file)
+    if args.dry_run:
+        sys.stdout.buffer.write(checkout.diff())
+        return 0
+    if confirm:
+        for file in doctor.uncommitted(checkout, [f for f in edits if not f.startswith("notes/")]):
+            _say(args, "warning", f"{file} has changes that are not committed")
+        try:
+            agreed = args.yes or input("Make these edits? [y/N] ").strip().lower() in ("y", "yes")
+        except EOFError:
+            agreed = False
+        if not agreed:
+            raise UsageError("nothing was changed; --yes accepts the scope")
+    checkout.commit()
+    if Checklist.find(checkout, name) is None:
+        return _show(args, [("check", steps.checked(checking.check(checkout, [name], {})))])
+    return _go_on(args, checkout, name)
+
+
+def _go_on(args: argparse.Namespace, checkout: Checkout, name: str) -> int:
+    last = "check" if getattr(args, "no_build", False) else "summary"
+    status = _show(args, steps.resume(checkout, name, _options(args, checkout, name), last))
+    done = "done" if status == 0 and last == "summary" else "not done; `npuport op resume` goes on"
+    _say(args, name, f"{done}. See {checkout.root / notes_folder(name) / 'CHECKLIST.md'}")
+    return status
+
+
+def _create(args: argparse.Namespace) -> int:
+    checkout = Checkout(args.checkout)
+    new = _adapter(args, checkout, None)
+    stored, notes = spec_file(new.name), checkout.root / notes_folder(new.name)
+    same = checkout.exists(stored) and checkout.text(stored) == new.moved_to(notes)
+    if same and new.name in checkout.registered():
+        return 0 if args.dry_run else _go_on(args, checkout, new.name)
+    modes.create(checkout, new, args.atk)
+    return _execute(args, checkout, new.name, confirm=False)
+
+
+def _modify(args: argparse.Namespace) -> int:
+    if args.scenario == "950":
+        return _adapt(args)
+    checkout = Checkout(args.checkout)
+    for part, files in modes.discover(checkout, args.name).items():
+        _say(args, part, ", ".join(files) or "none")
+    new = _adapter(args, checkout, None if args.scenario == "variant" else args.name)
+    modes.modify(checkout, args.name, args.scenario, new, args.atk)
+    return _execute(args, checkout, new.name, confirm=True)
+
+
+def _adapt(args: argparse.Namespace) -> int:
+    checkout = Checkout(args.checkout)
+    state = modes.state(checkout, args.name)
+    _say(args, "state", f"{state}: {modes.STATES[state]}")
+    if state == "D":
+        raise UsageError(f"{args.name} has nothing to adapt; use `npuport op create`")
+    if state == "C":
+        modes.modify(checkout, args.name, "950", _adapter(args, checkout, args.name), args.atk)
+    elif state == "E":
+        page = read_page(args.page) if args.page else _adapter(args, checkout, args.name).page
+        if "950" not in page.chips:
+            raise UsageError(f"{page.file}:1: by this page, the 950 lacks the aclnn operator")
+        if page.chips == ["950"]:
+            modes.restrict_to_950(checkout, args.name)
+    if not checkout.edits():
+        _say(args, args.name, "needs no change for the 950")
+        return 0
+    status = _execute(args, checkout, args.name, confirm=True)
+    if not args.dry_run:
+        state = modes.state(checkout, args.name)
+        _say(args, "state", f"{state}: {modes.STATES[state]}")
+    return status
+
+
+def _resume(args: argparse.Namespace) -> int:
+    return _go_on(args, Checkout(args.checkout), args.name)
+
+
+def _check(args: argparse.Namespace) -> int:
+    checkout, prototypes = Checkout(args.checkout), checking.find_pages(args.pages)
+    if args.pages and not prototypes:
+        raise UsageError(f"there is no aclnn page in {', '.join(map(str, args.pages))}")
+    if args.name and (stored := launching.stored_adapter(checkout, args.name)):
+        prototypes.setdefault(stored.plan.prototype.name, stored.plan.prototype)
+    findings = checking.check(checkout, [args.name] if args.name else [], prototypes)
+    return _show(args, [("check", steps.checked(findings))])
+
+
+def _step(args: argparse.Namespace, step: str, work: Callable[[Checkout], Outcome]) -> int:
+    checkout = Checkout(args.checkout)
+    return _show(args, [(step, steps.perform(checkout, args.name, step, lambda: work(checkout)))])
+
+
+def _build(args: argparse.Namespace) -> int:
+    return _step(args, "build", lambda checkout: steps.built(checkout, args.name))
+
+
+def _test(args: argparse.Namespace) -> int:
+    def work(checkout: Checkout) -> Outcome:
+        return testing.run(checkout, args.name, _options(args, checkout, args.name), args.also)
+
+    return _step(args, "test", work)
+
+
+def _atk(args: argparse.Namespace) -> int:
+    def work(checkout: Checkout) -> Outcome:
+        return atk.run(checkout, args.name, _options(args, checkout, args.name), args.cases)
+
+    return _step(args, "atk", work)
+
+
+def _doctor(args: argparse.Namespace) -> int:
+    return int(not report_checks(doctor.checks(args.checkout)))

@@ -1,0 +1,1 @@
+"""The operator generator, `npuport op`. Only the package `device` imports torch."""

@@ -1,0 +1,66 @@
+"""`op atk`: runs a file of ATK cases, and says whose fault each failure is."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from npuport.emulator import Options
+from npuport.errors import UsageError
+from npuport.opgen.checkout import Checkout
+from npuport.opgen.launching import launch, stored_adapter
+from npuport.opgen.outcome import SERVED, Outcome
+
+#: Whom a failure is put down to, by the stage that failed. A stage runs only if the earlier passed.
+STAGES = {"reference": "reference", "copy": "acl", "direct": "operator", "torch": "adapter"}
+_MOST_CRASHES = 5
+_MOST_SHOWN = 10
+
+
+def read_cases(path: Path) -> list[dict[str, Any]]:
+    try:
+        cases = json.loads(path.read_bytes())
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{path}:{error.lineno}: {error.msg}") from None
+    except (UnicodeDecodeError, RecursionError) as error:
+        raise UsageError(f"{path}:1: this is not JSON: {error}") from None
+    listed = cases if isinstance(cases, list) else []
+    if not listed or not all(
+        isinstance(c, dict) and isinstance(c.get("inputs"), list) for c in listed
+    ):
+        raise UsageError(f"{path}:1: an ATK file is a list of cases, each with a list of 'inputs'")
+    return listed
+
+
+def run(checkout: Checkout, name: str, options: Options, path: Path) -> Outcome:
+    cases = read_cases(path)
+    adapter = stored_adapter(checkout, name)
+    if adapter is None or not adapter.spec.reference.text:
+        raise UsageError(f"ATK cases need a spec of {name} that has a 'reference'")
+
+    results: list[dict[str, Any]] = []
+    served = False
+    for _ in range(_MOST_CRASHES):
+        report = launch(
+            checkout, name, options, "atk_cases", cases=path.resolve(), first=len(results)
+        )
+        served |= report.served
+        results += [record for record in report.records if "verdict" in record]
+        if report.status == 0 or len(results) == len(cases):
+            break
+        if not report.records or "stage" not in report.records[-1]:
+            return Outcome(False, "the cases could not be run", [report.output[-3000:]])
+        stage = report.records[-1]["stage"]
+        detail = f"the process hung or died in the stage '{stage}', with status {report.status}"
+        results.append({"verdict": STAGES[stage], "detail": detail})
+
+    records = [{"id": cases[n].get("id", n), **result} for n, result in enumerate(results)]
+    counts = Counter(record["verdict"] for record in records)
+    failures = [record for record in records if record["verdict"] in STAGES.values()]
+    shown = failures or [record for record in records if record["verdict"] != "pass"]
+    details = [f"case {r['id']}: {r['verdict']}: {r['detail']}" for r in shown[:_MOST_SHOWN]]
+    if len(results) < len(cases):
+        counts["not run"] = len(cases) - len(results)
+    listed = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
+    summary = "; ".join([f"{len(cases)} cases on {report.place}: {listed}", *[SERVED] * served])
+    return Outcome(not failures and counts["pass"] > 0, summary, details, records)

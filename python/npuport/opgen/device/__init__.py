@@ -1,0 +1,1 @@
+"""What runs beside the NPU, in a process that `launching` starts."""

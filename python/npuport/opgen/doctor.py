@@ -1,0 +1,112 @@
+"""`op doctor`: whether a machine and a checkout are ready for work on operators.
+
+Each check says what it found, or raises UsageError with what to mend.
+"""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from npuport.emulator import machine
+from npuport.errors import UsageError
+from npuport.opgen.checkout import FUNCTIONS, Checkout
+
+_OLDEST_CANN = 9
+_SUBMODULE = Path("third_party", "op-plugin")
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    """Its output, or nothing if this is no git checkout."""
+    command = ["git", "-C", str(folder), *arguments]
+    return subprocess.run(command, capture_output=True, text=True).stdout.rstrip()
+
+
+def uncommitted(checkout: Checkout, names: list[str]) -> list[str]:
+    """Those of these files that hold work which git could not bring back."""
+    lines = _git(checkout.root, "-c", "core.quotePath=false", "status", "--short", "--", *names)
+    return [line[3:] for line in lines.splitlines()] if names else []
+
+
+def _toolkit() -> Path | None:
+    """The real toolkit. None where the emulator will serve."""
+    home = os.environ.get("ASCEND_HOME_PATH")
+    if machine.cann() is None and home and home != os.environ.get("NPUPORT_TOOLKIT"):
+        raise UsageError(f"ASCEND_HOME_PATH is {home}, which has no lib64/libascendcl.so")
+    if machine.cann() is None and machine.cards():
+        raise UsageError(
+            "there is a card, and ASCEND_HOME_PATH is not set; source CANN's set_env.sh"
+        )
+    return machine.cann()
+
+
+def _cann() -> str:
+    toolkit = _toolkit()
+    if toolkit is None:
+        return f"none; the emulator serves, built for torch {machine.check_emulator()}"
+    stamps = [*toolkit.glob("*/version.info"), *toolkit.glob("share/info/*/version.info")]
+    text = "\n".join(path.read_text(errors="replace") for path in sorted(stamps))
+    found = re.search(r"^version=((\d+)\S*)", text, re.IGNORECASE | re.MULTILINE)
+    if not found:
+        raise UsageError(f"{toolkit} has no version.info that gives its version")
+    if int(found[2]) < _OLDEST_CANN:
+        raise UsageError(f"{toolkit} is CANN {found[1]}; install {_OLDEST_CANN}.0 or later")
+    return f"{found[1]}, in {toolkit}"
+
+
+def _aclnn() -> str:
+    toolkit = _toolkit() or machine.TOOLKIT
+    library = next(iter(sorted(toolkit.glob("lib64/libopapi*.so"))), None)
+    if library is None:
+        raise UsageError(f"{toolkit}/lib64 has no libopapi; install CANN's operators for your chip")
+    return str(library)
+
+
+def _compiler() -> str:
+    name = shlex.split(os.environ.get("CXX", "c++"))[0]
+    if found := shutil.which(name):
+        return found
+    raise UsageError(f"{name} is not on PATH; install GCC, or set CXX")
+
+
+def _releases(root: Path) -> str:
+    checkout = Checkout(root / _SUBMODULE if (root / _SUBMODULE).is_dir() else root)
+    known = [item.text for item in checkout.section(FUNCTIONS, "all_version").items]
+    if (own := f"v{machine.torch_release()}") not in known:
+        raise UsageError(f"this branch is for torch {' '.join(known)}; check out one for {own}")
+    branch = _git(checkout.root, "branch", "--show-current") or "a commit with no branch"
+    return f"{branch} has torch {machine.torch_release()}"
+
+
+def _submodules(root: Path) -> str:
+    """For a checkout of torch_npu, or an op-plugin within one."""
+    above = root.resolve().parent.parent
+    top = root if (root / _SUBMODULE).is_dir() else above
+    if top is above and (above / _SUBMODULE).resolve() != root.resolve():
+        return "none; op-plugin stands alone"
+    listed = top / "version.txt"
+    versions = (
+        re.findall(r"^\d+\.\d+", listed.read_text(), re.MULTILINE) if listed.is_file() else []
+    )
+    if versions and machine.torch_release() not in versions:
+        raise UsageError(
+            f"{top} builds for torch {', '.join(versions)}, and this is {machine.torch_release()}"
+        )
+    lines = _git(top, "submodule", "status").splitlines()
+    skipped = _git(top, "config", "--file", ".gitmodules", "--get-regexp", r"\.update$", "none")
+    wrong = [line[1:].split()[1] for line in lines if line[0] != " "]
+    if wrong := [path for path in wrong if f".{path}.update" not in skipped]:
+        raise UsageError(
+            f"{', '.join(wrong)}: not at the branch's commit; run git submodule update --init"
+        )
+    return f"{len(lines)}, as the branch has them"
+
+
+def checks(root: Path | None) -> dict[str, Callable[[], str]]:
+    found = {"CANN": _cann, "aclnn": _aclnn, "compiler": _compiler}
+    if root:
+        found |= {"op-plugin": lambda: _releases(root), "submodules": lambda: _submodules(root)}
+    return found

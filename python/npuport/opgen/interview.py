@@ -1,0 +1,109 @@
+"""Asks for a spec at a prompt."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from npuport._native import opgen as native
+from npuport.errors import UsageError
+from npuport.opgen import matrix, reading
+from npuport.opgen.adapter import Adapter, resolve
+from npuport.opgen.checkout import Checkout
+from npuport.opgen.rendering import reference_body, written
+
+Answers = dict[str, Any]
+
+_FILE = "spec.yaml"
+
+
+class _Interview:
+    def __init__(self, checkout: Checkout, answers: Answers) -> None:
+        self.checkout = checkout
+        self.answers = answers
+
+    def text(self, answers: Answers) -> str:
+        return yaml.safe_dump(answers, sort_keys=False, allow_unicode=True, width=1000)
+
+    def adapter(self, answers: Answers | None = None) -> Adapter:
+        return resolve(_FILE, self.text(answers or self.answers), self.checkout)
+
+    def ask(
+        self,
+        question: str,
+        entries: Callable[[str], Answers],
+        default: str | None = None,
+        test: Callable[[Adapter], object] = id,
+    ) -> None:
+        """Ask until the entries that the answer gives make a spec without a fault."""
+        while True:
+            try:
+                answer = input(f"{question}{f' [{default}]' if default else ''}\n> ").strip()
+            except (EOFError, KeyboardInterrupt):
+                raise UsageError(
+                    f"no answer. For --spec, here is the spec so far:\n{self.text(self.answers)}"
+                ) from None
+            if not answer and default is None:
+                continue
+            try:
+                answers = self.answers | entries(answer or default or "")
+                test(self.adapter(answers))
+            except UsageError as error:
+                cause = str(error)
+                print(cause.partition(": ")[2] if cause.startswith(_FILE) else cause)
+                continue
+            self.answers = answers
+            return
+
+    def decision(self, question: native.Question, answer: str) -> Answers:
+        if question.key == "returns":
+            return {"returns": [name.strip() for name in answer.split(",")]}
+        return {question.key: self.answers.get(question.key, {}) | {question.name: answer}}
+
+
+def _yes(answer: str) -> bool:
+    if answer.lower() not in ("y", "yes", "n", "no"):
+        raise UsageError("answer yes or no")
+    return answer.lower().startswith("y")
+
+
+def _derivative(answer: str) -> Answers:
+    inputs, _, formula = answer.partition(":")
+    return {} if answer == "none" else {"backward": {inputs.strip(): formula.strip()}}
+
+
+def interview(checkout: Checkout, page: Path, definition: Path | None, name: str | None) -> Adapter:
+    """An adapter from the user's answers. No output's shape has a default."""
+    answers: Answers = {"format": native.SPEC_FORMAT, "page": str(page.resolve())}
+    prototypes = [prototype.name for prototype in reading.read_page(page).prototypes]
+    if definition:
+        reading.read_definition(definition)
+        answers["def"] = str(definition.resolve())
+    talk = _Interview(checkout, answers | ({"name": name} if name else {}))
+    if len(prototypes) > 1:
+        talk.ask(f"Which of {', '.join(prototypes)}?", lambda answer: {"aclnn": answer})
+    for conflict in talk.adapter().conflicts:
+        print(f"conflict  {conflict}")
+    talk.ask("The schema?", lambda answer: {"schema": answer}, talk.adapter().function.schema.text)
+    talk.answers.pop("name", None)
+
+    while questions := talk.adapter().plan.questions:
+        hint = " Write empty(SHAPE, DTYPE) or empty_like(TENSOR)." * (questions[0].key == "outputs")
+        talk.ask(questions[0].text + hint, functools.partial(talk.decision, questions[0]))
+    talk.ask("Its backward, as in 'x: npu_foo_backward(grad, x)'?", _derivative, "none")
+    talk.ask("Is it for graph mode too?", lambda answer: {"graph": _yes(answer)}, "yes")
+    if any(parameter.mutated for parameter in talk.adapter().function.schema.parameters):
+        question = "Add a functional variant, which changes no input?"
+        talk.ask(question, lambda answer: {"functional": _yes(answer)}, "no")
+    question = "Legal arguments for its tests, as in 'tensor(..., 64), dim=-1'?"
+    talk.ask(question, lambda answer: {"samples": [answer]}, test=matrix.draft)
+    names = ", ".join(passed.argument.name for passed in written(talk.adapter().function))
+    talk.ask(
+        f"A torch expression for {names}, to test against?",
+        lambda answer: {} if answer == "none" else {"reference": answer},
+        "none",
+        lambda adapter: adapter.spec.reference.text and reference_body(adapter),
+    )
+    return talk.adapter()

@@ -1,0 +1,116 @@
+"""Writes an operator's Chinese page, its docstring and its lines in the navigation."""
+
+import ast
+import html
+import re
+from typing import Any
+
+from npuport._native import opgen as native
+from npuport.opgen import checkout as files
+from npuport.opgen import matrix
+from npuport.opgen.adapter import Adapter
+from npuport.opgen.checkout import Checkout
+from npuport.opgen.rendering import MARK, render
+from npuport.opgen.shapes import Tensor
+
+_PRODUCTS = {
+    "950": "Ascend 950PR/Ascend 950DT",
+    "a3": "Atlas A3 训练系列产品/Atlas A3 推理系列产品",
+    "a2": "Atlas A2 训练系列产品/Atlas A2 推理系列产品",
+    "310p": "Atlas 推理系列产品",
+    "910a": "Atlas 训练系列产品",
+}
+
+
+def _made(value: Any) -> str:
+    """Code that makes an argument of the example."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_made, value))}]"
+    if not isinstance(value, Tensor):
+        return repr(value)
+    options, shape = dict(value.options), list(value.shape)
+    if "values" in options:
+        return f"torch.tensor({options['values']}, dtype={value.dtype!r}).reshape({shape}).npu()"
+    if "float" in value.dtype:
+        return f"torch.rand({shape}).to({value.dtype!r}).npu()"
+    low, high = options.get("low", 0), options.get("high", 2)
+    return f"torch.randint({low}, {high}, {shape}).to({value.dtype!r}).npu()"
+
+
+def _values(
+    adapter: Adapter, schema: native.Schema, function: native.Function, chips: list[str]
+) -> dict[str, Any]:
+    arguments = {p.value.variable.removesuffix("_copy"): p.argument for p in function.call}
+    returned = [value.variable.removesuffix("_copy") for value in function.returns]
+    results = [
+        (
+            name or f"result{number}",
+            arguments[name].description if name and name in arguments else "",
+        )
+        for number, name in enumerate(returned[: len(schema.results)])
+    ]
+    return {
+        "adapter": adapter,
+        "schema": schema,
+        "function": function,
+        "summary": " ".join((adapter.spec.summary or adapter.page.summary).split()),
+        "products": [product for chip, product in _PRODUCTS.items() if chip in chips],
+        "arguments": arguments,
+        "results": results,
+        "row": matrix.draft(adapter)[0],
+        "made": _made,
+    }
+
+
+def _write_docstring(checkout: Checkout, name: str, text: str, again: bool) -> None:
+    code = render("docstring.py", name=name, text=text)
+    for node in ast.parse(checkout.text(files.DOCSTRINGS)).body:
+        match node:
+            case ast.Expr(ast.Call(args=[ast.Constant(documented), _])) if documented == name:
+                if again:
+                    checkout.replace_lines(
+                        files.DOCSTRINGS, node.lineno, node.end_lineno or 0, code
+                    )
+                return
+    checkout.append_definition(files.DOCSTRINGS, code)
+
+
+def _write_navigation(checkout: Checkout, name: str, summary: str) -> None:
+    page = f"torch_npu-{name}.md"
+    if page not in checkout.text(files.MENU):
+        line = checkout.line_of(files.MENU, r"^ +- +\[.*\]\(\./torch_npu/", "torch_npu's pages")
+        marker = checkout.text(files.MENU).split("\n")[line - 1].partition("[")[0]
+        checkout.insert_after(files.MENU, line, f"{marker}[torch_npu.{name}](./torch_npu/{page})\n")
+    if page not in checkout.text(files.PAGE_LIST):
+        cells = f'<a href="{page}">torch_npu.{name}</a>', html.escape(summary)
+        row = "".join(f'<td class="cellrowborder" valign="top"><p>{c}</p>\n</td>\n' for c in cells)
+        line = checkout.line_of(files.PAGE_LIST, r"^</tbody>", "the end of its table")
+        checkout.insert_after(files.PAGE_LIST, line - 1, f"<tr>{row}</tr>\n")
+
+
+def _name_the_950(checkout: Checkout, page: str) -> None:
+    """The one change that a page written by a person gets."""
+    text = checkout.text(page)
+    rule = re.search(r"^## 产品支持情况\s+\|.*\n\|[-:| ]+$", text, re.MULTILINE)
+    if rule and "Ascend 950" not in text:
+        line = text.count("\n", 0, rule.end()) + 1
+        checkout.insert_after(page, line, f"| <term>{_PRODUCTS['950']}</term> | √ |\n")
+
+
+def write(checkout: Checkout, adapter: Adapter, chips: list[str], again: bool) -> None:
+    public = [schema.name for schema in adapter.public]
+    for schema, function in adapter.implementations:
+        name = schema.full_name
+        if name not in public or not checkout.registered()[name].has("exposed"):
+            continue
+        page = checkout.page_of(name)
+        if page and MARK not in checkout.text(page):
+            if "950" in chips:
+                _name_the_950(checkout, page)
+        elif again or not page:
+            values = _values(adapter, schema, function, chips)
+            checkout.write(
+                page or f"{files.PAGES}/torch_npu-{name}.md", render("page.md", **values)
+            )
+            _write_docstring(checkout, name, render("docstring.txt", **values), again=bool(page))
+            _write_navigation(checkout, name, values["summary"])

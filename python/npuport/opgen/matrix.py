@@ -1,0 +1,201 @@
+"""The coverage matrix: a row for each test that an operator must have."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from npuport._native import opgen as native
+from npuport.chips import all_chips
+from npuport.errors import UsageError
+from npuport.opgen import shapes
+from npuport.opgen.adapter import Adapter
+from npuport.opgen.rendering import render
+from npuport.opgen.samples import Sample, Variation, limits_of
+from npuport.opgen.shapes import Dtype, Tensor
+
+Arguments = dict[str, Any]
+
+_FLOATS = ("float32", "float16", "bfloat16")
+_MOST_RANK = 8
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    scenario: str
+    schema: native.Schema
+    arguments: Arguments
+    results: list[Any]
+    """The shapes and dtypes of a positive row."""
+    error: str = ""
+    """The message of a negative row."""
+    action: str = "check"
+    """The method of the generated test that runs it."""
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        values = (v if isinstance(v, list) else [v] for v in self.arguments.values())
+        return [item for items in values for item in items if isinstance(item, Tensor)]
+
+    @property
+    def call(self) -> list[str]:
+        return [f"{name}={value!r}" for name, value in self.arguments.items()]
+
+    def chips(self, supported: list[str]) -> list[str]:
+        """Those that have its dtypes."""
+        dtypes = " ".join(tensor.dtype for tensor in self.tensors)
+        able = (
+            chip.name
+            for chip in all_chips()
+            if (chip.bfloat16 or "bfloat16" not in dtypes)
+            and (chip.float8 or "float8" not in dtypes)
+        )
+        return [name for name in able if name in supported]
+
+
+class _Refused(Exception):
+    """One of the adapter's checks failed, with this message."""
+
+
+class _Drafter:
+    def __init__(self, adapter: Adapter) -> None:
+        if not adapter.spec.samples:
+            raise UsageError(f"{adapter.spec.file}:1: the tests need 'samples': legal arguments")
+        self.adapter = adapter
+        self.function = adapter.function
+        self.prefix = adapter.name.strip("_").replace(".", "_")
+        self.samples = [Sample(field, self.function) for field in adapter.spec.samples]
+        self._models = {
+            function.schema.name: shapes.compiled(
+                render("prepare.py", function=function), "prepare"
+            )
+            for function in adapter.plan.functions
+        }
+
+        self.first = next(p.name for p in self.function.schema.parameters if "Tensor" in p.type)
+        limits = limits_of(self.function, self.first)
+        listed = [name for name in limits.dtypes if name in shapes.CODES.values()] if limits else []
+        given = [field.text for field in adapter.spec.dtypes]
+        for field in adapter.spec.dtypes:
+            if field.text not in shapes.CODES.values():
+                raise UsageError(f"{field.place}: '{field.text}' is not a dtype of torch")
+        self.dtypes = given or [name for name in _FLOATS if name in listed] or listed or ["float32"]
+
+    def results(self, arguments: Arguments, schema: native.Schema | None = None) -> list[Any]:
+        """Raises _Refused, or what the spec's arithmetic raises."""
+
+        def refuse(message: str) -> None:
+            raise _Refused(message)
+
+        model = self._models[(schema or self.function.schema).name]
+        return list(model(refuse)(**arguments)[1]())
+
+    def legal(self, sample: Sample, dtype: str) -> Iterator[Arguments]:
+        """The sample at each rank that passes the checks, a usual rank first."""
+        seen: list[Arguments] = []
+        for leading in sorted(range(_MOST_RANK + 1), key=lambda count: abs(count - 2)):
+            arguments = sample.arguments(Variation(dtype, leading))
+            fits = all(v.dim() <= _MOST_RANK for v in arguments.values() if isinstance(v, Tensor))
+            if fits and arguments not in seen and not self.problem(arguments):
+                seen.append(arguments)
+                yield arguments
+
+    def problem(self, arguments: Arguments) -> str:
+        try:
+            self.results(arguments)
+        except Exception as error:  # Whatever a spec's own Python raises.
+            return str(error) or repr(error)
+        return ""
+
+    def usual(self, sample: Sample) -> Arguments:
+        for dtype in self.dtypes:
+            for arguments in self.legal(sample, dtype):
+                return arguments
+        problem = self.problem(sample.arguments(Variation(self.dtypes[0], 2)))
+        raise UsageError(
+            f"{sample.place}: the sample is not legal: {problem or 'it has over 8 sizes'}"
+        )
+
+    def row(self, label: str, scenario: str, arguments: Arguments, action: str = "check") -> Row:
+        name = f"test_{self.prefix}_{label}"
+        return Row(
+            name, scenario, self.function.schema, arguments, self.results(arguments), "", action
+        )
+
+    def variations(self) -> Iterator[tuple[str, str, Arguments]]:
+        base = self.usual(self.samples[0])
+        for dtype in self.dtypes:
+            for arguments in list(self.legal(self.samples[0], dtype))[:1]:
+                yield dtype, "a dtype", arguments
+        for number, sample in enumerate(self.samples[1:], 2):
+            yield f"sample_{number}", "another sample", self.usual(sample)
+        if isinstance(base.get(self.first), Tensor):
+            ranked = self.legal(self.samples[0], base[self.first].dtype)
+            by_rank = sorted(ranked, key=lambda arguments: arguments[self.first].dim())
+            for arguments in by_rank[:1] + by_rank[-1:]:
+                yield f"rank_{arguments[self.first].dim()}", "an extreme rank", arguments
+        for parameter in self.function.schema.parameters:
+            name, limits = parameter.name, limits_of(self.function, parameter.name)
+            for choice in limits.choices if limits and parameter.kind == "str" else []:
+                yield f"{name}_{choice}", "a choice", base | {name: choice}
+            if parameter.optional and base.get(name) is not None:
+                yield f"without_{name}", "an absent input", base | {name: None}
+
+    def positive(self) -> Iterator[Row]:
+        seen: list[Arguments] = []
+        for label, scenario, arguments in self.variations():
+            if arguments not in seen and not self.problem(arguments):
+                seen.append(arguments)
+                yield self.row(label, scenario, arguments)
+        base = self.usual(self.samples[0])
+        yield self.row("strided", "inputs that are not contiguous", base, "check_strided")
+        if self.adapter.spec.backward and self.adapter.spec.reference.text:
+            yield self.row("backward", "gradients", base, "check_gradients")
+        for twin in self.adapter.plan.functions[1:]:
+            row = self.row("functional", "the functional twin", base)
+            yield replace(row, schema=twin.schema, results=self.results(base, twin.schema))
+        if front := self.adapter.plan.front:
+            row = self.row("front", "the first result alone", base)
+            yield replace(row, schema=front, results=row.results[:1])
+
+    def violations(self, check: native.Check) -> Iterator[Arguments]:
+        """Arguments that may fail this check and no earlier one."""
+        if check.broken_by.text:
+            sample = Sample(check.broken_by, self.function)
+            yield from (sample.arguments(Variation(self.dtypes[0], count)) for count in (2, 1, 0))
+        limits = limits_of(self.function, check.parameter)
+        for base in map(self.usual, self.samples) if limits else []:
+            assert limits
+            old = base.get(check.parameter)
+            others: list[Any] = ["unknown"] if check.limit == "choices" else []
+            if isinstance(old, Tensor):
+                others = _other_tensors(replace(old, options=()), check.limit, limits)
+            yield from (base | {check.parameter: other} for other in others)
+
+    def negative(self) -> Iterator[Row]:
+        checks = [(f"{c.parameter}_{c.limit}", c) for c in self.function.limits]
+        checks += [(f"check_{number}", c) for number, c in enumerate(self.function.checks, 1)]
+        for label, check in checks:
+            failing = [a for a in self.violations(check) if self.problem(a) == check.message]
+            if failing:
+                name = f"test_neg_{self.prefix}_{label}"
+                yield Row(name, "a refusal", self.function.schema, failing[0], [], check.message)
+            elif check.broken_by.text:
+                raise UsageError(f"{check.broken_by.place}: this does not fail its check first")
+
+
+def _other_tensors(old: Tensor, limit: str, limits: native.Limits) -> list[Tensor]:
+    if limit == "dtype":
+        return [old.to(Dtype(name)) for name in ("int32", "float32", "bool", "int16")]
+    if limit == "rank":
+        ranks = [*range(old.dim() - 1, 0, -1), *range(old.dim() + 1, _MOST_RANK + 2), 0]
+        return [old.new_empty([1] * rank) for rank in ranks]
+    step = limits.last_axis_step or 1
+    last = step + 1 if limit == "last_axis_step" else (limits.last_axis_max // step + 1) * step
+    return [old.new_empty([1] * (old.dim() - 1) + [last])]
+
+
+def draft(adapter: Adapter) -> list[Row]:
+    """The positive rows, then the negative ones. A check that nothing is known to fail has none."""
+    drafter = _Drafter(adapter)
+    return [*drafter.positive(), *drafter.negative()]

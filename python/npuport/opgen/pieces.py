@@ -1,0 +1,255 @@
+"""The parts of an operator in a checkout: whether each is there, and how it is written.
+
+A writer adds what is missing. With `again`, it also replaces what is there, but for tests and
+pages that a person wrote.
+"""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from npuport._native import opgen as native
+from npuport.errors import UsageError
+from npuport.opgen import checkout as files
+from npuport.opgen import manual, testfiles
+from npuport.opgen.adapter import Adapter
+from npuport.opgen.checkout import Checkout
+from npuport.opgen.reading import CPP
+from npuport.opgen.rendering import MARK, camel_case, render
+
+# From this release of torch on, upstream's baseline gives an operator another signature.
+_TYPED_SIGNATURES = (2, 8)
+
+
+def _versions(adapter: Adapter) -> str:
+    return f"[v{adapter.spec.since}, newest]" if adapter.spec.since else "all_version"
+
+
+def _yaml_text(text: str) -> str:
+    """Plain, as upstream writes it, unless YAML would read that as something else."""
+    return json.dumps(text, ensure_ascii=False) if re.search(r": | #|\n|^\W", text) else text
+
+
+def _raising(checkout: Checkout, adapter: Adapter) -> list[native.Schema]:
+    registered = checkout.registered()
+    for field in adapter.spec.raises_on_950:
+        if field.text not in registered or not registered[field.text].has("acl_op"):
+            raise UsageError(f"{field.place}: the checkout has no legacy operator '{field.text}'")
+    return [registered[field.text].schema for field in adapter.spec.raises_on_950]
+
+
+def write_schemas(checkout: Checkout, adapter: Adapter, again: bool) -> None:
+    versions = _versions(adapter)
+    public = [schema.name for schema in adapter.public]
+    for schema in (*adapter.schemas, *_raising(checkout, adapter)):
+        line = f"  - func: {_yaml_text(schema.text)}\n"
+        entry = checkout.registered().get(schema.full_name)
+        if entry is None:
+            keys = ["op_api", *["exposed"] * (schema.name in public)]
+            keys += ["internal_format_opapi"] * adapter.spec.internal_format
+            text = "\n" + line + "".join(f"    {key}: {versions}\n" for key in keys)
+            end = checkout.section(files.FUNCTIONS, "custom").last_line
+            checkout.insert_after(files.FUNCTIONS, end, text)
+            continue
+        declared, legacy = entry.node.find("func"), entry.node.find("acl_op")
+        assert declared
+        if not entry.has("op_api"):
+            after = (legacy or declared).last_line
+            checkout.insert_after(files.FUNCTIONS, after, f"    op_api: {versions}\n")
+        if entry.schema.text != schema.text:
+            if not again:
+                raise UsageError(
+                    f"{adapter.spec.schema.place}: the checkout has {entry.schema.text}. "
+                    "To change that, use `op modify --scenario interface`"
+                )
+            checkout.replace_lines(files.FUNCTIONS, declared.line, declared.last_line, line)
+
+
+def write_derivative(checkout: Checkout, adapter: Adapter, again: bool) -> None:
+    schema, name = adapter.function.schema, files.DERIVATIVES
+    head = f"- name: {_yaml_text(schema.text)}\n"
+    old = checkout.derivatives(schema.full_name)
+    if old and not again:
+        return
+    if not adapter.spec.backward:  # The formulas stay, under the schema as it now is.
+        for declared in (entry.node.items[0] for entry in reversed(old)):
+            checkout.replace_lines(name, declared.line, declared.last_line, head)
+        return
+    text = head
+    if len(schema.results) > 1 and not any("grads" in f.text for f in adapter.spec.backward):
+        text += f"  output_differentiability: [true{', false' * (len(schema.results) - 1)}]\n"
+    for formula in adapter.spec.backward:
+        text += f"  {_yaml_text(formula.name)}: {_yaml_text(formula.text.strip())}\n"
+    text += f"  version: {_versions(adapter)}\n"
+    if len(old) > 1:
+        raise UsageError(f"{name}:{old[0].node.line}: its derivative differs by release; edit it")
+    if old:
+        checkout.replace_lines(name, old[0].node.line, old[0].node.last_line, text)
+    else:
+        checkout.insert_after(name, checkout.section(name, "backward").last_line, "\n" + text)
+
+
+def _older_chips(checkout: Checkout, adapter: Adapter) -> str:
+    """What the chips before the 950 do. Unless the spec says, one with a legacy path keeps it."""
+    entry = checkout.registered().get(adapter.function.schema.full_name)
+    legacy = entry is not None and entry.has("acl_op")
+    if adapter.spec.below_950 == "legacy" and not legacy:
+        raise UsageError(
+            f"{adapter.spec.file}:1: 'below_950' is legacy, and there is no legacy kernel"
+        )
+    return adapter.spec.below_950 or (
+        "legacy" if legacy else "error" if adapter.page.chips == ["950"] else "aclnn"
+    )
+
+
+def aclnn_chips(checkout: Checkout, adapter: Adapter) -> list[str]:
+    """The chips on which the kernel calls aclnn."""
+    if _older_chips(checkout, adapter) != "aclnn":
+        return ["950"]
+    if not adapter.page.chips:
+        raise UsageError(f"{adapter.page.file}:1: the page names no chip that npuport knows")
+    return adapter.page.chips
+
+
+def write_kernel(checkout: Checkout, adapter: Adapter, again: bool) -> None:
+    raising = _raising(checkout, adapter)
+    defined = [checkout.kernels(schema) for schema in (*adapter.schemas, *raising)]
+    if all(defined) and not again:
+        return
+    old = [function for functions in defined for function in functions]
+    stem = f"{files.KERNELS}/{camel_case(adapter.name.removeprefix('npu_'))}"
+    free = (f"{stem}{n}KernelNpuOpApi.cpp" for n in ("", *range(2, 100)))
+    name = next(name for name in free if not checkout.exists(name))
+    # A file that holds other operators too stays, and loses only these functions.
+    for file in dict.fromkeys(function.place.file for function in old):
+        ours = [function for function in old if function.place.file == file]
+        present = native.cpp_functions(file, checkout.text(file), CPP)
+        if len(ours) == sum(function.space == "op_api" for function in present):
+            name = file
+            checkout.write(file, "")
+            continue
+        for function in sorted(ours, key=lambda function: -function.place.line):
+            checkout.replace_lines(file, function.place.line, function.last_line, "")
+    code = native.kernel_file(adapter.plan, _older_chips(checkout, adapter), raising)
+    checkout.write(name, f"// {MARK}\n\n{code}")
+
+
+def write_meta(checkout: Checkout, adapter: Adapter, again: bool) -> None:
+    for schema, function in adapter.implementations if adapter.spec.graph else []:
+        text = render("meta.py", schema=schema, function=function)
+        old = checkout.meta_functions().get(schema.full_name)
+        if old is None:
+            checkout.append_definition(files.META, text)
+        elif again and old.shared:
+            checkout.replace_lines(files.META, old.decorator_line, old.decorator_line, "")
+            checkout.append_definition(files.META, text)
+        elif again:
+            checkout.replace_lines(files.META, old.place.line, old.last_line, text)
+
+
+def _add_first(checkout: Checkout, name: str, opening: str, item: str) -> None:
+    """Add an item to the JSON list or object that `opening` starts. No old line needs a comma."""
+    line = checkout.line_of(name, opening, f"where {item} belongs")
+    head, rest = checkout.text(name).split("\n")[line - 1], checkout.text(name).split("\n")[line:]
+    found = re.search(opening.removeprefix(r"\A"), head)
+    assert found
+    before, after = head[: found.end()], head[found.end() :]
+    following = after.strip() or next(text.strip() for text in rest if text.strip())
+    comma = "" if following[0] in "]}" else ","
+    if after.strip():
+        checkout.replace_lines(
+            name, line, line, f"{before}{item}{comma}{' ' * len(comma)}{after}\n"
+        )
+    else:
+        indent = " " * (len(head) - len(head.lstrip()) + 2)
+        checkout.insert_after(name, line, indent + item.replace("\n", "\n" + indent) + comma + "\n")
+
+
+def _json(checkout: Checkout, name: str) -> dict[str, dict[str, list[str]]]:
+    try:
+        return dict(json.loads(checkout.text(name)))
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{checkout.root / name}:{error.lineno}: {error.msg}") from None
+
+
+def write_baselines(checkout: Checkout, adapter: Adapter, again: bool) -> None:
+    def release(tag: str) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"\d+", tag)))
+
+    since = release(adapter.spec.since)
+    allowed = _json(checkout, files.ALLOWLIST).get("torch_npu", {})
+    tags = [tag for tag in allowed if tag != "all_version" and release(tag) >= since]
+    versions = [f"v{adapter.spec.since}", "newest"] if since else ["all_version"]
+    wanted = {f"func: {schema.text}": versions for schema in adapter.schemas}
+    registered = checkout.registered()
+    for name in (
+        schema.name for schema in adapter.public if registered[schema.name].has("exposed")
+    ):
+        if not any(name in names for names in allowed.values()):
+            for tag in tags if since else ["all_version"]:
+                _add_first(checkout, files.ALLOWLIST, rf'"{re.escape(tag)}":\s*\[', f'"{name}"')
+        call = f"op_api: torch_npu.{name}("
+        if call not in checkout.text(files.SCHEMA_BASELINE):
+            typed = "v{}.{}".format(*max(since, _TYPED_SIGNATURES))
+            wanted[f"{call}*args, **kwargs)"] = [t for t in tags if release(t) < _TYPED_SIGNATURES]
+            wanted[f"{call}*args: _P.args, **kwargs: _P.kwargs) -> ~_T"] = [typed, "newest"]
+
+    for key, listed in reversed(wanted.items()):
+        known = _json(checkout, files.SCHEMA_BASELINE)
+        if key in known or not listed:
+            continue
+        older = [json.dumps(old) for old in known if old.startswith(key.partition("(")[0] + "(")]
+        if again and key.startswith("func: ") and len(older) == 1:
+            line = checkout.line_of(files.SCHEMA_BASELINE, re.escape(older[0]), older[0])
+            text = checkout.text(files.SCHEMA_BASELINE).split("\n")[line - 1]
+            checkout.replace_lines(
+                files.SCHEMA_BASELINE, line, line, text.replace(older[0], json.dumps(key)) + "\n"
+            )
+        else:
+            item = f'{json.dumps(key)}: {{\n  "version": {json.dumps(listed)}\n}}'
+            _add_first(checkout, files.SCHEMA_BASELINE, r"\A\{", item)
+
+
+def _write_tests(checkout: Checkout, adapter: Adapter, again: bool) -> None:
+    testfiles.write_unit_tests(checkout, adapter, aclnn_chips(checkout, adapter), again)
+
+
+def _write_docs(checkout: Checkout, adapter: Adapter, again: bool) -> None:
+    manual.write(checkout, adapter, aclnn_chips(checkout, adapter), again)
+
+
+@dataclass(frozen=True)
+class Piece:
+    write: Callable[[Checkout, Adapter, bool], None]
+    find: Callable[[Checkout, native.Schema], list[str]]
+    """The files that hold it, for a registered operator."""
+
+
+def _mentioning(name: str, pattern: str) -> Callable[[Checkout, native.Schema], list[str]]:
+    def find(checkout: Checkout, schema: native.Schema) -> list[str]:
+        return [name] * bool(
+            re.search(pattern.format(re.escape(schema.full_name)), checkout.text(name))
+        )
+
+    return find
+
+
+def _kernel_files(checkout: Checkout, schema: native.Schema) -> list[str]:
+    found = [*checkout.kernels(schema), *checkout.kernels(schema, "acl_op")]
+    generated = checkout.registered()[schema.full_name].has("gen_opapi")
+    return [files.FUNCTIONS] * generated + list(dict.fromkeys(f.place.file for f in found))
+
+
+PIECES = {
+    "schema": Piece(write_schemas, lambda checkout, schema: [files.FUNCTIONS]),
+    "derivative": Piece(write_derivative, _mentioning(files.DERIVATIVES, r"name: {}\(")),
+    "kernel": Piece(write_kernel, _kernel_files),
+    "meta": Piece(write_meta, _mentioning(files.META, r'@impl\(m, "{}"\)')),
+    "unit tests": Piece(_write_tests, lambda checkout, schema: checkout.tests_of(schema.name)),
+    "fake tests": Piece(testfiles.write_fake_tests, _mentioning(files.FAKE_TESTS, r"npu\.{}\b")),
+    "docs": Piece(
+        _write_docs, lambda checkout, schema: [*filter(None, [checkout.page_of(schema.name)])]
+    ),
+    "baselines": Piece(write_baselines, _mentioning(files.SCHEMA_BASELINE, r'"func: {}\(')),
+}

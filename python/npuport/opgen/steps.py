@@ -1,0 +1,84 @@
+"""The steps that follow the writing of an operator's files, each ticked off as it passes."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from npuport.chips import Finding
+from npuport.emulator import Options
+from npuport.errors import UsageError
+from npuport.opgen import atk, launching, modes, testing
+from npuport.opgen.building import BuildError
+from npuport.opgen.checklist import STEPS, Checklist, notes_folder, spec_file
+from npuport.opgen.checkout import Checkout
+from npuport.opgen.outcome import Outcome
+from npuport.opgen.rendering import render
+
+
+def options_for(checkout: Checkout, name: str, chip: str | None, emulate: bool) -> Options:
+    """Without a choice, the first chip on which the operator calls aclnn."""
+    checklist = Checklist.find(checkout, name)
+    listed = checklist.setting("Chips").split() if checklist else []
+    return Options(chip=chip or next(iter(listed), Options.chip), devices=1, emulate=emulate)
+
+
+def checked(findings: list[Finding]) -> Outcome:
+    details = [f"{f.file}:{f.line}: {f.message} [{f.rule}]" for f in findings]
+    summary = f"{len(findings)} mismatch{'' if len(findings) == 1 else 'es'}"
+    return Outcome(not findings, summary, details, [finding.as_dict() for finding in findings])
+
+
+def built(checkout: Checkout, name: str) -> Outcome:
+    result = launching.build(checkout, name)
+    library = result.library.relative_to(checkout.root.resolve())
+    return Outcome(True, f"{', '.join(result.names)} in {library}")
+
+
+def perform(checkout: Checkout, name: str, step: str, work: Callable[[], Outcome]) -> Outcome:
+    """Do one step, and note its result in the operator's checklist, if it has one."""
+    checklist = Checklist.find(checkout, name)
+    try:
+        outcome = work()
+    except BuildError as error:
+        outcome = Outcome(False, "the kernel does not build", [str(error)])
+    if checklist:
+        checklist.mark(step, outcome.passed, outcome.summary)
+    return outcome
+
+
+def resume(
+    checkout: Checkout, name: str, options: Options, last: str = STEPS[-1]
+) -> Iterator[tuple[str, Outcome]]:
+    """Go on from the first step that is not done, until one fails."""
+    checklist, adapter = Checklist.find(checkout, name), launching.stored_adapter(checkout, name)
+    if checklist is None or adapter is None:
+        raise UsageError(f"{checkout.root} has no CHECKLIST.md and {spec_file(name)} to resume")
+
+    def cases() -> Outcome:
+        file = checklist.setting("ATK cases")
+        return (
+            atk.run(checkout, name, options, Path(file))
+            if file
+            else Outcome(True, "no cases were given")
+        )
+
+    def summary() -> Outcome:
+        file = f"{notes_folder(name)}/summary.md"
+        checkout.write(
+            file, render("summary.md", adapter=adapter, checklist=checklist, steps=STEPS[:-1])
+        )
+        return Outcome(True, file)
+
+    work: dict[str, Callable[[], Outcome]] = {
+        "check": lambda: checked(modes.mismatches(checkout, adapter)),
+        "build": lambda: built(checkout, name),
+        "test": lambda: testing.run(checkout, name, options),
+        "atk": cases,
+        "summary": summary,
+    }
+    wanted = STEPS[: STEPS.index(last) + 1]
+    first = next((n for n, step in enumerate(wanted) if not checklist.step(step)[0]), len(wanted))
+    for step in wanted[first:]:
+        outcome = perform(checkout, name, step, work[step])
+        yield step, outcome
+        if not outcome.passed:
+            return

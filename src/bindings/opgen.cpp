@@ -1,0 +1,236 @@
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "opgen/agreement.h"
+#include "opgen/draft.h"
+#include "opgen/kernel.h"
+
+namespace nb = nanobind;
+using namespace nb::literals;
+using namespace npuport;
+using namespace npuport::opgen;
+
+namespace {
+
+constexpr const char* kOlder[] = {"", "aclnn", "legacy", "error"};
+
+syntax::Grammar grammar(const nb::capsule& capsule) {
+  return syntax::Grammar(static_cast<const TSLanguage*>(capsule.data("tree_sitter.Language")));
+}
+
+template <class Item>
+std::string_view kind_of(const Item& item) {
+  return name_of(item.kind);
+}
+
+#define FIELD(Class, name) def_ro(#name, &Class::name)
+
+void bind_inputs(nb::module_& m) {
+  nb::class_<Place>(m, "Place")
+      .def(nb::init<std::string, int>())
+      .FIELD(Place, file)
+      .FIELD(Place, line)
+      .def("__str__", &Place::text);
+  nb::class_<Limits>(m, "Limits")
+      .FIELD(Limits, dtypes)
+      .FIELD(Limits, ranks)
+      .FIELD(Limits, last_axis_max)
+      .FIELD(Limits, last_axis_step)
+      .FIELD(Limits, choices)
+      .FIELD(Limits, unread);
+  nb::class_<Argument>(m, "Argument")
+      .FIELD(Argument, c_name)
+      .FIELD(Argument, name)
+      .FIELD(Argument, c_type)
+      .FIELD(Argument, line)
+      .FIELD(Argument, read)
+      .FIELD(Argument, written)
+      .FIELD(Argument, optional)
+      .FIELD(Argument, description)
+      .FIELD(Argument, limits)
+      .def_prop_ro("kind", kind_of<Argument>);
+  nb::class_<Prototype>(m, "Prototype")
+      .FIELD(Prototype, name)
+      .FIELD(Prototype, place)
+      .FIELD(Prototype, arguments);
+  nb::class_<Page>(m, "Page")
+      .FIELD(Page, file)
+      .FIELD(Page, prototypes)
+      .FIELD(Page, chips)
+      .FIELD(Page, summary);
+  nb::class_<Port>(m, "Port")
+      .FIELD(Port, name)
+      .FIELD(Port, optional)
+      .FIELD(Port, dtypes)
+      .FIELD(Port, default_value)
+      .def_prop_ro("kind", kind_of<Port>);
+  nb::class_<Definition>(m, "Definition")
+      .FIELD(Definition, name)
+      .FIELD(Definition, ports)
+      .FIELD(Definition, chips);
+  m.def("read_page", &read_page);
+  m.def("read_definition",
+        [](const std::string& file, std::string_view text, const nb::capsule& cpp) {
+          return read_definition(file, text, grammar(cpp));
+        });
+  m.def("conflicts", &conflicts);
+  m.def("draft_schema", &draft_schema, "prototype"_a, "definition"_a.none(), "name"_a);
+}
+
+void bind_spec(nb::module_& m) {
+  nb::class_<Document>(m, "Document")
+      .def("__init__",
+           [](Document* self, std::string name, int line, int last_line, std::string_view shape,
+              std::string text, std::vector<Document> items) {
+             const auto form = shape == "mapping"    ? Document::Shape::map
+                               : shape == "sequence" ? Document::Shape::list
+                                                     : Document::Shape::text;
+             new (self) Document{std::move(name), line, last_line, form, std::move(text),
+                                 std::move(items)};
+           })
+      .FIELD(Document, name)
+      .FIELD(Document, line)
+      .FIELD(Document, last_line)
+      .FIELD(Document, text)
+      .FIELD(Document, items)
+      .def("find", &Document::find, nb::rv_policy::reference_internal);
+  nb::class_<Parameter>(m, "Parameter")
+      .FIELD(Parameter, name)
+      .FIELD(Parameter, type)
+      .FIELD(Parameter, optional)
+      .FIELD(Parameter, keyword_only)
+      .def_prop_ro("kind", kind_of<Parameter>)
+      .def_prop_ro("mutated", &Parameter::mutated)
+      .def_prop_ro("default", &Parameter::python_default)
+      .def("cpp_type", &Parameter::cpp_type, "symbolic"_a = false);
+  nb::class_<Schema>(m, "Schema")
+      .FIELD(Schema, name)
+      .FIELD(Schema, overload)
+      .FIELD(Schema, parameters)
+      .FIELD(Schema, results)
+      .def_prop_ro("full_name", &Schema::full_name)
+      .def_prop_ro("text", &Schema::text)
+      .def_prop_ro("cpp_result", &Schema::cpp_result)
+      .def_prop_ro("python_parameters", &Schema::python_parameters)
+      .def("cpp_name", &Schema::cpp_name, "symbolic"_a = false);
+  nb::class_<Field>(m, "Field").FIELD(Field, name).FIELD(Field, text).FIELD(Field, place);
+  nb::class_<Spec>(m, "Spec")
+      .FIELD(Spec, file)
+      .FIELD(Spec, page)
+      .FIELD(Spec, definition)
+      .FIELD(Spec, name)
+      .FIELD(Spec, schema)
+      .FIELD(Spec, summary)
+      .FIELD(Spec, since)
+      .FIELD(Spec, exposed)
+      .FIELD(Spec, graph)
+      .FIELD(Spec, internal_format)
+      .FIELD(Spec, backward)
+      .FIELD(Spec, raises_on_950)
+      .FIELD(Spec, dtypes)
+      .FIELD(Spec, samples)
+      .FIELD(Spec, reference)
+      .def_prop_ro("below_950",
+                   [](const Spec& spec) { return kOlder[static_cast<int>(spec.below_950)]; });
+  m.attr("SPEC_FORMAT") = kSpecFormat;
+  m.def("read_schema", &read_schema);
+  m.def("read_spec", &read_spec);
+}
+
+void bind_plan(nb::module_& m) {
+  nb::class_<Value>(m, "Value")
+      .FIELD(Value, cpp)
+      .FIELD(Value, python)
+      .FIELD(Value, variable)
+      .def_prop_ro("kind", kind_of<Value>);
+  nb::class_<Step>(m, "Step").FIELD(Step, name).FIELD(Step, value);
+  nb::class_<Check>(m, "Check")
+      .FIELD(Check, limit)
+      .FIELD(Check, parameter)
+      .FIELD(Check, condition)
+      .FIELD(Check, message)
+      .FIELD(Check, source)
+      .FIELD(Check, broken_by);
+  nb::class_<Passed>(m, "Passed")
+      .FIELD(Passed, argument)
+      .FIELD(Passed, value)
+      .FIELD(Passed, is_output);
+  nb::class_<Function>(m, "Function")
+      .FIELD(Function, schema)
+      .FIELD(Function, limits)
+      .FIELD(Function, lets)
+      .FIELD(Function, checks)
+      .FIELD(Function, tensors)
+      .FIELD(Function, call)
+      .FIELD(Function, returns);
+  nb::class_<Question>(m, "Question")
+      .FIELD(Question, key)
+      .FIELD(Question, name)
+      .FIELD(Question, text);
+  nb::class_<Plan>(m, "Plan")
+      .FIELD(Plan, prototype)
+      .FIELD(Plan, functions)
+      .FIELD(Plan, front)
+      .FIELD(Plan, questions);
+  m.def("chosen_prototype", &chosen_prototype);
+  m.def("make_plan", [](const Spec& spec, const Schema& schema, const Prototype& prototype,
+                        const nb::capsule& python) {
+    return make_plan(spec, schema, prototype, grammar(python));
+  });
+  m.def("kernel_file",
+        [](const Plan& plan, std::string_view older, const std::vector<Schema>& raising) {
+          return kernel_file(
+              plan, static_cast<Spec::Older>(std::ranges::find(kOlder, older) - kOlder), raising);
+        });
+  m.def("only_950_guard", &only_950_guard);
+  m.def("bare_name", &bare_name);
+}
+
+void bind_checkout(nb::module_& m) {
+  nb::class_<AclnnCall>(m, "AclnnCall").FIELD(AclnnCall, aclnn);
+  nb::class_<CppFunction>(m, "CppFunction")
+      .FIELD(CppFunction, name)
+      .FIELD(CppFunction, space)
+      .FIELD(CppFunction, place)
+      .FIELD(CppFunction, last_line)
+      .FIELD(CppFunction, body_line)
+      .FIELD(CppFunction, calls);
+  nb::class_<MetaFunction>(m, "MetaFunction")
+      .FIELD(MetaFunction, name)
+      .FIELD(MetaFunction, place)
+      .FIELD(MetaFunction, last_line)
+      .FIELD(MetaFunction, decorator_line)
+      .FIELD(MetaFunction, shared);
+  m.def("cpp_functions",
+        [](const std::string& file, std::string_view text, const nb::capsule& cpp) {
+          return cpp_functions(file, text, grammar(cpp));
+        });
+  m.def("meta_functions",
+        [](const std::string& file, std::string_view text, const nb::capsule& python) {
+          return meta_functions(file, text, grammar(python));
+        });
+  m.def("check_signature",
+        [](const Schema& schema, bool symbolic, const std::vector<CppFunction>& candidates) {
+          return check_signature(schema, symbolic, candidates);
+        });
+  m.def("check_meta", &check_meta);
+  m.def("check_derivative", &check_derivative);
+  m.def("check_call", &check_call);
+  m.def("generated_call", &generated_call);
+}
+
+}  // namespace
+
+NB_MODULE(opgen, m) {
+  nb::module_::import_("npuport._native.chips");
+  const nb::exception<InputError> error(m, "InputError",
+                                        nb::module_::import_("npuport.errors").attr("UsageError"));
+  bind_inputs(m);
+  bind_spec(m);
+  bind_plan(m);
+  bind_checkout(m);
+}

@@ -1,0 +1,22 @@
+// What the page and the def say together, before a person decides anything.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "opgen/definition.h"
+#include "opgen/page.h"
+#include "opgen/schema.h"
+
+namespace npuport::opgen {
+
+/// Where the def disagrees with the page. The call follows the page, which is aclnn's interface.
+std::vector<std::string> conflicts(const Page& page, const Prototype& prototype,
+                                   const Definition& definition);
+
+/// A schema with the prototype's parameters and the def's defaults. Without a name, it takes the
+/// aclnn operator's.
+Schema draft_schema(const Prototype& prototype, const Definition* definition,
+                    const std::string& name);
+
+}  // namespace npuport::opgen

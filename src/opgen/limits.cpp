@@ -1,0 +1,127 @@
+#include "opgen/limits.h"
+
+#include <cctype>
+#include <charconv>
+#include <utility>
+
+#include "chips/dtype.h"
+#include "chips/text.h"
+#include "opgen/words.h"
+
+namespace npuport::opgen {
+namespace {
+
+using Phrases = std::initializer_list<std::string_view>;
+
+constexpr int kMaxRank = 8;
+const Phrases kAtMost = {"不超过", "不能超过", "不大于", "不高于", "小于等于", "≤"};
+
+std::string without(std::string_view text, Phrases phrases) {
+  std::string rest(text);
+  for (const std::string_view phrase : phrases) rest = replaced(rest, phrase, "");
+  return rest;
+}
+
+/// The plain number that follows one of the phrases, or 0. "2^31" and "64*N" are not plain.
+std::int64_t number_after(std::string_view text, Phrases phrases) {
+  for (const std::string_view phrase : phrases) {
+    const auto at = text.find(phrase);
+    if (at == text.npos) continue;
+    std::int64_t number = 0;
+    const char* const end = text.data() + text.size();
+    const char* rest = std::from_chars(text.data() + at + phrase.size(), end, number).ptr;
+    const bool plain = rest == end || !(is_word_character(*rest) || has("*^.", {rest, 1}));
+    if (number > 0 && plain) return number;
+  }
+  return 0;
+}
+
+std::vector<std::string> listed_dtypes(std::string_view cell) {
+  std::string rest = without(cell, {"、", "，", ",", "/", "和", "或", "。", " ", "\n"});
+  std::vector<std::string> dtypes;
+  std::size_t letters = 0;
+  for (const std::string_view word : words_of(cell)) {
+    const std::string dtype(dtype_named(word));
+    if (dtype.empty()) return {};
+    letters += word.size();
+    if (!is_among(dtype, dtypes)) dtypes.push_back(dtype);
+  }
+  return letters == rest.size() ? dtypes : std::vector<std::string>();
+}
+
+std::vector<int> listed_ranks(std::string_view cell) {
+  std::string text = without(cell, {"维", "。", " "});
+  for (const auto phrase : kAtMost) text = replaced(text, phrase, "0-");
+  for (const auto sign : {"、", "或", "/", "，"}) text = replaced(text, sign, ",");
+  const auto rank = [](char c) { return c >= '0' && c <= '0' + kMaxRank; };
+  std::vector<int> ranks;
+  for (const std::string_view item : chips::split(text, ',')) {
+    const bool span = item.size() == 3 && (item[1] == '-' || item[1] == '~');
+    if (!(span || item.size() == 1) || !rank(item.front()) || !rank(item.back())) return {};
+    for (char c = item.front(); c <= item.back(); ++c) {
+      if (!is_among(c - '0', ranks)) ranks.push_back(c - '0');
+    }
+  }
+  std::ranges::sort(ranks);
+  return ranks;
+}
+
+/// Whether the sentence gave a limit.
+bool read_last_axis(std::string_view sentence, Limits& limits) {
+  if (!sentence.starts_with("最后一维") && !sentence.starts_with("尾轴")) return false;
+  if (words_of(sentence).size() > 2 || has(sentence, "输入")) return false;
+  const std::int64_t most = number_after(sentence, kAtMost);
+  const std::int64_t step = has(sentence, "偶数")     ? 2
+                            : has(sentence, "的倍数") ? number_after(sentence, {"是", "为"})
+                            : has(sentence, "整除")   ? number_after(sentence, {"被"})
+                                                      : 0;
+  if (most > 0) limits.last_axis_max = most;
+  if (step > 0) limits.last_axis_step = step;
+  return most > 0 || step > 0;
+}
+
+bool read_choices(std::string_view sentence, Limits& limits) {
+  if (!sentence.starts_with("只支持") && !sentence.starts_with("仅支持")) return false;
+  const std::string straight = replaced(replaced(sentence, "“", "\""), "”", "\"");
+  const auto pieces = chips::split(straight, '"');
+  std::vector<std::string> choices;
+  for (std::size_t i = 1; i + 1 < pieces.size(); i += 2) {
+    if (!is_identifier(pieces[i])) return false;
+    if (!is_among(pieces[i], choices)) choices.emplace_back(pieces[i]);
+  }
+  if (!choices.empty()) limits.choices = choices;
+  return !choices.empty();
+}
+
+}  // namespace
+
+std::string_view dtype_named(std::string_view word) {
+  constexpr std::pair<std::string_view, std::string_view> spellings[] = {
+      {"float", "float32"}, {"fp32", "float32"},   {"fp16", "float16"},
+      {"bf16", "bfloat16"}, {"double", "float64"}, {"float8_e4m3", "float8_e4m3fn"},
+      {"hif8", "hifloat8"}};
+  std::string name(word.starts_with("DT_") ? word.substr(3) : word);
+  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (const auto& [spelling, usual] : spellings) {
+    if (name == spelling) return usual;
+  }
+  const chips::Dtype* dtype = chips::Dtype::find(name);
+  return dtype ? dtype->name : std::string_view();
+}
+
+Limits read_limits(std::string_view dtypes, std::string_view ranks, std::string_view prose) {
+  Limits limits{.dtypes = listed_dtypes(dtypes), .ranks = listed_ranks(ranks)};
+  const std::string lines = replaced(replaced(prose, "。", "\n"), "；", "\n");
+  for (const std::string_view sentence : chips::split(lines, '\n')) {
+    const bool conditional = has_any(without(sentence, {"当前"}), {"当", "如果", "若", "场景"});
+    if (!conditional && read_choices(sentence, limits)) continue;
+    if (!conditional && !has(sentence, "时") && read_last_axis(sentence, limits)) continue;
+    if (has_any(sentence, kAtMost) || has_any(sentence, {"必须", "仅支持", "只支持", "大于", "小于",
+                                                         "倍数", "范围", "一致", "相同"})) {
+      limits.unread.emplace_back(sentence);
+    }
+  }
+  return limits;
+}
+
+}  // namespace npuport::opgen

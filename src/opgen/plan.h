@@ -1,0 +1,73 @@
+// An operator, resolved: every decision of its spec, with what its page adds. The kernel, the meta
+// function and the tests' expectations are all printed from this.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "opgen/page.h"
+#include "opgen/schema.h"
+#include "opgen/spec.h"
+#include "opgen/value.h"
+#include "syntax/tree.h"
+
+namespace npuport::opgen {
+
+struct Step {
+  std::string name;
+  Value value;
+};
+
+struct Check {
+  /// "dtype", "rank", "last_axis_max", "last_axis_step" or "choices" from the page, or "spec".
+  std::string limit;
+  std::string parameter;  ///< For a limit of the page.
+  Value condition;
+  std::string message;
+  Place source;
+  Field broken_by;
+};
+
+/// What one argument of the aclnn operator gets.
+struct Passed {
+  Argument argument;
+  Value value;
+  bool is_output = false;  ///< Whether it is made by the spec's `outputs`, and holds nothing yet.
+};
+
+/// One torch function. It runs its parts in the order of these members.
+struct Function {
+  Schema schema;
+  std::vector<Check> limits;
+  std::vector<Step> lets;
+  std::vector<Check> checks;
+  std::vector<Step> tensors;  ///< The outputs, and copies of inputs that aclnn would overwrite.
+  std::vector<Passed> call;
+  std::vector<Value> returns;
+};
+
+/// A decision that the spec has still to make.
+struct Question {
+  std::string key;   ///< "outputs", "call" or "returns".
+  std::string name;  ///< Within that key.
+  std::string text;
+};
+
+struct Plan {
+  Prototype prototype;
+  /// The operator, then its functional twin if it has one. Incomplete while there are questions.
+  std::vector<Function> functions;
+  /// A function of the same parameters that gives the operator's first result alone.
+  std::optional<Schema> front;
+  std::vector<Question> questions;
+};
+
+/// The prototype that the spec names, or the page's only one. Throws InputError.
+const Prototype& chosen_prototype(const Spec& spec, const Page& page);
+
+/// Throws InputError.
+Plan make_plan(const Spec& spec, const Schema& schema, const Prototype& prototype,
+               const syntax::Grammar& python);
+
+}  // namespace npuport::opgen

@@ -1,0 +1,117 @@
+#include "opgen/value.h"
+
+#include <utility>
+
+#include "opgen/words.h"
+
+namespace npuport::opgen {
+namespace {
+
+/// Each use of an operand copies its text, so that nesting can double the length at every level.
+constexpr std::size_t kLongestCode = 20'000;
+
+/// `code` in brackets, unless no operator can split it.
+std::string grouped(const std::string& code) {
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    if (code[at] == ' ' || code[at] == '-' || code[at] == '!') return "(" + code + ")";
+    if (has("([{\"", {&code[at], 1})) at = std::min(closing_bracket(code, at), code.size());
+  }
+  return code;
+}
+
+std::string filled(std::string_view pattern, const std::vector<Value>& operands,
+                   std::string Value::* language) {
+  std::string code;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    if (!has("$#@", pattern.substr(at, 1))) {
+      code += pattern[at];
+      continue;
+    }
+    const char mark = pattern[at++];
+    const Value& operand = operands.at(pattern[at] - '0');
+    if (operand.retyped) throw BadExpression("typed() must be the whole of an argument in 'call'");
+    if (mark == '@' && operand.optional && language == &Value::cpp) {
+      code += operand.variable + ".value()";
+    } else {
+      code += mark == '$' ? operand.*language : grouped(operand.*language);
+    }
+  }
+  if (code.size() > kLongestCode) throw BadExpression("it is too long; name its parts in 'let'");
+  return code;
+}
+
+}  // namespace
+
+Value compose(Kind kind, std::string_view cpp, std::string_view python,
+              const std::vector<Value>& operands) {
+  return {kind, filled(cpp, operands, &Value::cpp), filled(python, operands, &Value::python)};
+}
+
+bool converts(Kind from, Kind to) {
+  const bool number = from == Kind::boolean || from == Kind::integer || from == Kind::real;
+  return from == to || (from == Kind::boolean && to == Kind::integer) ||
+         (from == Kind::integer && to == Kind::real) || (number && to == Kind::scalar) ||
+         (from == Kind::none && to == Kind::tensor);
+}
+
+Value converted(Value value, Kind kind) {
+  if (!converts(value.kind, kind)) {
+    throw BadExpression("'" + value.python + "' is " + std::string(name_of(value.kind)) +
+                        ", where " + std::string(name_of(kind)) + " is needed");
+  }
+  if (value.kind == kind) return value;
+  if (kind == Kind::tensor) return {kind, "at::Tensor()", "None"};
+  return compose(kind, std::string(cpp_local_type(kind)) + "($0)",
+                 kind == Kind::integer ? "int($0)" : "$0", {std::move(value)});
+}
+
+std::string_view cpp_local_type(Kind kind) {
+  switch (kind) {
+    case Kind::boolean:
+      return "bool";
+    case Kind::integer:
+      return "int64_t";
+    case Kind::real:
+      return "double";
+    case Kind::text:
+      return "std::string";
+    case Kind::dtype:
+      return "at::ScalarType";
+    case Kind::scalar:
+      return "at::Scalar";
+    case Kind::tensor:
+      return "at::Tensor";
+    case Kind::integers:
+      return "Sizes";
+    case Kind::tensors:
+      return "std::vector<at::Tensor>";
+    default:
+      return "auto";
+  }
+}
+
+Value dtype_value(std::string_view name) {
+  constexpr std::pair<std::string_view, std::string_view> dtypes[] = {
+      {"float32", "Float"},
+      {"float16", "Half"},
+      {"bfloat16", "BFloat16"},
+      {"float64", "Double"},
+      {"bool", "Bool"},
+      {"int8", "Char"},
+      {"int16", "Short"},
+      {"int32", "Int"},
+      {"int64", "Long"},
+      {"uint8", "Byte"},
+      {"complex32", "ComplexHalf"},
+      {"complex64", "ComplexFloat"},
+      {"complex128", "ComplexDouble"},
+      {"float8_e4m3fn", "Float8_e4m3fn"},
+      {"float8_e5m2", "Float8_e5m2"}};
+  for (const auto& [python, cpp] : dtypes) {
+    if (python == name)
+      return {Kind::dtype, "at::k" + std::string(cpp), "torch." + std::string(name)};
+  }
+  return {};
+}
+
+}  // namespace npuport::opgen
