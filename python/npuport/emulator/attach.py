@@ -24,7 +24,7 @@ def _attach() -> None:
     if _release(torch.__version__) != built_for:
         raise ImportError(
             f"npuport's emulator was built for torch {built_for}, and {sys.executable} has torch "
-            f"{torch.__version__}. Install npuport there with --no-build-isolation --no-deps, so "
+            f"{torch.__version__}. Install npuport there with its scripts/install, so "
             "that it is built for that release."
         )
     libraries: list[str | Path] = [

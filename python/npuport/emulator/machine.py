@@ -65,7 +65,7 @@ def check_emulator() -> str:
     if built_for != present:
         raise UsageError(
             f"the emulator was built for torch {built_for}, and this environment has torch "
-            f"{present}. Install npuport again with --no-build-isolation --no-deps, so that it is "
+            f"{present}. Install npuport again with its scripts/install, so that it is "
             "built for that release"
         )
     return built_for
