@@ -112,6 +112,17 @@ def test_findings_return_to_the_originals_statement_once(reviewed):
     assert [b["id"] for b in result.json["blockers"]] == [1, 2, 3]
 
 
+@pytest.mark.parametrize(("value", "status"), [("(x == 1)", "full"), ("x", "partial")])
+def test_a_count_that_becomes_float32_blocks_nothing(reviewed, make_project, value, status):
+    make_project({"train.py": f"{SOURCE}n = {value}.double()\n"})
+
+    def outcome(line):
+        found = Finding("silent-float32", "train.py", line("double"), line("double"), "float32")
+        return replace(PASSED, findings=(found,))
+
+    assert reviewed(outcome).json["status"] == status
+
+
 TRACEBACK = """\
 Traceback (most recent call last):
   File "train.py", line 5, in <module>

@@ -113,7 +113,12 @@ class Ledger:
             if is_not_emulated(finding):
                 _note(self.not_emulated, finding)
                 continue
-            entries = self.advice if finding.rule in _ADVICE_RULES else self.blockers
+            is_harmless = finding.rule == "silent-float32" and any(
+                e.finding.rule == "device-float64" and _overlap(e.finding, finding)
+                for e in self.advice  # There the scan has seen that the tensor only counts.
+            )
+            is_advice = is_harmless or finding.rule in _ADVICE_RULES
+            entries = self.advice if is_advice else self.blockers
             entry = next(
                 (e for e in entries if e.state == "open" and _overlap(e.finding, finding)), None
             )
