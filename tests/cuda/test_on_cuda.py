@@ -1,12 +1,15 @@
 """A twin is still a CUDA program. nvcc builds it, and where there is a GPU it is run."""
 
 import re
+import runpy
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+import torch
 from tests.cuda.building import EMULATOR, NPUPORT, PROGRAMS, ported, run
+from torch.utils import cpp_extension
 
 from npuport.chips import rows
 from npuport.review.headers import header_files
@@ -17,6 +20,35 @@ RUNTIME = [
     *(f"atomics: {n}" for n in (496, -496, 31, -31, 31, 896, 7, 9, 10)),
     *("warps: 1031", "halves: 14", "shared: 1", "done: 1"),
 ]
+
+
+@pytest.fixture
+def headers(tmp_path):
+    folder = tmp_path / "project" / "npu_include"
+    for name, content in header_files().items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def test_a_twin_that_is_copied_before_it_is_built_finds_its_headers(headers, monkeypatch):
+    (headers.parent / "ops").mkdir()
+    (headers.parent / "ops" / "a.cu").touch()
+    monkeypatch.setattr(cpp_extension, "load", lambda name, sources, **options: options)
+    builder = runpy.run_path(headers / "build.py", {"DEVICE": "cuda"})
+    [folder] = builder["load_extension"]("a", ["/cache/a.cu"])["extra_include_paths"]
+    assert Path(folder, "../npu_include/npu_torch.h").is_file()
+
+
+@pytest.mark.parametrize(("gpus", "chosen"), [("9.0", ""), ("", ""), ("9.0", "cpu")])
+def test_a_host_with_no_gpu_builds_for_the_gpus_that_are_named(headers, monkeypatch, gpus, chosen):
+    monkeypatch.setenv("TORCH_CUDA_ARCH_LIST", gpus)
+    monkeypatch.setenv("NPU_COMPAT_DEVICE", chosen)
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    for kind in ("CUDAExtension", "CppExtension"):
+        monkeypatch.setattr(cpp_extension, kind, lambda *args, kind=kind, **options: kind)
+    made = runpy.run_path(headers / "build.py", {"DEVICE": "cpu"})["CUDAExtension"]("a", ["a.cpp"])
+    assert made == ("CUDAExtension" if gpus and not chosen else "CppExtension")
 
 
 def test_the_runtime_program_computes_on_the_emulator(tmp_path_factory):
@@ -38,10 +70,7 @@ def test_an_applied_port_builds_and_prints_what_its_original_does(tmp_path_facto
 
 
 @needs_nvcc
-def test_each_constant_keeps_its_value(tmp_path):
-    for name, content in header_files().items():
-        Path(tmp_path, name).parent.mkdir(exist_ok=True)
-        Path(tmp_path, name).write_bytes(content)
+def test_each_constant_keeps_its_value(headers):
     constant = re.compile(r"cuda(Success|Error[A-Z]|DevAttr|FuncAttribute|Memcpy\w+To|\w+Mode\w)")
     checks = [
         f'static_assert({row["npu"]} == {row["name"]}, "{row["name"]}");\n'
@@ -49,6 +78,6 @@ def test_each_constant_keeps_its_value(tmp_path):
         if row["npu"] and constant.match(row["name"])
     ]
     assert len(checks) > 20
-    source = tmp_path / "constants.cpp"
+    source = headers / "constants.cpp"
     source.write_text('#include "npu_runtime.h"\n' + "".join(checks))
-    subprocess.run(["nvcc", "-std=c++17", "-c", source], cwd=tmp_path, check=True)
+    subprocess.run(["nvcc", "-std=c++17", "-c", source], cwd=headers, check=True)

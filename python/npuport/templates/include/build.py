@@ -21,6 +21,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import torch
 from torch.utils import cpp_extension
 
 HERE = Path(__file__).absolute().parent
@@ -118,8 +119,14 @@ def _prepare(
     return plain, objects
 
 
+def _builds_for_an_absent_gpu() -> bool:
+    """An image or a wheel for GPUs is often built on a host that has none."""
+    names_gpus = os.environ.get("TORCH_CUDA_ARCH_LIST") and not os.environ.get("NPU_COMPAT_DEVICE")
+    return bool(DEVICE == "cpu" and names_gpus and torch.version.cuda)
+
+
 def CUDAExtension(name: str, sources: Any, *args: Any, **options: Any) -> Any:
-    if DEVICE == "cuda":
+    if DEVICE == "cuda" or _builds_for_an_absent_gpu():
         return cpp_extension.CUDAExtension(name, sources, *args, **options)
     given = options.get("extra_compile_args") or []
     by_compiler = given if isinstance(given, dict) else {"cxx": given}
@@ -147,9 +154,6 @@ def _for_loading(name: str, sources: Any, options: dict[str, Any]) -> list[str]:
     """Changes the options of torch's loaders, and gives the sources that are left to them."""
     flags = _compile_flags(options.pop("extra_cuda_cflags", None) or [])
     includes = [*(options.get("extra_include_paths") or []), *_include_folders()]
-    if any(HERE.parent not in Path(source).absolute().parents for source in sources):
-        # A copy of a twin still names the headers from its original's folder.
-        includes += sorted({str(path.parent) for path in HERE.parent.rglob("*.cu")})
     plain, objects = _prepare(sources, _build_folder(name, options), flags, includes)
     options.update(
         with_cuda=False,
@@ -165,8 +169,13 @@ def _build_folder(name: str, options: dict[str, Any]) -> Path:
 
 
 def load_extension(name: str, sources: Any, **options: Any) -> Any:
+    sources = [sources] if isinstance(sources, str) else sources
+    if any(HERE.parent not in Path(source).absolute().parents for source in sources):
+        # A copy of a twin still names the headers from its original's folder.
+        folders = sorted({str(path.parent) for path in HERE.parent.rglob("*.cu")})
+        options["extra_include_paths"] = [*(options.get("extra_include_paths") or []), *folders]
     if DEVICE != "cuda":
-        sources = _for_loading(name, [sources] if isinstance(sources, str) else sources, options)
+        sources = _for_loading(name, sources, options)
     module = cpp_extension.load(name, sources, **options)
     # Programs written for older releases import it by name, which pybind11 3 no longer allows.
     if isinstance(module, ModuleType):
