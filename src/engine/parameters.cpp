@@ -33,11 +33,14 @@ class JsonCursor {
     if (at_ != text_.size()) fail("nothing more");
   }
 
-  /// Call it after the opening quote. No key or value of ours needs an escape.
+  /// Call it after the opening quote. No key or value of ours needs an escape or more than
+  /// ASCII, and errors quote both, which Python could not show if they were no text.
   std::string rest_of_string() {
     const size_t start = at_;
-    at_ = std::min(text_.find_first_of("\"\\", at_), text_.size());
-    if (!text_.substr(at_).starts_with('"')) fail("a closing quote, with no escape before it");
+    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    while (at_ < text_.size() && is_plain(text_[at_])) ++at_;
+    if (!text_.substr(at_).starts_with('"'))
+      fail("a closing quote, with no escape before it and nothing but printable ASCII,");
     return std::string(text_.substr(start, at_++ - start));
   }
 
@@ -45,6 +48,9 @@ class JsonCursor {
     double value = 0;
     const auto [end, error] =
         std::from_chars(text_.data() + at_, text_.data() + text_.size(), value);
+    if (error == std::errc::result_out_of_range) {
+      throw std::runtime_error(concat({"the key \"", key, "\" is too large or too near 0"}));
+    }
     if (error != std::errc() || !std::isfinite(value)) {
       fail(concat({"a number, true, false or a string for \"", key, "\""}));
     }

@@ -183,6 +183,8 @@ class TestErrors:
             (str(PARAMETERS), "JSON needs '\"' at character 2"),
             ('{"dk": 1, "dk": 2}', '"dk" is given twice'),
             ('{"dk": 1,}', "at character 10"),
+            (b'{"d\xff": 1}', "printable ASCII, at character 4"),
+            ('{"layerNormEps": 1e-400}', '"layerNormEps" is too large or too near 0'),
         ],
     )
     def test_wrong_parameters_are_named_and_change_nothing(self, text, message, weights, inputs):

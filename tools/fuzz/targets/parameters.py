@@ -1,11 +1,11 @@
 """The engine's parameter JSON, and the models and operations that are made from it.
 
 Bad text is a RuntimeError that names its model. The reader takes what Python's JSON reader takes,
-where that is one flat object with no escape in it, and nothing else.
+where that is one flat object in plain ASCII, and nothing else but C's spellings of numbers.
 """
 
 import json
-import math
+import re
 
 import torch
 
@@ -19,6 +19,7 @@ WORDS = [
     *("1.", "+1", "0x10", '"@@"', "[@@]", "{@@}", "@@,", "-@@", '"\\u0041"', "1", "2", "3"),
 ]
 
+_NUMBER = re.compile(rb":\s*-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _DECODER = {"layerNum": 2, "headNum": 4, "kvHeadNum": 2, "dk": 8, "rmsNormEps": 1e-6}
 _SETTINGS: dict[str, dict[str, object]] = {
     "LlamaModel": _DECODER | {"attentionBias": True, "mlpBias": False},
@@ -60,19 +61,18 @@ def check(sample: Sample) -> None:
         if "JSON needs" in str(error):
             assert not _is_flat_json(sample.data), "good JSON is refused"
     else:
-        assert _is_flat_json(sample.data), "bad JSON is taken"
+        assert _is_flat_json(_NUMBER.sub(b": 0", sample.data)), "bad JSON is taken"
 
 
 def _is_flat_json(data: bytes) -> bool:
     try:
-        found = json.loads(data.decode(), parse_int=float, object_pairs_hook=tuple)
+        found = json.loads(
+            data.decode(), parse_int=float, parse_constant=list, object_pairs_hook=tuple
+        )
     except (ValueError, RecursionError):
         return False
     return (
         isinstance(found, tuple)
-        and b"\\" not in data
-        and all(
-            math.isfinite(value) if isinstance(value, float) else isinstance(value, str | bool)
-            for _, value in found
-        )
+        and not re.search(rb"[\\\x7f-\xff]", data)
+        and all(isinstance(value, float | str | bool) for _, value in found)
     )
