@@ -51,6 +51,10 @@ def test_what_is_assigned_does_not_become_a_call(scanned, code):
     assert twin.content.decode().endswith(f"\n{code}\n")
 
 
+def test_a_string_is_nothing_to_move(scanned):
+    assert not scanned({"main.py": '"cuda".cuda(0)\n'}).twins
+
+
 def test_each_is_documented_in_chinese_too():
     for name, rule in rules("zh").items():
         assert rule.problem != RULES[name].problem

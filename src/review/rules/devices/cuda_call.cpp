@@ -40,7 +40,7 @@ static bool has_own_method(const PythonFile& file, Node receiver) {
 
 static void check(PythonFile& file) {
   for (const Call& call : file.calls) {
-    if (call.method != "cuda" || !call.receiver) continue;
+    if (call.method != "cuda" || !call.receiver || unwrap(call.receiver).is("string")) continue;
     if (is_under(call.name, "torch") || has_own_method(file, call.receiver)) continue;
 
     // A storage's to() takes no string, and a class of the project's may have cuda() and no to().
