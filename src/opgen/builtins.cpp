@@ -21,6 +21,12 @@ std::vector<Builtin> make_builtins() {
   const std::string allocate = "npu_preparation::apply_tensor_without_format";
   // The table of _meta_registrations.py.
   const std::string codes = "TORCH_DTYPE_ENUM_VALUE_TO_SCALAR_TYPE_MAP";
+  const std::string code_of = "min(code for code, each in " + codes + ".items() if each == #0)";
+  const auto acl_code_of = [](const std::string& code) {
+    return "{0: 4, 1: 2, 2: 6, 3: 3, 4: 9, 5: 1, 6: 0, 7: 11, 11: 12, 15: 27, 23: 35, 24: "
+           "36}.get(" +
+           code + ", " + code + " - 256)";
+  };
   std::vector<Builtin> all = {
       {"not", {B}, B, "!#0", "not $0"},
       {"and", {B, B}, B, "$0 && $1", "$0 and $1"},
@@ -36,6 +42,7 @@ std::vector<Builtin> make_builtins() {
       {"|", {I, I}, I, "($0 | $1)", "$0 | $1"},
       {"[]", {Is, I}, I, "size_at($0, $1)", "#0[$1]"},
       {"[]", {Ts, I}, T, "#0.at($1 < 0 ? #0.size() + #1 : $1)", "#0[$1]"},
+      {"[]", {Kind::booleans, I}, B, "#0.at($1 < 0 ? #0.size() + #1 : $1)", "#0[$1]"},
       {"[:]", {Is, I, I}, Is, "sizes_between($0, $1, $2)", "#0[$1:$2]"},
       {"len", {Is}, I, "int64_t(#0.size())", "len($0)", true},
       {"len", {Ts}, I, "int64_t(#0.size())", "len($0)", true},
@@ -46,8 +53,10 @@ std::vector<Builtin> make_builtins() {
       {"int", {I}, I, "#0", "#0"},
       {"int", {F}, I, "int64_t($0)", "int($0)"},
       {"float", {F}, F, "#0", "float($0)"},
+      {"float", {Kind::scalar}, F, "#0.toDouble()", "float($0)"},
       {"sqrt", {F}, F, "std::sqrt($0)", "math.sqrt($0)"},
       {"ceil_div", {I, I}, I, "(-floor_div(-#0, $1))", "(-(-#0 // #1))"},
+      {"round_up", {I, I}, I, "(-floor_div(-#0, $1) * #1)", "(-(-#0 // #1) * #1)"},
       {"prod", {Is}, I, "c10::multiply_integers($0)", "math.prod($0)"},
       {"broadcast", {Is, Is}, Is, "at::infer_size($0, $1)", "list(torch.broadcast_shapes($0, $1))"},
       {"replace", {Is, I, I}, Is, "sizes_with($0, $1, $2)", "[*#0[:$1], $2, *#0[$1:][1:]]"},
@@ -71,17 +80,16 @@ std::vector<Builtin> make_builtins() {
        "empty_like_each($0)",
        "[each.new_empty(each.shape) for each in #0]"},
       {"dtype", {I}, D, "c10_npu::GetATenDType($0)", codes + "[$0]"},
-      {"code",
-       {D},
-       I,
-       "int64_t($0)",
-       "min(code for code, each in " + codes + ".items() if each == #0)"},
-      {"acl_code",
-       {I},
-       I,
-       "int64_t(c10_npu::GetAclDataType($0))",
-       "{0: 4, 1: 2, 2: 6, 3: 3, 4: 9, 5: 1, 6: 0, 7: 11, 11: 12, 15: 27, 23: 35, 24: 36}.get($0, "
-       "#0 - 256)"},
+      {"code", {D}, I, "int64_t($0)", code_of},
+      {"acl_code", {I}, I, "int64_t(c10_npu::GetAclDataType($0))", acl_code_of("#0")},
+      {"acl_code", {D}, I, "int64_t(c10_npu::GetAclDataType(int64_t($0)))", acl_code_of(code_of)},
+      {"promote", {D, D}, D, "c10::promoteTypes($0, $1)", "torch.promote_types($0, $1)"},
+      {"packed",
+       {Is, I},
+       Is,
+       "sizes_packed($0, $1)",
+       "([*#0[:-1], #0[-1] // 2] if #1 in (285, 296, 297) else $0)"},
+      {".requires_grad", {T}, B, "@0.requires_grad()", "#0.requires_grad"},
       {".shape", {T}, Is, "@0.sizes().vec()", "list(#0.shape)"},
       {".dtype", {T}, D, "@0.scalar_type()", "#0.dtype"},
       {".ndim", {T}, I, "@0.dim()", "#0.dim()", true},
@@ -139,6 +147,14 @@ constexpr Helper kHelpers[] = {
 )"},
     {"sizes_with", R"(Sizes sizes_with(Sizes sizes, int64_t index, int64_t size) {
   sizes[index_in(sizes, index)] = size;
+  return sizes;
+}
+)"},
+    {"sizes_packed", R"(Sizes sizes_packed(Sizes sizes, int64_t code) {
+  const aclDataType dtype = c10_npu::GetAclDataType(code);
+  if (dtype == ACL_INT4 || dtype == ACL_FLOAT4_E2M1 || dtype == ACL_FLOAT4_E1M2) {
+    sizes[index_in(sizes, -1)] /= 2;
+  }
   return sizes;
 }
 )"},

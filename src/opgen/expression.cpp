@@ -47,6 +47,9 @@ Value is_present(const Value& value, bool wanted) {
 }
 
 Value value_or(Value optional, const Value& otherwise) {
+  if (!optional.optional && optional.kind == Kind::tensor) {
+    return bracketed(choose(is_present(optional, true), optional, otherwise));
+  }
   if (!optional.optional) throw BadExpression("'" + optional.python + "' is no optional parameter");
   const Value present = is_present(optional, true);
   const std::string content = optional.variable + ".value()";
@@ -175,8 +178,9 @@ class Translator {
     const std::string member(node["attribute"].text());
     if (node["object"].text() == "torch" && dtype_value(member).kind == Kind::dtype)
       return dtype_value(member);
-    if (member != "shape" && member != "dtype" && member != "ndim") {
-      throw BadExpression("'" + member + "' is not one of the attributes shape, dtype and ndim");
+    if (node["object"].text() == "torch_npu") return code_value(member);
+    if (const auto known = words_of("shape dtype ndim requires_grad"); !is_among(member, known)) {
+      throw BadExpression("'" + member + "' is not one of the attributes " + joined(known));
     }
     return builtin("." + member, {node["object"]});
   }
@@ -210,6 +214,13 @@ class Translator {
     return result;
   }
 
+  static Value overwritten(Value tensor) {
+    if (!holds_tensors(tensor.kind) || tensor.variable.empty())
+      throw BadExpression("overwritten() takes a parameter that holds tensors");
+    tensor.overwritten = true;
+    return tensor;
+  }
+
   Value call(Node node) const {
     const Node function = node["function"];
     std::vector<Node> operands;
@@ -223,6 +234,8 @@ class Translator {
       return value_or((*this)(operands[0]), (*this)(operands[1]));
     if (operands.size() == 2 && function.text() == "typed")
       return typed((*this)(operands[0]), (*this)(operands[1]));
+    if (operands.size() == 1 && function.text() == "overwritten")
+      return overwritten((*this)(operands[0]));
     return builtin(function.text(), operands);
   }
 

@@ -43,11 +43,12 @@ std::string local(const std::string& name, const Value& value) {
   return declaration(cpp_local_type(value.kind), name, value.cpp);
 }
 
-std::string opening(const Schema& schema) {
+std::string opening(const Schema& schema, bool symbolic = false) {
   std::vector<std::string> parameters;
   parameters.reserve(schema.parameters.size());
-  for (const Parameter& p : schema.parameters) parameters.push_back(p.cpp_type() + " " + p.name);
-  return call_lines("", schema.cpp_result() + " " + schema.cpp_name(), parameters, " {\n");
+  for (const Parameter& p : schema.parameters)
+    parameters.push_back(p.cpp_type(symbolic) + " " + p.name);
+  return call_lines("", schema.cpp_result() + " " + schema.cpp_name(symbolic), parameters, " {\n");
 }
 
 std::string forwarded(const std::string& indent, const std::string& head, const Schema& schema) {
@@ -130,11 +131,33 @@ std::string passed_variable(const Passed& passed, const Schema& schema, std::str
       if (argument.c_type != cpp_local_type(value.kind))
         return declare(argument.c_type, "static_cast<" + argument.c_type + ">(" + value.cpp + ")");
       return is_variable && !value.optional ? value.variable : declare(argument.c_type, value.cpp);
+    case Kind::booleans:
+    case Kind::reals:
+    case Kind::scalars:
+      return value.optional ? value.variable + ".value()" : value.variable;
     default:
       return parameter && value.kind == Kind::scalar
                  ? value.variable
                  : declare(cpp_local_type(value.kind), value.cpp);
   }
+}
+
+/// Upstream converts no optional list of these kinds, so its absence takes a call of its own.
+std::string aclnn_call(const std::string& indent, const std::vector<Passed>& passed,
+                       std::vector<std::string> call, std::size_t from = 0) {
+  for (std::size_t i = from; i < passed.size(); ++i) {
+    const Value& value = passed[i].value;
+    const Kind kind = value.kind;
+    if (!value.optional || (kind != Kind::booleans && kind != Kind::reals && kind != Kind::scalars))
+      continue;
+    const std::string deeper = indent + "  ";
+    const std::string present = aclnn_call(deeper, passed, call, i + 1);
+    call[i + 1] = passed[i].argument.name + "_arg";
+    return indent + "if (" + value.variable + ".has_value()) {\n" + present + indent +
+           "} else {\n" + deeper + "std::nullptr_t " + call[i + 1] + " = nullptr;\n" +
+           aclnn_call(deeper, passed, call, i + 1) + indent + "}\n";
+  }
+  return call_lines(indent, "EXEC_NPU_CMD", call);
 }
 
 std::string return_line(const std::vector<std::string>& values) {
@@ -154,7 +177,7 @@ std::string definition_of(const Function& function, const std::string& aclnn, Sp
 
   std::vector<std::string> call = {aclnn};
   for (const Passed& passed : function.call) call.push_back(passed_variable(passed, schema, body));
-  body += call_lines("  ", "EXEC_NPU_CMD", call);
+  body += aclnn_call("  ", function.call, call);
 
   std::vector<std::string> returned;
   std::ranges::transform(function.returns, std::back_inserter(returned), &Value::cpp);
@@ -191,6 +214,30 @@ std::string front_of(const Schema& front, const Schema& inner, Spec::Older older
          "  return std::get<0>(results);\n}\n";
 }
 
+bool has_symbols(const Schema& schema) {
+  return std::ranges::any_of(schema.parameters,
+                             [](const Parameter& p) { return p.type.starts_with("SymInt"); });
+}
+
+/// Upstream calls this one instead, if its section `symint` lists the operator.
+std::string symbolic_form_of(const Schema& schema) {
+  std::vector<std::string> passed;
+  for (const Parameter& parameter : schema.parameters) {
+    const std::string& name = parameter.name;
+    const bool list = parameter.kind == Kind::integers;
+    const std::string content = parameter.optional ? name + ".value()" : name;
+    const std::string plain =
+        list ? "C10_AS_INTARRAYREF_SLOW(" + content + ")" : content + ".expect_int()";
+    const std::string optional = list ? "at::OptionalIntArrayRef" : "c10::optional<int64_t>";
+    passed.push_back(!parameter.type.starts_with("SymInt") ? name
+                     : parameter.optional
+                         ? name + " ? " + optional + "(" + plain + ") : " + optional + "()"
+                         : plain);
+  }
+  return opening(schema, /*symbolic=*/true) +
+         call_lines("  ", "return op_api::" + schema.cpp_name(), passed) + "}\n";
+}
+
 std::string chip_check(std::string_view condition, const std::string& message) {
   return call_lines(
       "  ", "TORCH_CHECK",
@@ -209,6 +256,9 @@ std::string kernel_file(const Plan& plan, Spec::Older older, const std::vector<S
   definitions.push_back(definition_of(plan.functions[0], plan.prototype.name, older));
   if (plan.functions.size() > 1) definitions.push_back(twin_of(plan.functions[1].schema, own));
   if (plan.front) definitions.push_back(front_of(*plan.front, own, older));
+  for (const Function& function : plan.functions) {
+    if (has_symbols(function.schema)) definitions.push_back(symbolic_form_of(function.schema));
+  }
   for (const Schema& schema : raising) {
     definitions.push_back(
         opening(schema) +
@@ -219,7 +269,7 @@ std::string kernel_file(const Plan& plan, Spec::Older older, const std::vector<S
   const std::string helpers = helpers_for(body);
 
   std::string file;
-  if (plan.front) file += "#include \"torch_npu/csrc/aten/CustomFunctions.h\"\n\n";
+  if (has(body, "custom_ops::")) file += "#include \"torch_npu/csrc/aten/CustomFunctions.h\"\n\n";
   if (has(body, "acl_op::")) file += "#include \"op_plugin/AclOpsInterface.h\"\n";
   file +=
       "#include \"op_plugin/OpApiInterface.h\"\n"

@@ -104,8 +104,10 @@ std::vector<Entry> entries_of(std::string_view section) {
       const bool lined_up = found != headings.end() && row.cells.size() == headings.size();
       return lined_up ? row.cells[found - headings.begin()] : "";
     };
+    // In the format NZ a page may count the sizes of the storage, which torch does not show.
+    const bool blocked = has(cell("数据格式"), "NZ");
     entries.push_back({std::string(names[0]), row.cells[1], row.cells[2], cell("使用说明"),
-                       cell("数据类型"), cell("维度")});
+                       cell("数据类型"), blocked ? "" : cell("维度")});
   }
   // "- name（type，direction）：description"
   for (const std::string_view line : chips::split(section, '\n')) {

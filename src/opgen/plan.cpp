@@ -185,7 +185,7 @@ class Planner {
 
     if (const Parameter* parameter = find_named(function_.schema.parameters, value.variable)) {
       if (!value.retyped) add_limits(argument, *parameter);
-      if (argument.written && !parameter->mutated()) {
+      if (argument.written && !parameter->mutated() && !value.overwritten) {
         copy(*parameter, field.place);
         value = context_.translate(field, argument.kind);
       }

@@ -105,6 +105,9 @@ Value dtype_value(std::string_view name) {
       {"complex32", "ComplexHalf"},
       {"complex64", "ComplexFloat"},
       {"complex128", "ComplexDouble"},
+      {"qint8", "QInt8"},
+      {"quint4x2", "QUInt4x2"},
+      {"float8_e8m0fnu", "Float8_e8m0fnu"},
       {"float8_e4m3fn", "Float8_e4m3fn"},
       {"float8_e5m2", "Float8_e5m2"}};
   for (const auto& [python, cpp] : dtypes) {
@@ -112,6 +115,24 @@ Value dtype_value(std::string_view name) {
       return {Kind::dtype, "at::k" + std::string(cpp), "torch." + std::string(name)};
   }
   return {};
+}
+
+Value code_value(std::string_view name) {
+  struct Code {
+    std::string_view python, cpp, number;
+  };
+  constexpr Code codes[] = {{"int4", "INT4", "285"},
+                            {"hifloat8", "HIFLOAT8", "290"},
+                            {"float8_e8m0fnu", "FLOAT8_E8M0", "293"},
+                            {"float4_e2m1fn_x2", "FLOAT4_E2M1", "296"},
+                            {"float4_e1m2fn_x2", "FLOAT4_E1M2", "297"}};
+  for (const auto& [python, cpp, number] : codes) {
+    if (python != name) continue;
+    return {Kind::integer, "int64_t(c10_npu::DType::" + std::string(cpp) + ")",
+            std::string(number)};
+  }
+  throw BadExpression("'" + std::string(name) + "' is not one of torch_npu's dtypes " +
+                      joined(codes, ", ", &Code::python));
 }
 
 }  // namespace npuport::opgen

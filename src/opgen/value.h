@@ -26,6 +26,8 @@ struct Value {
   /// A variable that aclnn is told has another dtype, whose code is in `cpp`. It can only be
   /// passed.
   bool retyped = false;
+  /// A parameter that aclnn may overwrite, although the schema does not say so.
+  bool overwritten = false;
 };
 
 using Scope = std::map<std::string, Value, std::less<>>;
@@ -49,5 +51,7 @@ std::string_view cpp_local_type(Kind kind);
 
 /// torch's dtype of this name. Its kind is `none` if torch has none.
 Value dtype_value(std::string_view name);
+/// The integer that torch_npu has for a dtype of its own. Throws BadExpression if it has none.
+Value code_value(std::string_view name);
 
 }  // namespace npuport::opgen

@@ -6,7 +6,7 @@ from typing import Any
 
 from npuport._native import opgen as native
 from npuport.errors import UsageError
-from npuport.opgen.shapes import CODES, Dtype, Tensor
+from npuport.opgen.shapes import CODES, NAMED_CODES, Dtype, Tensor
 
 _LEADING = (2, 3, 1, 2, 1, 2, 1, 2)
 _MOST_ELEMENTS = 1 << 26
@@ -62,8 +62,13 @@ class Sample:
                 return self._tensor(node, parameter, variation)
             case ast.List(elts=items) | ast.Tuple(elts=items):
                 return [self._value(item, parameter, variation) for item in items]
-            case ast.Name(id=name) | ast.Attribute(attr=name) if name in CODES.values():
-                return Dtype(name)
+            case ast.Name(id=name) | ast.Attribute(attr=name) if name in NAMED_CODES:
+                kinds = {p.name: p.kind for p in self._function.schema.parameters}
+                if kinds[parameter] == "int":
+                    return NAMED_CODES[name]
+                if name in CODES.values():
+                    return Dtype(name)
+                raise self._fault(f"torch has no {name}; only a parameter of type int takes it")
         try:
             return ast.literal_eval(node)
         except (ValueError, TypeError):

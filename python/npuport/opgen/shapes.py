@@ -10,9 +10,12 @@ from typing import Any, Self
 CODES = dict(
     enumerate(["uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"])
 )
-CODES |= {9: "complex64", 10: "complex128", 11: "bool", 15: "bfloat16"}
+CODES |= {9: "complex64", 10: "complex128", 11: "bool", 12: "qint8", 15: "bfloat16", 16: "quint4x2"}
 CODES |= {23: "float8_e5m2", 24: "float8_e4m3fn", 291: "float8_e5m2", 292: "float8_e4m3fn"}
-CODES |= dict.fromkeys([285, 290, 296, 297], "uint8")
+CODES |= dict.fromkeys([285, 290, 296, 297], "uint8") | {293: "float8_e8m0fnu"}
+# What a parameter of type int is given for a dtype's name.
+NAMED_CODES = {name: code for code, name in reversed(CODES.items())}
+NAMED_CODES |= {"int4": 285, "hifloat8": 290, "float4_e2m1fn_x2": 296, "float4_e1m2fn_x2": 297}
 
 
 class Dtype(str):
@@ -27,6 +30,7 @@ class Tensor:
     shape: tuple[int, ...]
     dtype: Dtype
     options: tuple[tuple[str, object], ...] = ()
+    requires_grad = False
 
     def __repr__(self) -> str:
         options = (f"{name}={value!r}" for name, value in (("dtype", self.dtype), *self.options))
@@ -86,6 +90,15 @@ class _Torch:
         import numpy
 
         return numpy.broadcast_shapes(*shapes)
+
+    @staticmethod
+    def promote_types(*dtypes: Dtype) -> Dtype:
+        """For the real dtypes that torch promotes."""
+        order = ["bool", "uint8", "int8", "int16", "int32", "int64"]
+        order += ["float16", "bfloat16", "float32", "float64"]
+        if set(dtypes) in ({"uint8", "int8"}, {"float16", "bfloat16"}):
+            return Dtype("int16" if "int8" in dtypes else "float32")
+        return dtypes[0] if len(set(dtypes)) == 1 else max(dtypes, key=order.index)
 
 
 def compiled(code: str, name: str) -> Callable[..., Any]:

@@ -35,9 +35,10 @@ aclDataType OpPreparation::convert_to_acl_data_type(const at::ScalarType& dtype)
 }
 
 at::ScalarType OpPreparation::convert_to_scalar_type(const aclDataType dtype) {
-  for (const at::ScalarType same : {at::kFloat, at::kHalf, at::kBFloat16, at::kDouble, at::kBool,
-                                    at::kChar, at::kShort, at::kInt, at::kLong, at::kComplexFloat,
-                                    at::kComplexDouble, at::kFloat8_e5m2, at::kFloat8_e4m3fn}) {
+  for (const at::ScalarType same :
+       {at::kFloat, at::kHalf, at::kBFloat16, at::kDouble, at::kBool, at::kChar, at::kShort,
+        at::kInt, at::kLong, at::kComplexFloat, at::kComplexDouble, at::kFloat8_e5m2,
+        at::kFloat8_e4m3fn, at::kFloat8_e8m0fnu}) {
     if (convert_to_acl_data_type(same) == dtype) return same;
   }
   return at::kByte;  // It carries the dtypes that torch lacks.
