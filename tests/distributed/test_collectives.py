@@ -15,7 +15,7 @@ def assert_all_ok(result, ranks, checks):
 
 def test_each_collective_gives_what_it_should(job):
     result = job("collectives.py", 4)
-    assert_all_ok(result, ranks=4, checks=13)
+    assert_all_ok(result, ranks=4, checks=15)
     assert result.findings == []
 
 

@@ -16,8 +16,6 @@ struct Configuration {
 /// torch_npu uses the fields of a configuration that are numbered below this. The name is number 2.
 constexpr uint32_t understood_fields = 3;
 
-thread_local int open_groups = 0;
-
 }  // namespace
 
 NPUPORT_CANN_API Result HcclGetRootInfo(Invitation* root_info) {
@@ -83,19 +81,5 @@ NPUPORT_CANN_API uint32_t HcclGetCommConfigCapability() { return understood_fiel
 
 /// The one setting asks for a fixed order of reduction, which Gloo always has.
 NPUPORT_CANN_API Result HcclSetConfig(int32_t /*setting*/, int32_t /*value*/) { return Result::ok; }
-
-// A group lets calls proceed together. Ours never block, so they do that anyway.
-
-NPUPORT_CANN_API Result HcclGroupStart() {
-  ++open_groups;
-  return Result::ok;
-}
-
-NPUPORT_CANN_API Result HcclGroupEnd() {
-  return answer([] {
-    require(open_groups > 0, "No group is open.");
-    --open_groups;
-  });
-}
 
 }  // namespace npuport::collectives

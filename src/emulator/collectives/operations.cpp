@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "emulator/collectives/boundary.h"
+#include "emulator/collectives/grouping.h"
 #include "emulator/collectives/watch.h"
 
 namespace npuport::collectives {
@@ -110,9 +111,12 @@ class Operation {
   }
 
   void transfer(void* buffer, uint32_t peer) {
-    require(checked_rank(peer) != rank(), "A rank cannot send to itself.");
-    group_->transfer(stream_, function_, intent_, checked_rank(peer),
-                     bytes(buffer, intent_.header.count));
+    const Bytes message = bytes(buffer, intent_.header.count);
+    if (checked_rank(peer) == rank()) {
+      transfer_to_self(stream_, intent_.header.kind == Kind::receive, message);
+    } else {
+      group_->transfer(stream_, function_, intent_, checked_rank(peer), message);
+    }
   }
 
  private:
@@ -279,26 +283,13 @@ NPUPORT_CANN_API Result HcclRecv(void* buffer, uint64_t count, TypeCode type, ui
 NPUPORT_CANN_API Result HcclBatchSendRecv(const TransferItem* items, uint32_t length, void* group,
                                           void* stream) {
   return answer([&] {
-    const int rank = find_communicator(group)->rank();
-    // A batch may pair a send to this rank with a receive from it.
-    std::array<std::vector<Bytes>, 2> own;
-    for (const TransferItem& item : std::span(&runtime::required(items), length)) {
-      const bool receives = item.is_receive != 0;
-      Operation call("HcclBatchSendRecv", receives ? Kind::receive : Kind::send, item.type,
-                     item.count, group, stream);
-      if (std::cmp_equal(item.peer, rank)) {
-        own.at(receives ? 1 : 0).push_back(call.bytes(item.buffer, item.count));
-      } else {
-        call.transfer(item.buffer, item.peer);
+    in_group([&] {
+      for (const TransferItem& item : std::span(&runtime::required(items), length)) {
+        const Kind kind = item.is_receive != 0 ? Kind::receive : Kind::send;
+        Operation("HcclBatchSendRecv", kind, item.type, item.count, group, stream)
+            .transfer(item.buffer, item.peer);
       }
-    }
-    require(std::ranges::equal(own[0], own[1], {}, &Bytes::size, &Bytes::size),
-            "What a rank sends to itself is not what it receives from itself.");
-    for (size_t index = 0; index < own[0].size(); ++index) {
-      runtime::launch(stream, "HcclBatchSendRecv", [from = own[0][index], to = own[1][index]] {
-        std::ranges::copy(from, to.begin());
-      });
-    }
+    });
   });
 }
 

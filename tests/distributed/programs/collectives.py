@@ -120,6 +120,23 @@ def batched_transfers():
 
 
 @check
+def a_batch_may_send_to_its_own_rank():
+    got = empty(5)
+    batch = [dist.P2POp(dist.irecv, got, rank), dist.P2POp(dist.isend, value_of(rank).npu(), rank)]
+    for work in dist.batch_isend_irecv(batch):
+        work.wait()
+    same(got, value_of(rank))
+
+
+@check
+def the_average_of_integers_is_truncated():
+    own = torch.tensor([rank, -rank], dtype=torch.int32).npu()
+    dist.all_reduce(own, ReduceOp.AVG)
+    half = (dist.get_world_size() - 1) // 2
+    same(own, torch.tensor([half, -half], dtype=torch.int32))
+
+
+@check
 def grouped_calls():
     tensors = [value_of(rank).npu(), value_of(rank, 3).npu()]
     with dist._coalescing_manager(device=torch.device("npu", rank)):

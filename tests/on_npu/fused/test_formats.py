@@ -45,3 +45,9 @@ def test_fractal_nz_stores_strips_of_columns_padded_with_zeros(dtype, width):
     strips = F.pad(values, (0, -40 % width, 0, 12)).unflatten(1, (-1, width)).transpose(0, 1)
     tiled = torch_npu.npu_format_cast(values.npu(), Format.FRACTAL_NZ)
     assert torch.equal(raw_elements(tiled), strips.flatten())
+
+
+def test_tiled_tensors_are_joined():
+    parts = [torch.randn(rows, 40) for rows in (20, 3)]
+    tiled = [torch_npu.npu_format_cast(part.npu(), Format.FRACTAL_NZ) for part in parts]
+    assert torch.equal(torch.cat(tiled).cpu(), torch.cat(parts))

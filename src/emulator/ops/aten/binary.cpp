@@ -61,7 +61,14 @@ OPERATOR(aclnnFloorDivides, In self, Scalar other, Out out) {
   at::floor_divide_out(out, self, number(other));
 }
 OPERATOR(aclnnInplaceDiv, InOut self, In other) { self.div_(other); }
-OPERATOR(aclnnInplaceDivs, InOut self, Scalar other) { self.div_(other); }
+/// torch_npu averages the integers of a collective with this, and its tests expect integers back.
+OPERATOR(aclnnInplaceDivs, InOut self, Scalar other) {
+  if (c10::isIntegralType(self.scalar_type(), /*includeBool=*/false)) {
+    self = at::div(self, other, "trunc");
+  } else {
+    self.div_(other);
+  }
+}
 OPERATOR(aclnnInplaceDivMod, InOut self, In other, int mode) { self.div_(other, rounding(mode)); }
 OPERATOR(aclnnInplaceDivMods, InOut self, Scalar other, int mode) {
   self.div_(other, rounding(mode));

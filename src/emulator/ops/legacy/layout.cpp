@@ -15,6 +15,11 @@ LEGACY(Cast) {
   op.give(op[0]);
 }
 
+LEGACY(ConcatD) {
+  op.implied({"N"});
+  op.give(at::cat(op.inputs(), op.integer("concat_dim")));
+}
+
 LEGACY(Transpose) { op.give(op[0].permute(op.ints(1))); }
 
 LEGACY(ConfusionTransposeD) {
