@@ -1,5 +1,6 @@
 """An op-plugin checkout: where it keeps each description of an operator, and edits to those."""
 
+import ast
 import functools
 import re
 from collections.abc import Iterator
@@ -62,6 +63,13 @@ class Checkout:
         }
         new = (name for name in self._edited if name.startswith(f"{folder}/"))
         return sorted(found.union(name for name in new if Path(name).match(pattern)))
+
+    def statements(self, name: str) -> list[ast.stmt]:
+        """Those of a Python file."""
+        try:
+            return ast.parse(self.text(name)).body
+        except SyntaxError as error:
+            raise UsageError(f"{self.root / name}:{error.lineno}: {error.msg}") from None
 
     def section(self, name: str, key: str) -> native.Document:
         section = _documents(name, self.text(name)).find(key)

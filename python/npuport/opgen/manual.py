@@ -64,7 +64,7 @@ def _values(
 
 def _write_docstring(checkout: Checkout, name: str, text: str, again: bool) -> None:
     code = render("docstring.py", name=name, text=text)
-    for node in ast.parse(checkout.text(files.DOCSTRINGS)).body:
+    for node in checkout.statements(files.DOCSTRINGS):
         match node:
             case ast.Expr(ast.Call(args=[ast.Constant(documented), _])) if documented == name:
                 if again:

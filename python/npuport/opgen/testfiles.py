@@ -4,7 +4,6 @@ import ast
 import re
 from typing import Any
 
-from npuport.errors import UsageError
 from npuport.opgen import matrix
 from npuport.opgen.adapter import Adapter
 from npuport.opgen.checkout import FAKE_TESTS, TESTS, Checkout, calls
@@ -56,13 +55,8 @@ def write_fake_tests(checkout: Checkout, adapter: Adapter, again: bool) -> None:
         return
     rows = [row for row in matrix.draft(adapter) if not row.error and row.action == "check"]
     code = render("fake_test.py", adapter=adapter, rows=rows, outline=_outline)
-    try:
-        statements = ast.parse(text).body
-    except SyntaxError as error:
-        raise UsageError(f"{checkout.root / FAKE_TESTS}:{error.lineno}: {error.msg}") from None
-    classes = [node for node in statements if isinstance(node, ast.ClassDef)]
-    for old in classes:
-        if old.name == f"Test{camel_case(adapter.name)}FromSpec":
+    for old in checkout.statements(FAKE_TESTS):
+        if isinstance(old, ast.ClassDef) and old.name == f"Test{camel_case(adapter.name)}FromSpec":
             checkout.replace_lines(FAKE_TESTS, old.lineno, old.end_lineno or 0, code)
             return
     main = checkout.line_of(FAKE_TESTS, r"^if __name__ ==", "its last statement")

@@ -34,7 +34,7 @@ def _meta_functions(checkout: Checkout) -> dict[str, Callable[..., Any]]:
     found: dict[str, Callable[..., Any]] = {}
     operators = {meta.place.line: name for name, meta in checkout.meta_functions().items()}
     scope: dict[str, Any] = {}
-    for node in ast.parse(checkout.text(META)).body:
+    for node in checkout.statements(META):
         first_line = node.lineno
         if isinstance(node, ast.FunctionDef) and node.decorator_list:
             first_line, node.decorator_list = node.decorator_list[0].lineno, []

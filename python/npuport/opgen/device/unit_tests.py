@@ -13,8 +13,7 @@ from npuport.opgen.device import job
 
 def _fake_tests(checkout: Checkout, name: str) -> dict[str, Any]:
     """Those classes, and what they use. The whole file is slow to load, and needs much."""
-    text = checkout.text(FAKE_TESTS)
-    lines, statements = text.split("\n"), ast.parse(text).body
+    lines, statements = checkout.text(FAKE_TESTS).split("\n"), checkout.statements(FAKE_TESTS)
     kept: list[ast.stmt] = []
     needed: set[str] = set()
     for node in reversed(statements):
