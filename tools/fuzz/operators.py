@@ -1,0 +1,22 @@
+"""What the targets for an operator's page, def and spec share."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from npuport.errors import UsageError
+from tools.checkouts import REPOSITORY
+
+FILES = REPOSITORY / "tests" / "opgen" / "files"
+PAGE = FILES / "aclnnScaledGate.md"
+DEFINITION = FILES / "scaled_gate_def.cpp"
+SPEC = FILES / "spec.yaml"
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    """A file may be refused, with its name and a line."""
+    try:
+        yield
+    except UsageError as error:
+        assert re.match(r".+:[1-9]\d*: \S", str(error)), "a refusal has no file and line"

@@ -1,0 +1,52 @@
+"""An aclnn page. What is read from it gives a schema that reads back."""
+
+from npuport._native import opgen as native
+from npuport.opgen import reading
+from tools.fuzz.mutate import Sample
+from tools.fuzz.operators import DEFINITION, PAGE, refusing
+
+WORDS = [
+    *("<tr>", "<td>", "</table>", "<sup>", "<!--", "<", "|@@|", "\n- @@（输出）：", "\n## ", "](."),
+    *(
+        "/*",
+        "//",
+        "(",
+        ")",
+        ",",
+        "`",
+        "const",
+        "aclTensorList*",
+        "int8_t",
+        "Optional",
+        "Ref",
+        "Out",
+    ),
+    *(
+        "最后一维",
+        "不超过",
+        "被8整除",
+        "仅支持“@@”",
+        "0-8",
+        "9" * 30,
+        "输入/输出",
+        "GetWorkspaceSize(",
+    ),
+]
+
+_DEFINITION = reading.read_definition(DEFINITION)
+
+
+def samples() -> list[Sample]:
+    return [Sample(PAGE.name, PAGE.read_bytes())]
+
+
+def check(sample: Sample) -> None:
+    with refusing():
+        page = native.read_page(sample.name, reading.plain(sample.data.decode(errors="replace")))
+        assert "\n" not in page.summary, "a summary has several lines"
+        for prototype in page.prototypes:
+            texts = [[a.description, *a.limits.unread] for a in prototype.arguments]
+            assert "\n" not in "".join(map("".join, texts)), "a description has several lines"
+            native.conflicts(page, prototype, _DEFINITION)
+            draft = native.draft_schema(prototype, _DEFINITION, "").text
+            assert native.read_schema(draft, prototype.place).text == draft, "a draft changes"
