@@ -34,6 +34,10 @@ def port(scanned, code, chip="950"):
             "cudaMemsetAsync(p, 0, n * sizeof(__half) + a.__half, s);",
             "aclrtMemsetAsync(p, n * sizeof(half) + a.__half, 0, n * sizeof(half) + a.__half, s);",
         ),
+        (
+            "__device__ void f() { extern __shared__ __nv_bfloat16 a[]; }",
+            "__aicore__ void f() { auto* a = npu_port::dynamic_ubuf<bfloat16_t>(); }",
+        ),
         ("ncclCommInitRank(&c, n, id, r);", "HcclCommInitRootInfo(n, &id, r, &c);"),
         ("at::cuda::CUDAGuard g(d);", "c10_npu::NPUGuard g(d);"),
         ("k<T, 2><<<g, b>>>();", "NPU_LAUNCH((k<T, 2>), (g, b));"),

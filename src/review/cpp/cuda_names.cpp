@@ -94,26 +94,6 @@ std::vector<Piece> pieces_of(std::string_view form, const std::vector<Span>& arg
   return pieces;
 }
 
-/// An argument as the twin has it, to be written a second time. Nothing if that is not safe.
-std::optional<std::string> copy_of(const CppFile& file, Span argument) {
-  const Tokens& tokens = file.tokens;
-  std::string copy;
-  for (std::size_t i = argument.first; i < argument.end; ++i) {
-    if (tokens[i].is({"++", "--", "is_cuda"})) return std::nullopt;
-    if (i > argument.first && tokens.range(i - 1).end != tokens.range(i).begin) copy += ' ';
-    const std::optional<NameUse> use = name_at(file, i);
-    if (!use || ((*use->row)["kind"] == "device" && !file.has_simt())) {
-      copy += tokens[i].text;
-      continue;
-    }
-    const std::string_view form = (*use->row)["npu"];
-    if (form.empty() || contains(form, "(")) return std::nullopt;
-    copy += form;
-    i = use->name.end - 1;
-  }
-  return copy;
-}
-
 /// Edits what lies between the arguments, so that their layout stays and other fixes reach them.
 Edits rewrite_call(const CppFile& file, Span name, std::string_view form) {
   const Tokens& tokens = file.tokens;
@@ -170,6 +150,25 @@ NameUses find_names(const CppFile& file) {
 const chips::Row* find_header(std::string_view header) {
   const chips::Row* row = find_row(header, false, true);
   return row && (*row)["kind"] == "header" ? row : nullptr;
+}
+
+std::optional<std::string> copy_of(const CppFile& file, Span span) {
+  const Tokens& tokens = file.tokens;
+  std::string copy;
+  for (std::size_t i = span.first; i < span.end; ++i) {
+    if (tokens[i].is({"++", "--", "is_cuda"})) return std::nullopt;
+    if (i > span.first && tokens.range(i - 1).end != tokens.range(i).begin) copy += ' ';
+    const std::optional<NameUse> use = name_at(file, i);
+    if (!use || ((*use->row)["kind"] == "device" && !file.has_simt())) {
+      copy += tokens[i].text;
+      continue;
+    }
+    const std::string_view form = (*use->row)["npu"];
+    if (form.empty() || contains(form, "(")) return std::nullopt;
+    copy += form;
+    i = use->name.end - 1;
+  }
+  return copy;
 }
 
 Report translate(const CppFile& file, const NameUse& use) {

@@ -20,7 +20,13 @@ WORDS = [
 ]
 
 _NUMBER = re.compile(rb":\s*-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_DECODER = {"layerNum": 2, "headNum": 4, "kvHeadNum": 2, "dk": 8, "rmsNormEps": 1e-6}
+_DECODER: dict[str, object] = {
+    "layerNum": 2,
+    "headNum": 4,
+    "kvHeadNum": 2,
+    "dk": 8,
+    "rmsNormEps": 1e-6,
+}
 _SETTINGS: dict[str, dict[str, object]] = {
     "LlamaModel": _DECODER | {"attentionBias": True, "mlpBias": False},
     "Qwen2Model": _DECODER,

@@ -27,7 +27,8 @@ extern const Rule rule{
     .cpp = check,
 };
 
-static Edits declare_dynamic(const Tokens& tokens, Span declaration) {
+static Edits declare_dynamic(const CppFile& file, Span declaration) {
+  const Tokens& tokens = file.tokens;
   const std::size_t name = declaration.end - 3;
   if (declaration.size() < 6 || tokens.spelling({name + 1, declaration.end}) != "[]") return {};
   std::string type;
@@ -35,7 +36,9 @@ static Edits declare_dynamic(const Tokens& tokens, Span declaration) {
     if (tokens[i].is({"__align__", "alignas", "__attribute__"})) {
       i = tokens.after(i + 1) - 1;  // The buffer is aligned for any type.
     } else if (!tokens[i].is({"extern", "__shared__"})) {
-      append(type, tokens[i].is_word() && tokens[i - 1].is_word() ? " " : "", tokens[i].text);
+      const std::optional<std::string> word = copy_of(file, {i, i + 1});
+      if (!word) return {};
+      append(type, tokens[i].is_word() && tokens[i - 1].is_word() ? " " : "", *word);
     }
   }
   return syntax::replace(
@@ -53,7 +56,7 @@ static void check(CppFile& file) {
     if (!tokens.has(declaration, {"extern"})) {
       report.fix = syntax::replace(tokens.range(i), "__ubuf__");
     } else if (file.is_device_code(i)) {
-      report.fix = declare_dynamic(tokens, declaration);
+      report.fix = declare_dynamic(file, declaration);
     }
     file.report_device_code({i, i + 1}, std::move(report));
   }
