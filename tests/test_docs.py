@@ -44,7 +44,8 @@ def test_each_link_leads_somewhere():
             assert target.exists(), f"{page.name}: {path}"
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
-                assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+                plain = (re.sub(r"[^\w -]", "", heading.lower()) for heading in headings)
+                assert anchor in [heading.replace(" ", "-") for heading in plain]
 
 
 def test_the_generated_pages_are_current():
