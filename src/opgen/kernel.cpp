@@ -270,6 +270,9 @@ std::string kernel_file(const Plan& plan, Spec::Older older, const std::vector<S
 
   std::string file;
   if (has(body, "custom_ops::")) file += "#include \"torch_npu/csrc/aten/CustomFunctions.h\"\n\n";
+  if (has(body, "NPUGeneratorImpl")) {
+    file += "#include \"torch_npu/csrc/aten/NPUGeneratorImpl.h\"\n";
+  }
   if (has(body, "acl_op::")) file += "#include \"op_plugin/AclOpsInterface.h\"\n";
   file +=
       "#include \"op_plugin/OpApiInterface.h\"\n"

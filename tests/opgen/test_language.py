@@ -45,6 +45,7 @@ def run(found):
         ("int n", "32", "round_up(n, 32)", 32),
         ("int n", "-33", "2 * round_up(n, 16 + 16)", -64),
         ("int n", "int8", "n", 1),
+        ("Tensor n", "tensor(2, dtype=uint64)", "n.element_size()", 8),
         ("int n", "torch.float8_e5m2", "n", 23),
         ("int n", "torch_npu.hifloat8", "acl_code(n)", 34),
         ("int? n", "quint4x2", "int(n == code(quint4x2))", 1),
@@ -121,11 +122,17 @@ def test_a_kernel_with_symbolic_sizes_has_the_signature_for_either_section(make,
     assert "_symint" not in kernel(make("Tensor x, int steps", LIKE))
 
 
-def test_code_by_hand_gets_the_header_of_the_operators_that_it_calls(make):
-    call = "at_npu::native::custom_ops::get_npu_format(x)"
+@pytest.mark.parametrize(
+    ("call", "header"),
+    [
+        ("at_npu::native::custom_ops::get_npu_format(x)", "CustomFunctions.h"),
+        ("at_npu::NPUGeneratorImpl().current_seed()", "NPUGeneratorImpl.h"),
+    ],
+)
+def test_code_by_hand_gets_the_header_that_it_needs(make, call, header):
     let = f"let:\n  layout: {{type: int, cpp: '{call}', python: '2'}}"
-    assert "CustomFunctions.h" in kernel(make("Tensor x", let, LIKE))
-    assert "CustomFunctions.h" not in kernel(make("Tensor x", LIKE))
+    assert header in kernel(make("Tensor x", let, LIKE))
+    assert header not in kernel(make("Tensor x", LIKE))
 
 
 @pytest.mark.parametrize(("layout", "ranks"), [("ND", [5]), ("FRACTAL_NZ", []), ("ND、NZ", [])])

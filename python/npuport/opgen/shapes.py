@@ -11,7 +11,13 @@ CODES = dict(
     enumerate(["uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"])
 )
 CODES |= {9: "complex64", 10: "complex128", 11: "bool", 12: "qint8", 15: "bfloat16", 16: "quint4x2"}
-CODES |= {23: "float8_e5m2", 24: "float8_e4m3fn", 291: "float8_e5m2", 292: "float8_e4m3fn"}
+CODES |= {
+    23: "float8_e5m2",
+    24: "float8_e4m3fn",
+    29: "uint64",
+    291: "float8_e5m2",
+    292: "float8_e4m3fn",
+}
 CODES |= dict.fromkeys([285, 290, 296, 297], "uint8") | {293: "float8_e8m0fnu"}
 # What a parameter of type int is given for a dtype's name.
 NAMED_CODES = {name: code for code, name in reversed(CODES.items())}

@@ -11,6 +11,31 @@ const char* npuport::ask_runtime(const char* function) {
   return answer ? answer : "";
 }
 
+namespace npuport {
+
+template <class Result, class... Arguments>
+Result call_python(const char* function, Arguments... arguments) {
+  void* const found = dlsym(RTLD_DEFAULT, function);
+  TORCH_CHECK(found, "a kernel that is built alone reads torch_npu's options through Python");
+  return reinterpret_cast<Result (*)(Arguments...)>(found)(arguments...);
+}
+
+/// The value of one of torch_npu's options, which it shows only to Python. Empty if it is not set.
+inline std::string option(const char* name) {
+  const int lock = call_python<int>("PyGILState_Ensure");
+  void* const module = call_python<void*>("PyImport_ImportModule", "torch_npu._C");
+  void* const getter = call_python<void*>("PyObject_GetAttrString", module, "_npu_getOption");
+  void* const key = call_python<void*>("PyUnicode_FromString", name);
+  void* const value = call_python<void*>("PyObject_CallOneArg", getter, key);
+  const bool set = value && value != dlsym(RTLD_DEFAULT, "_Py_NoneStruct");
+  std::string text = set ? call_python<const char*>("PyBytes_AsString", value) : "";
+  for (void* object : {value, key, getter, module}) call_python<void>("Py_DecRef", object);
+  call_python<void>("PyGILState_Release", lock);
+  return text;
+}
+
+}  // namespace npuport
+
 std::string formatErrorCode(SubModule, ErrCode) { return ""; }
 
 /// The first SoC of the chip's family, which is all that kernels tell apart.
@@ -29,6 +54,24 @@ const c10_npu::SocVersion& c10_npu::GetSocVersion() {
 bool c10_npu::IsAclnnOnly() { return GetSocVersion() >= SocVersion::Ascend950; }
 
 namespace at_npu::native {
+
+namespace env {
+bool IsAllowMatmulHF32() { return npuport::option("ALLOW_MATMUL_HF32") == "enable"; }
+}  // namespace env
+
+/// aclnn's codes: 0 keeps the dtype, 1 allows any lower precision, 2 is float16 and 3 is HF32.
+int8_t OpPreparation::get_cube_math_type(bool hf32) {
+  const std::string mode = npuport::option("ACL_PRECISION_MODE");
+  const bool early = c10_npu::GetSocVersion() < c10_npu::SocVersion::Ascend910B1;
+  const bool half = mode == "allow_fp32_to_fp16" || (early && mode != "must_keep_origin_dtype");
+  return hf32 ? (half ? 1 : 3) : (half ? 2 : 0);
+}
+
+/// The code that the user has asked for, or -1.
+int8_t OpPreparation::get_cube_math_type() {
+  const std::string code = npuport::option("CUBE_MATH_TYPE");
+  return code.size() == 1 && code[0] >= '0' && code[0] <= '4' ? code[0] - '0' : -1;
+}
 
 aclDataType OpPreparation::convert_to_acl_data_type(const at::ScalarType& dtype) {
   return ::ConvertType(dtype);
