@@ -1,0 +1,114 @@
+"""Calls an operator on a sample, and tells what reached aclnn and what came back."""
+
+import ctypes
+import random
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch_npu
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from npuport._native import opgen as native
+from npuport.opgen import shapes
+from npuport.opgen.device import binding, served
+from npuport.opgen.rendering import render
+
+#: Values by their names, in words that a difference can be reported in.
+Facts = dict[str, str]
+
+_NZ = 29
+_random_tensor = binding.module_of(render("tensors.py"))["tensor"]
+
+
+def arguments_on(
+    device: str, sample: dict[str, Any], grad: bool, blocked: list[str]
+) -> dict[str, Any]:
+    """The same values each time. On the NPU, the `blocked` ones have the format NZ."""
+
+    def dtype(name: str) -> Any:
+        return getattr(torch, name)
+
+    def tensor(model: shapes.Tensor) -> torch.Tensor:
+        if device == "meta":
+            made = torch.empty(model.shape, dtype=dtype(model.dtype), device=device)
+        else:
+            made = _random_tensor(*model.shape, dtype=dtype(model.dtype), **dict(model.options))
+        return made.to(device).requires_grad_(grad and made.is_floating_point())
+
+    torch.manual_seed(0)
+    made = tree_map_only(shapes.Tensor, tensor, tree_map_only(shapes.Dtype, dtype, sample))
+    for name in blocked if device == "npu" else []:
+        torch_npu.npu.config.allow_internal_format = True
+        made[name] = torch_npu.npu_format_cast(made[name], _NZ)
+        torch_npu.npu.config.allow_internal_format = False
+    return dict(made)
+
+
+def shapes_of(results: Any) -> Facts:
+    return {
+        f"result {n}": "None" if each is None else f"{str(each.dtype)[6:]}{list(each.shape)}"
+        for n, each in enumerate([] if results is None else tree_leaves(results))
+    }
+
+
+def _checksum(address: int, size: int) -> str:
+    return f"{zlib.crc32(ctypes.string_at(address, size) if size else b''):08x}"
+
+
+def _content(tensor: torch.Tensor | None) -> str:
+    if tensor is None:
+        return "None"
+    held = tensor.detach().cpu().contiguous()
+    return _checksum(held.data_ptr(), held.nbytes)
+
+
+class Recorder:
+    """Stands in for an aclnn operator. It fills each tensor that it writes with its own noise."""
+
+    def __init__(self, library: Path, prototype: native.Prototype) -> None:
+        self._prototype = prototype
+        self._parameters: dict[int, str] = {}
+        self._calls: list[Facts] = []
+        served.serve(library, prototype, self._record)
+
+    def run(self, operator: Callable[..., Any], arguments: dict[str, Any]) -> tuple[Facts, Facts]:
+        """The call with the contents that it leaves, and the results' shapes."""
+        tensors = {
+            f"{name}[{n}]" if isinstance(value, list) else name: each
+            for name, value in arguments.items()
+            for n, each in enumerate(tree_leaves(value))
+            if isinstance(each, torch.Tensor)
+        }
+        self._parameters = {each.data_ptr(): name for name, each in tensors.items()}
+        self._calls = []
+        results = operator(**arguments)
+        if len(self._calls) != 1:
+            raise RuntimeError(f"it calls {self._prototype.name} {len(self._calls)} times")
+        left = {f"result {n}": each for n, each in enumerate(tree_leaves(results))} | tensors
+        contents = {f"the content of {name}": _content(each) for name, each in left.items()}
+        contents["the generator's state"] = _content(torch_npu.npu.get_rng_state())
+        return self._calls[0] | shapes_of(results) | contents, shapes_of(results)
+
+    def _record(self, values: list[Any]) -> None:
+        pairs = list(zip(self._prototype.arguments, values, strict=True))
+        self._calls.append({a.c_name: self._described(a, value) for a, value in pairs})
+        for argument, value in pairs:
+            if argument.written and argument.kind.startswith("Tensor"):
+                noise = random.Random(argument.c_name)
+                for tensor in filter(None, value if isinstance(value, list) else [value]):
+                    size = tensor["bytes"]
+                    ctypes.memmove(tensor["address"], noise.randbytes(size), size)
+
+    def _described(self, argument: native.Argument, value: Any) -> str:
+        if isinstance(value, list):
+            return f"[{', '.join(self._described(argument, each) for each in value)}]"
+        if not isinstance(value, dict):
+            return repr(value)
+        source = self._parameters.get(value["address"], "a new tensor")
+        if argument.read:
+            source += f" holding {_checksum(value['address'], value['bytes'])}"
+        layout = f"strides {value['strides']}, format {value['format']}"
+        return f"{value['dtype']}{value['shape']} ({source}, {layout})"

@@ -1,0 +1,9 @@
+format: 1
+page: $OPS/ops-nn/norm/gemma_rms_norm/docs/aclnnGemmaRmsNorm.md
+name: npu_gemma_rms_norm
+outputs:
+  y: empty_like(self)
+  rstd: empty(self.shape[:-gamma.ndim] + [1] * gamma.ndim, float32)
+samples:
+  - tensor(..., 64), tensor(64)
+  - tensor(4, 2, 16), tensor(2, 16), 0.01

@@ -1,0 +1,16 @@
+format: 1
+page: $OPS/ops-nn/norm/rms_norm_dynamic_mx_quant/docs/aclnnRmsNormDynamicMxQuant.md
+name: npu_rms_norm_dynamic_mx_quant
+let:
+  output_rstd: x.requires_grad
+outputs:
+  y: empty(packed(x.shape, dst_type), dtype(dst_type))
+  mxscale: empty(x.shape[:-1] + [ceil_div(x.shape[-1], 64), 2], uint8)
+  rstd: empty(x.shape[:-1] + [1] if output_rstd else [0], float32)
+call:
+  dst_type: acl_code(dst_type)
+  y: typed(y, dst_type)
+  mxscale: typed(mxscale, torch_npu.float8_e8m0fnu)
+samples:
+  - tensor(..., 96), tensor(96)
+  - tensor(4, 64), tensor(64), beta=tensor(64), scale_alg=1, dst_type=float8_e5m2
