@@ -23,7 +23,7 @@ def on_host(values: Any) -> list[torch.Tensor]:
 def _error(actual: torch.Tensor, expected: torch.Tensor) -> float:
     """The largest difference, each measured against the size of what was expected."""
     if expected.dtype == torch.complex32:  # torch can hardly compute with it.
-        actual, expected = actual.cfloat(), expected.cfloat()
+        actual, expected = actual.to(torch.complex64), expected.to(torch.complex64)
     if torch.equal(actual, expected):
         return 0
     if not (expected.is_floating_point() or expected.is_complex()):
