@@ -208,6 +208,17 @@ def test_completing_keeps_what_a_person_wrote(shop):
     assert touched == {f"{files.TESTS}/test_npu_blend_matrix.py", files.FAKE_TESTS}
 
 
+@pytest.mark.parametrize(("scenario", "worded"), [("complete", False), ("fix", True)])
+def test_only_our_own_kernel_is_held_to_our_words(shop, scenario, worded):
+    write_blend(shop)
+    shop.spec.write_text(BLEND + "checks: [{that: a.ndim == 1, broken_by: 'tensor(), tensor()'}]")
+    words = "--scenario", scenario, "--spec", shop.spec, "--yes", "--no-build"
+    assert shop.op("modify", "npu_blend", *words) == 0
+    tests = shop.snapshot()[f"{files.TESTS}/test_npu_blend.py"]
+    assert b"self.assertRaises" in tests
+    assert (b"expected a.ndim == 1" in tests) == worded
+
+
 def test_a_fix_moves_a_kernel_out_of_a_file_that_it_shares(shop):
     write_blend(shop)
     words = "--scenario", "fix", "--spec", shop.spec, "--yes", "--no-build"

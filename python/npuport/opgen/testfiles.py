@@ -31,8 +31,11 @@ def write_unit_tests(checkout: Checkout, adapter: Adapter, chips: list[str], aga
     if checkout.exists(name) and not again:
         return
     exposed = [schema.name for schema in adapter.public]
+    kernels = checkout.kernels(adapter.function.schema)
     values = {
         "adapter": adapter,
+        # A kernel that a person wrote refuses in its own words, or leaves that to aclnn.
+        "worded": all(MARK in checkout.text(kernel.place.file) for kernel in kernels),
         "rows": matrix.draft(adapter),
         "public": [name for name in exposed if checkout.registered()[name].has("exposed")],
         "differentiated": re.findall(r"\w+", " ".join(f.name for f in adapter.spec.backward)),

@@ -55,7 +55,10 @@ def run(checkout: Checkout, name: str, options: Options, others: Sequence[Path] 
     parts = [f"{total['passed']} passed on {report.place} ({fake} of them FakeTensor tests)"]
     parts += [f"{total[outcome]} {outcome}" for outcome in ("failed", "skipped") if total[outcome]]
 
-    if adapter:
+    chips = checklist.setting("Chips").split() if checklist else [options.chip]
+    if options.chip not in chips:
+        parts.append(f"its own tests are for {', '.join(chips)}")
+    elif adapter:
         file, rows = str((checkout.root / ours).resolve()), matrix.draft(adapter)
         outcomes = {r["test"]: r["outcome"] for r in report.records if r["file"] == file}
         open_rows = list(
