@@ -1,6 +1,6 @@
 #include "emulator/observer/forward_lines.h"
 
-#include <torch/csrc/autograd/node.h>
+#include <torch/csrc/autograd/function.h>
 
 #include <array>
 #include <mutex>

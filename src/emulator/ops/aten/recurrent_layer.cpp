@@ -95,8 +95,8 @@ Layer::Gradients Layer::backward(In grad_output, State grad) const {
   };
   return {by_input.matmul(weights_.input),
           grad,
-          {outer(by_input, input_), outer(by_hidden, hidden), by_input.sum({0, 1}),
-           by_hidden.sum({0, 1})}};
+          {outer(by_input, input_), outer(by_hidden, hidden), by_input.sum(at::IntArrayRef{0, 1}),
+           by_hidden.sum(at::IntArrayRef{0, 1})}};
 }
 
 }  // namespace npuport::ops::recurrent
