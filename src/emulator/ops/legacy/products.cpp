@@ -21,8 +21,8 @@ LEGACY(BatchMatMul) { multiply(op, "adj_x1", "adj_x2"); }
 LEGACY(CdistGrad) {
   const double p = op.real("p");
   const at::Tensor difference = wide(op[1]) - wide(op[2]), distance = wide(op[3]);
-  // The largest difference is found in the inputs' dtype, to which the distance was rounded.
-  const at::Tensor share = p < 0 ? (op[1] - op[2]).abs().ge(op[3])
+  // As in op-plugin's test, the largest differences are those that reach the rounded distance.
+  const at::Tensor share = p < 0 ? difference.abs().ge(distance)
                                  : (difference.abs() / distance).pow(p - 1).nan_to_num(0, 0, 0);
   op.give((op[0] * difference.sign() * share * (p == 0 ? 0 : 1))
               .sum(-2)
