@@ -11,7 +11,7 @@ from npuport._native import opgen as native
 from npuport.errors import UsageError
 from npuport.opgen.reading import CPP, PYTHON, plain, read_document, read_text
 from npuport.review.changes import Changes
-from npuport.review.patchfile import file_diff
+from npuport.review.unified import file_diff
 
 FUNCTIONS = "op_plugin/config/op_plugin_functions.yaml"
 DERIVATIVES = "op_plugin/config/derivatives.yaml"
