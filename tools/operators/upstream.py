@@ -44,7 +44,8 @@ def build(op_plugin: Path, names: Sequence[str], folder: Path) -> building.Built
     table, shards = root / FUNCTIONS, root / "shards"
     table.parent.mkdir(parents=True, exist_ok=True)
     shards.mkdir(exist_ok=True)
-    table.write_text(yaml.dump({"official": [], "custom": entries, "autograd": [], "symint": []}))
+    sections = {"official": [], "custom": entries, "autograd": [], "symint": []}
+    table.write_text(yaml.dump(sections, sort_keys=False))  # The order is that of the results.
     command = [sys.executable, "-B", "-m", "torchnpugen.struct.gen_struct_opapi"]
     command += [f"--output_dir={shards}", f"--native_yaml={table}", f"--struct_yaml={table}"]
     environment = os.environ | {"PYTORCH_VERSION": f"{machine.torch_release()}.0"}
