@@ -165,6 +165,8 @@ Spec read_spec(const std::string& file, const Document& document) {
     }
     found->second(entry);
   }
+  // A fault in a schema that the spec does not spell out is put down to its name.
+  if (spec.schema.text.empty()) spec.schema.place = {file, spec.name.place.line};
   return spec;
 }
 

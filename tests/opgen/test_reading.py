@@ -159,6 +159,13 @@ def test_a_fault_gets_its_file_line_and_cause(shop, capsys, file, old, new, line
     assert shop.snapshot() == before
 
 
+@pytest.mark.parametrize(("line", "number"), [("name: npu_gate", 3), ("", 1)])
+def test_a_question_has_a_place_without_a_schema(shop, capsys, line, number):
+    shop.spec.write_text(f"format: 1\npage: aclnnScaledGate.md\n{line}")
+    assert shop.op("create", "--spec", shop.spec) == 2
+    assert f"{shop.spec}:{number}: the spec leaves these open" in capsys.readouterr().err
+
+
 def test_a_file_past_the_limit(shop, capsys):
     shop.page.write_bytes(b" " * (reading.MOST_BYTES + 1))
     assert shop.op("create", "--spec", shop.spec) == 2

@@ -6,6 +6,7 @@ import json
 import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -227,6 +228,20 @@ def test_a_fix_moves_a_kernel_out_of_a_file_that_it_shares(shop):
     assert (b"npu_blend(" in old, b"npu_blend_backward(" in old) == (False, True)
     assert b"npu_blend(" in new
     assert shop.op("check") == 0
+
+
+def test_a_meta_function_that_is_shared_or_within_a_block(shop, capsys):
+    write_blend(shop)
+    words = "npu_blend", "--scenario", "fix", "--spec", shop.spec, "--yes", "--no-build"
+    meta = shop.root / files.META
+    head, mark, rest = meta.read_text().partition("@impl")
+    meta.write_text(f"{head}if True:\n{textwrap.indent(mark + rest, '    ')}")
+    assert shop.op("modify", *words) == 2
+    assert "within a block" in capsys.readouterr().err
+    meta.write_text(f'{head}@impl(m, "npu_other")\n{mark}{rest}')
+    assert shop.op("modify", *words) == 0
+    found = files.Checkout(shop.root).meta_functions()
+    assert found["npu_other"].last_line < found["npu_blend"].place.line
 
 
 def test_a_variant_leaves_the_old_operator(shop):

@@ -18,6 +18,7 @@ from npuport.chips import find_chip
 from npuport.opgen import adapter
 from npuport.opgen.adapter import Adapter
 from npuport.opgen.checkout import Checkout
+from npuport.opgen.device import binding
 from npuport.opgen.samples import Sample, Variation, limits_of
 
 from . import metas
@@ -87,7 +88,7 @@ def compare(
     name = found.function.schema.name
     ctypes.CDLL(task["library"])
     ours, wheels = getattr(getattr(torch.ops, task["space"]), name).default, _reference(name, task)
-    if (their_function := metas.of_checkout(checkout).get(name)) is None:
+    if (their_function := binding.meta_functions(checkout).get(name)) is None:
         raise Miss("fail", "the checkout has no meta function")
     our_meta = metas.dispatched("ours", found, metas.of_spec(found))
     dispatched = metas.dispatched("upstream", found, their_function)

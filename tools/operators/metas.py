@@ -1,14 +1,12 @@
 """The two meta functions of an operator, behind the dispatcher as torch would call them."""
 
 import ast
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from npuport.opgen.adapter import Adapter
-from npuport.opgen.checkout import META, Checkout
 from npuport.opgen.device import binding
 from npuport.opgen.rendering import render
 
@@ -17,33 +15,9 @@ Function = Callable[..., Any]
 _LIBRARIES = {space: torch.library.Library(space, "DEF") for space in ("ours", "upstream")}
 
 
-def _registered(statements: list[ast.stmt], scope: dict[str, Any]) -> dict[str, Function]:
-    """What `@impl(m, NAME)` would register. No other decorator, and no bare call, is run."""
-    found: dict[str, Function] = {}
-    for node in statements:
-        if isinstance(node, ast.If):
-            branch = node.body if eval(ast.unparse(node.test), scope) else node.orelse
-            found |= _registered(branch, scope)
-        elif isinstance(node, ast.FunctionDef):
-            decorators, node.decorator_list = node.decorator_list, []
-            exec(compile(ast.Module([node], []), META, "exec"), scope)
-            for decorator in decorators:
-                match decorator:
-                    case ast.Call(ast.Name("impl"), [ast.Name("m"), ast.Constant(str(name))]):
-                        found[name] = scope[node.name]
-        elif isinstance(node, ast.Import | ast.ImportFrom | ast.Assign | ast.ClassDef):
-            exec(compile(ast.Module([node], []), META, "exec"), scope)
-    return found
-
-
-@functools.cache
-def of_checkout(checkout: Checkout) -> dict[str, Function]:
-    return _registered(checkout.statements(META), {})
-
-
 def of_spec(found: Adapter) -> Function:
     code = render("meta.py", schema=found.function.schema, function=found.function)
-    [function] = _registered(ast.parse(code).body, binding.module_of("")).values()
+    [function] = binding.registered_metas(ast.parse(code).body, binding.module_of("")).values()
     return function
 
 

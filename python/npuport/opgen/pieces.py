@@ -141,6 +141,9 @@ def write_meta(checkout: Checkout, adapter: Adapter, again: bool) -> None:
         old = checkout.meta_functions().get(schema.full_name)
         if old is None:
             checkout.append_definition(files.META, text)
+        elif again and checkout.text(files.META).split("\n")[old.place.line - 1].startswith(" "):
+            place = f"{checkout.root / files.META}:{old.place.line}"
+            raise UsageError(f"{place}: this meta function is within a block; move it out first")
         elif again and old.shared:
             checkout.replace_lines(files.META, old.decorator_line, old.decorator_line, "")
             checkout.append_definition(files.META, text)

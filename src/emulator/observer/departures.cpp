@@ -2,7 +2,7 @@
 #include "emulator/observer/departures.h"
 
 #include <c10/core/GradMode.h>
-#include <torch/csrc/autograd/node.h>
+#include <torch/csrc/autograd/function.h>
 
 #include <algorithm>
 #include <array>

@@ -28,23 +28,30 @@ def module_of(code: str) -> dict[str, Any]:
     return scope
 
 
-@functools.cache
-def _meta_functions(checkout: Checkout) -> dict[str, Callable[..., Any]]:
-    """The checkout's, by operator. Its file is run without registering anything."""
+def registered_metas(
+    statements: list[ast.stmt], scope: dict[str, Any]
+) -> dict[str, Callable[..., Any]]:
+    """What `@impl(m, NAME)` would register. No other decorator, and no bare call, is run."""
     found: dict[str, Callable[..., Any]] = {}
-    operators = {meta.place.line: name for name, meta in checkout.meta_functions().items()}
-    scope: dict[str, Any] = {}
-    for node in checkout.statements(META):
-        first_line = node.lineno
-        if isinstance(node, ast.FunctionDef) and node.decorator_list:
-            first_line, node.decorator_list = node.decorator_list[0].lineno, []
-        if isinstance(
-            node, ast.FunctionDef | ast.Import | ast.ImportFrom | ast.Assign | ast.ClassDef
-        ):
-            exec(compile(ast.Module([node], []), str(checkout.root / META), "exec"), scope)
-        if isinstance(node, ast.FunctionDef) and first_line in operators:
-            found[operators[first_line]] = scope[node.name]
+    for node in statements:
+        if isinstance(node, ast.If):
+            branch = node.body if eval(ast.unparse(node.test), scope) else node.orelse
+            found |= registered_metas(branch, scope)
+        elif isinstance(node, ast.FunctionDef):
+            decorators, node.decorator_list = node.decorator_list, []
+            exec(compile(ast.Module([node], []), META, "exec"), scope)
+            for decorator in decorators:
+                match decorator:
+                    case ast.Call(ast.Name("impl"), [ast.Name("m"), ast.Constant(str(name))]):
+                        found[name] = scope[node.name]
+        elif isinstance(node, ast.Import | ast.ImportFrom | ast.Assign | ast.ClassDef):
+            exec(compile(ast.Module([node], []), META, "exec"), scope)
     return found
+
+
+@functools.cache
+def meta_functions(checkout: Checkout) -> dict[str, Callable[..., Any]]:
+    return registered_metas(checkout.statements(META), {})
 
 
 class _Operators(dict[str, Any]):
@@ -100,7 +107,7 @@ def bind(checkout: Checkout, library: Path, space: str, names: list[str]) -> Non
     ctypes.CDLL(str(library))
     _LIBRARIES.append(meta := torch.library.Library(space, "IMPL", "Meta"))
     for name in names:
-        if function := _meta_functions(checkout).get(name):
+        if function := meta_functions(checkout).get(name):
             meta.impl(name, function)
         for entry in checkout.derivatives(name)[-1:]:
             # torch takes no Python derivative for these; their forward can still be tested.
