@@ -243,6 +243,21 @@ class Translator {
   std::string_view text_;
 };
 
+/// A number, a word, a string or a flat list of those. A default goes into Python as it is written.
+bool is_literal(std::string_view text) {
+  const auto plain = [](std::string_view item) {
+    const bool in_quotes = item.size() > 1 && has("'\"", item.substr(0, 1));
+    if (in_quotes)
+      return item.find_first_of("'\"\\\n", 1) == item.size() - 1 && item.back() == item.front();
+    double number = 0;
+    const char* const end = item.data() + item.size();
+    return is_identifier(item) ||
+           (!item.empty() && std::from_chars(item.data(), end, number).ptr == end);
+  };
+  if (!text.starts_with('[') || !text.ends_with(']')) return plain(text);
+  return std::ranges::all_of(split_arguments(text.substr(1, text.size() - 2)), plain);
+}
+
 Value parameter_value(const Parameter& parameter) {
   const std::string& name = parameter.name;
   Value value{parameter.kind, name, name, name, parameter.optional};
@@ -261,12 +276,15 @@ Context::Context(const syntax::Grammar& grammar, const Schema& schema, const Pla
     if (is_keyword(parameter.name))
       throw InputError(place, "'" + parameter.name + "' is a keyword of C++ or Python");
     Value value = parameter_value(parameter);
-    if (const auto text = parameter.python_default();
-        text && text != "None" && parameter.kind != Kind::other) {
-      const bool checked = parameter.kind != Kind::booleans && parameter.kind != Kind::reals;
-      const Value otherwise =
-          checked ? translate({parameter.name, *text, place}, parameter.kind) : Value();
-      if (parameter.optional && checked) {
+    const auto text = parameter.python_default();
+    if (text && !is_literal(*parameter.default_value)) {
+      throw InputError(place, "the default of '" + parameter.name + "' is not a plain literal");
+    }
+    const bool typed = parameter.kind != Kind::other && parameter.kind != Kind::booleans &&
+                       parameter.kind != Kind::reals;
+    if (text && text != "None" && typed) {
+      const Value otherwise = translate({parameter.name, *text, place}, parameter.kind);
+      if (parameter.optional) {
         const Value either = value_or(value, otherwise);
         value.cpp = either.cpp;
         value.python = either.python;
