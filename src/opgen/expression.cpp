@@ -19,7 +19,7 @@ Value bracketed(const Value& value) {
   return result;
 }
 
-Value choose(const Value& condition, Value yes, Value no) {
+Value choose(const Value& condition, const Value& yes, const Value& no) {
   const Kind kind = converts(yes.kind, no.kind) ? no.kind : yes.kind;
   if (kind == Kind::none) throw BadExpression("both sides of the choice are None");
   Value result =
@@ -46,7 +46,7 @@ Value is_present(const Value& value, bool wanted) {
           present.python + (wanted ? " is not None" : " is None")};
 }
 
-Value value_or(Value optional, const Value& otherwise) {
+Value value_or(const Value& optional, const Value& otherwise) {
   if (!optional.optional && optional.kind == Kind::tensor) {
     return bracketed(choose(is_present(optional, true), optional, otherwise));
   }
@@ -250,9 +250,8 @@ bool is_literal(std::string_view text) {
     if (in_quotes)
       return item.find_first_of("'\"\\\n", 1) == item.size() - 1 && item.back() == item.front();
     double number = 0;
-    const char* const end = item.data() + item.size();
-    return is_identifier(item) ||
-           (!item.empty() && std::from_chars(item.data(), end, number).ptr == end);
+    const auto read = std::from_chars(item.data(), item.data() + item.size(), number);
+    return is_identifier(item) || (!item.empty() && read.ptr == item.data() + item.size());
   };
   if (!text.starts_with('[') || !text.ends_with(']')) return plain(text);
   return std::ranges::all_of(split_arguments(text.substr(1, text.size() - 2)), plain);

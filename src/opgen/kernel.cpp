@@ -14,7 +14,7 @@ std::string wrapped(const std::string& indent, const std::string& code);
 /// "head(items)tail" on one line if it fits, and else with a line for each item.
 std::string call_lines(const std::string& indent, const std::string& head,
                        const std::vector<std::string>& items, const std::string& tail = ";\n") {
-  const std::string line = indent + head + "(" + joined(items) + ")" + tail;
+  std::string line = indent + head + "(" + joined(items) + ")" + tail;
   if (line.size() < kColumns) return line;
   const auto deeper = [&](const std::string& item) { return wrapped(indent + "    ", item); };
   return indent + head + "(\n" + joined(items, ",\n", deeper) + ")" + tail;
@@ -172,7 +172,7 @@ std::string definition_of(const Function& function, const std::string& aclnn, Sp
   for (const Check& check : function.limits) body += check_lines(check, schema);
   std::ranges::for_each(function.lets, declare);
   for (const Check& check : function.checks) body += check_lines(check, schema);
-  if (!function.limits.empty() || !function.checks.empty()) body += "\n";
+  if (!function.limits.empty() || !function.checks.empty()) body += '\n';
   std::ranges::for_each(function.tensors, declare);
 
   std::vector<std::string> call = {aclnn};
