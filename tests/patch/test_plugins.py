@@ -134,6 +134,7 @@ def test_list_gives_the_pin_and_check_fails_on_drift(toy, plugin):
     [
         ({"toy.__init__": "__version__ = '2.0'"}, "needs toy<2, and 2.0 is installed"),
         ({"toy.core": "raise ImportError('moved')"}, "FastNorm: moved"),
+        ({"toy.__init__": "import absent"}, "cannot import toy: No module named 'absent'"),
     ],
 )
 def test_check_fails_when_the_library_has_moved_on(toy, change, problem):

@@ -38,7 +38,9 @@ def audit(names: list[str]) -> list[Audit]:
 
 def _audit(plugin: plugins.Plugin) -> Audit:
     result = Audit(plugin)
-    with contextlib.suppress(PatchError):  # It may be another plugin's. The library stays imported.
+    # Another plugin may fail this import, and the library then stays imported. A failure of the
+    # library's own comes again below.
+    with contextlib.suppress(Exception):
         importlib.import_module(plugin.library)
     try:
         importlib.import_module(plugin.library)
