@@ -18,7 +18,7 @@ struct TensorType {
 
 /// A tensor that an operator took or gave.
 struct TensorUse {
-  int value;                 ///< New for an output. For an input, the latest of its sources.
+  int value;                 ///< New for an output. For an input, the latest of its sources, or -1.
   std::string slot;          ///< "args[1]", "kwargs['out']", "output[0]".
   int type;                  ///< An index into Trace::types.
   std::vector<int> sources;  ///< The values that an input reads; none if only its shape matters.

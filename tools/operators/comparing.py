@@ -77,6 +77,7 @@ def _reference(name: str, task: dict[str, str]) -> Callable[..., Any]:
         ctypes.CDLL(task["upstream_library"])
         return _renaming(getattr(getattr(torch.ops, task["upstream_space"]), PREFIX + name).default)
     if not hasattr(torch.ops.npu, name):
+        # No outcome: scoring builds upstream's kernel, and compares again.
         raise Miss("absent", "the wheel lacks the operator")
     return _renaming(getattr(torch.ops.npu, name).default)
 

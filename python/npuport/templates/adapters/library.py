@@ -17,7 +17,7 @@ __all__: list[str] = []
 
 
 def _runs_on_cuda() -> bool:
-    return os.environ.get("NPU_COMPAT_DEVICE", "cuda") == "cuda" and torch.cuda.is_available()
+    return (os.environ.get("NPU_COMPAT_DEVICE") or "cuda") == "cuda" and torch.cuda.is_available()
 
 
 def _offer(modules: dict[str, dict[str, Any]], prefer_original: bool | None = None) -> ModuleType:

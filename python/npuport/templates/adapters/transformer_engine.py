@@ -57,7 +57,7 @@ class _TELayer(torch.nn.Module):
                 if torch.cuda.is_available()
                 else "cpu"
             )
-            device = os.environ.get("NPU_COMPAT_DEVICE", device)
+            device = os.environ.get("NPU_COMPAT_DEVICE") or device
         self._factory = {"dtype": params_dtype, "device": device}
 
     def _accept(self, options: dict[str, Any]) -> None:

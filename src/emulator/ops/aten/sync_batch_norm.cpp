@@ -69,9 +69,9 @@ OPERATOR(aclnnBatchNormElemtBackward, In grad, In self, In mean, In invstd, Mayb
 }
 
 OPERATOR(aclnnBatchNormReduce, In self, Out sum, Out square_sum) {
-  const at::Tensor by_channel = wide(self).transpose(0, 1).flatten(1);
-  sum = by_channel.sum(1);
-  square_sum = by_channel.square().sum(1);
+  const at::Tensor values = rows(self);
+  sum = values.sum(1);
+  square_sum = values.square().sum(1);
 }
 
 OPERATOR(aclnnSyncBatchNormGatherStats, In sums, In square_sums, In counts, InOut running_mean,

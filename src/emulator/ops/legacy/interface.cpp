@@ -237,11 +237,6 @@ NPUPORT_CANN_API Status aclopCompileAndExecute(
     runtime::launch(stream, definition->name, [=, values = std::move(values)] {
       definition->run(inputs->ports, outputs->ports, values);
     });
-    for (int i = 0; i < output_count; ++i) {
-      if (const Port& port = outputs->ports[i]) {
-        Handles<Description>::get(output_descriptions[i])->sizes = port->sizes;
-      }
-    }
   });
 }
 

@@ -25,7 +25,7 @@ void write(In result, const TensorDescriptor& target) {
 
 Node::Node(std::string_view name, std::span<const Port> inputs, std::span<const Port> outputs,
            const Attributes& attributes)
-    : name_(name), inputs_(inputs), outputs_(outputs), attributes_(attributes) {
+    : name_(name), outputs_(outputs), attributes_(attributes) {
   for (const Port& input : inputs) values_.push_back(input ? values_of(*input) : at::Tensor());
 }
 
@@ -34,18 +34,11 @@ In Node::operator[](size_t index) const {
   return index < values_.size() ? values_[index] : absent;
 }
 
-std::optional<at::Tensor> Node::maybe(size_t index) const {
-  In input = (*this)[index];
-  return input.defined() ? std::optional(input) : std::nullopt;
-}
-
 std::vector<int64_t> Node::ints(size_t index) const {
   const at::Tensor values = (*this)[index].to(at::kLong).contiguous();
   const auto* first = values.const_data_ptr<int64_t>();
   return {first, first + values.numel()};
 }
-
-at::Scalar Node::scalar(size_t index) const { return (*this)[index].item(); }
 
 const Attribute& Node::find(const char* attribute) {
   const auto found = attributes_.find(attribute);
@@ -59,12 +52,6 @@ double Node::real(const char* attribute) {
   return whole != nullptr ? static_cast<double>(*whole) : get<double>(attribute);
 }
 
-void Node::expect(const char* attribute, const Attribute& value) {
-  if (has(attribute) && find(attribute) != value) {
-    not_emulated(c10::str("with this value of the attribute ", attribute));
-  }
-}
-
 void Node::implied(std::initializer_list<const char*> attributes) {
   read_.insert(attributes.begin(), attributes.end());
 }
@@ -74,27 +61,12 @@ TensorDescriptor& Node::output(size_t index) const {
   return *outputs_[index];
 }
 
-Dtype Node::output_dtype(size_t index) const { return scalar_type(output(index).dtype); }
-
 void Node::give_all(at::TensorList results) {
   if (outputs_.size() > results.size())
     not_emulated(c10::str("with ", outputs_.size(), " outputs"));
   for (const size_t i : each(outputs_)) {
     if (outputs_[i] && results[i].defined()) write(results[i], *outputs_[i]);
   }
-}
-
-void Node::shrink(size_t index, Ints sizes) {
-  TensorDescriptor& target = output(index);
-  require(c10::multiply_integers(sizes) <= c10::multiply_integers(target.sizes),
-          "an output of the shape ", Ints(target.sizes), " has no room for the result ", sizes);
-  target.sizes = sizes;
-  target.strides = c10::contiguous_strides(sizes);
-}
-
-void Node::update(size_t index, In value) {
-  require(index < inputs_.size() && inputs_[index], "the input ", index, " is missing");
-  write(value, *inputs_[index]);
 }
 
 void Node::finish() const {

@@ -30,11 +30,9 @@ class Node {
 
   /// An input in row-major order, whatever its format. It is undefined if absent.
   In operator[](size_t index) const;
-  [[nodiscard]] std::optional<at::Tensor> maybe(size_t index) const;
   [[nodiscard]] at::TensorList inputs() const { return values_; }
   /// An input that holds a shape or some axes.
   [[nodiscard]] std::vector<int64_t> ints(size_t index) const;
-  [[nodiscard]] at::Scalar scalar(size_t index) const;
 
   [[nodiscard]] bool has(const char* attribute) const { return attributes_.contains(attribute); }
   int64_t integer(const char* attribute) { return get<int64_t>(attribute); }
@@ -43,14 +41,10 @@ class Node {
   double real(const char* attribute);
   Text text(const char* attribute) { return get<std::string>(attribute); }
   Ints list(const char* attribute) { return get<std::vector<int64_t>>(attribute); }
-  at::ArrayRef<double> reals(const char* attribute) { return get<std::vector<double>>(attribute); }
-  /// Fails as "not emulated" if the attribute is set to another value.
-  void expect(const char* attribute, const Attribute& value);
   /// For attributes that only repeat what the tensors' shapes and dtypes say.
   void implied(std::initializer_list<const char*> attributes);
 
   [[nodiscard]] Ints output_sizes(size_t index = 0) const { return output(index).sizes; }
-  [[nodiscard]] Dtype output_dtype(size_t index = 0) const;
 
   /// Stores the results in the outputs, in order, each cast to its output's dtype.
   template <class... Others>
@@ -62,10 +56,6 @@ class Node {
     std::apply([this](const auto&... result) { give_all({result...}); }, results);
   }
   void give_all(at::TensorList results);
-  /// Sets the shape of an output that depends on the data, and came with room for the largest.
-  void shrink(size_t index, Ints sizes);
-  /// Overwrites an input, for the operators that update their state in place.
-  void update(size_t index, In value);
 
   /// Fails if the body left an attribute unread.
   void finish() const;
@@ -83,7 +73,6 @@ class Node {
   }
 
   std::string_view name_;
-  std::span<const Port> inputs_;
   std::span<const Port> outputs_;
   std::vector<at::Tensor> values_;
   const Attributes& attributes_;
