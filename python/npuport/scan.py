@@ -141,6 +141,12 @@ class Scan:
     compat_folders: Sequence[str]  # where the twins expect an npu_compat.py; "." is the root
     adapters: Mapping[str, Sequence[str]]  # likewise for npu_ops.py, with the names they use
     needs_headers: bool  # whether a twin includes one of the C++ headers in npu_include/
+    files: Collection[str]  # every file that was not left out, read or not
+
+    def unparsed(self) -> dict[str, str]:
+        """The files that could not be read or parsed, each with the reason."""
+        reasons = {entry.file: entry.reason for entry in self.unreadable}
+        return reasons | {f.file: f.message for f in self.broken if f.rule == "syntax-error"}
 
 
 def scan(
@@ -183,6 +189,7 @@ def scan(
         compat_folders=found["compat_folders"],
         adapters=found["adapters"],
         needs_headers=found["needs_headers"],
+        files={*project.sources, *project.other_files},
     )
 
 

@@ -17,7 +17,12 @@ from npuport.errors import UsageError
 MAX_FILE_BYTES = 4 * 2**20
 MAX_NOTEBOOK_BYTES = 32 * 2**20  # Most of a notebook is its pictures.
 
+KEPT_FOLDER = ".npuport"
+"""Where `apply` keeps the originals that it has replaced."""
+
 _FOREIGN_FOLDERS = {
+    KEPT_FOLDER,
+    ".npu_overlay",
     ".git",
     ".hg",
     ".svn",
@@ -27,6 +32,7 @@ _FOREIGN_FOLDERS = {
     "npu_include",
 }
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+_TEMPORARY = ".npuport-"
 _PORT_HELPERS = {"npu_compat.py", "npu_ops.py"}
 
 _Ignores = tuple[tuple[str, GitIgnoreSpec], ...]  # a folder's prefix, and its patterns
@@ -61,14 +67,9 @@ def read_project(
     """Reads what the scan understands under `root`. A bad file is noted, and stops nothing."""
     if not root.is_dir():
         raise UsageError(f"{root} is not a folder")
-    try:
-        excluded = GitIgnoreSpec.from_lines(exclude)
-    except ValueError as error:
-        raise UsageError(f"cannot exclude files: {error}") from error
-
     project = Project()
-    for path in sorted(_walk(root, excluded, project.unreadable)):
-        if path in skip or path.endswith(".npu") or path.rpartition("/")[2] in _PORT_HELPERS:
+    for path in sorted(_walk(root, exclude, project.unreadable)):
+        if path in skip:
             continue
         try:
             if language := native.language_of(path):
@@ -80,6 +81,11 @@ def read_project(
             project.other_files.append(path)
             project.unreadable.append(Unreadable(path, _reason(error)))
     return project
+
+
+def list_files(root: Path, exclude: Iterable[str]) -> set[str]:
+    """The files under `root` that a review does not leave out."""
+    return set(_walk(root, exclude, []))
 
 
 def text_of(path: str, data: bytes) -> str:
@@ -113,7 +119,11 @@ def _decode(data: bytes, language: str) -> Source:
     return Source(text.encode(errors="surrogateescape"), encoding)
 
 
-def _walk(root: Path, excluded: GitIgnoreSpec, unreadable: list[Unreadable]) -> Iterator[str]:
+def _walk(root: Path, exclude: Iterable[str], unreadable: list[Unreadable]) -> Iterator[str]:
+    try:
+        excluded = GitIgnoreSpec.from_lines(exclude)
+    except ValueError as error:
+        raise UsageError(f"cannot exclude files: {error}") from error
     pending: list[tuple[str, _Ignores]] = [("", ())]
     while pending:
         folder, ignores = pending.pop()
@@ -133,13 +143,15 @@ def _walk(root: Path, excluded: GitIgnoreSpec, unreadable: list[Unreadable]) -> 
         for name, entry in entries.items():
             is_folder = entry.is_dir(follow_symlinks=False)
             path = folder + name + "/" * is_folder
-            if name in _FOREIGN_FOLDERS or _is_ignored(path, (("", excluded), *ignores)):
+            if name in _FOREIGN_FOLDERS or name.startswith(_TEMPORARY):
+                continue
+            if _is_ignored(path, (("", excluded), *ignores)):
                 continue
             if (shown := os.fsencode(path).decode(errors="replace")) != path:
                 unreadable.append(Unreadable(shown, "its name is not UTF-8"))
             elif is_folder:
                 pending.append((path, ignores))
-            else:
+            elif not name.endswith(".npu") and name not in _PORT_HELPERS:
                 yield path
 
 

@@ -109,3 +109,15 @@ def bare(bare_python):
     assert run("python", "-c", "import npuport").returncode == 1
     assert sys.executable != str(bare_python)
     return run
+
+
+@pytest.fixture
+def commit():
+    """Commits all of a folder, in a new repository if it is in none."""
+
+    def run(root):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        for words in (["init"], ["add", "."], [*identity, "commit", "-m", "work"]):
+            subprocess.run(["git", *words], cwd=root, check=True, capture_output=True)
+
+    return run

@@ -4,10 +4,10 @@ import signal
 from pathlib import Path
 
 import pytest
+from tests.killing import each_kill
 
 from npuport.errors import UsageError
 from npuport.review.changes import Changes, exclusive
-from tests.killing import each_kill
 
 
 @pytest.fixture

@@ -1,22 +1,46 @@
-"""`npuport apply`: replace each original with its .npu twin."""
+"""`npuport apply`: replace each original with its ported file, or bring the originals back."""
 
 import argparse
+from collections.abc import Sequence
 
 from npuport.review.apply import apply
 from npuport.review.markdown import visible
 from npuport.review.source import project_folder
+from npuport.review.undo import undo
+from npuport.sources import KEPT_FOLDER
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="FOLDER", help="a project that has been reviewed")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--force", action="store_true", help="apply a port that is broken or failed verification")
+    add("--undo", action="store_true", help="bring the originals back; later edits go to FILE.npu")
 
 
 def run(args: argparse.Namespace) -> int:
-    replaced = apply(project_folder(args.folder))
-    for name in replaced:
-        print(f"  {visible(name)}")
-    if replaced:
-        print(f"Replaced {len(replaced)} original{'s' * (len(replaced) > 1)}.")
-    else:
-        print("Nothing to apply: no twin is waiting.")
+    root = project_folder(args.folder)
+    if args.undo:
+        if restored := undo(root):
+            _list("Restored", restored)
+            print("What stood in each one's place, with any later edits, is now FILE.npu.")
+        else:
+            print("Nothing to undo: no original is replaced.")
+        return 0
+
+    applied = apply(root, force=args.force)
+    if applied.resumed:
+        print("Finished the changes of a command that was killed.")
+    if applied.replaced:
+        _list("Replaced", applied.replaced)
+        if applied.copied:
+            print(f"Kept {len(applied.copied)} that git does not hold in {KEPT_FOLDER}/.")
+        print("`npuport apply --undo` brings the originals back.")
+    elif not applied.resumed:
+        print("Nothing to apply: no ported file is waiting.")
     return 0
+
+
+def _list(verb: str, names: Sequence[str]) -> None:
+    for name in names:
+        print(f"  {visible(name)}")
+    print(f"{verb} {len(names)} original{'s' * (len(names) > 1)}.")

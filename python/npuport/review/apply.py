@@ -1,50 +1,133 @@
-"""Puts each twin in its original's place."""
+"""Puts each ported file in its original's place."""
 
-from pathlib import Path
+import ast
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 
 from npuport.errors import UsageError
-from npuport.review.changes import Changes
-from npuport.review.record import NAME, Record, digest, find_twins, merged, twin_path
+from npuport.review.changes import Changes, exclusive
+from npuport.review.helpers import COMPAT, OPS
+from npuport.review.originals import Originals
+from npuport.review.provenance import UNKNOWN, Provenance
+from npuport.review.record import NAME, TWIN_SUFFIX, Record, digest, find_twins, merged, twin_path
+from npuport.review.settings import load_settings
+from npuport.scan import scan
+from npuport.sources import list_files
 
 
-def apply(root: Path) -> list[str]:
-    """Replace the originals, all or none, and return their paths."""
-    record = Record.load(root)
-    recorded = [name for name in record.twins if twin_path(root, name).is_file()]
-    names = sorted({*recorded, *find_twins(root)})
-    if not names and not (root / NAME).exists():
-        raise UsageError(f"{root} holds no port; `npuport review` writes one")
+@dataclass(frozen=True)
+class Applied:
+    replaced: list[str]
+    copied: list[str]
+    """The originals that git does not hold, of which a copy was kept."""
+    resumed: bool
+    """Whether the work of a killed command was finished first."""
 
-    refusals = [f"  {name}: {why}" for name in names if (why := _refusal(root, record, name))]
-    if refusals:
-        raise UsageError(
-            "\n".join(
-                ["nothing was applied.", *refusals, "Run `npuport review` again, then apply."]
-            )
+
+def apply(root: Path, *, force: bool = False) -> Applied:
+    """Replace the originals, all or none. `force` takes a port that is broken or failed its run."""
+    with exclusive(root) as resumed:
+        record = Record.load(root)
+        files = list_files(root, [*record.exclude, *load_settings(root).get("exclude", ())])
+        # A file that has gone is not left out: it is refused below.
+        recorded = [
+            name
+            for name in record.twins
+            if twin_path(root, name).is_file() and (name in files or not (root / name).exists())
+        ]
+        names = sorted({*recorded, *find_twins(root, files)})
+        if not names and not (root / NAME).exists():
+            raise UsageError(f"{root} holds no port; `npuport review` writes one")
+        if not names:
+            return Applied([], [], resumed)
+
+        ported = {name: twin_path(root, name).read_bytes() for name in names}
+        provenance = Provenance(root, record)
+        _refuse(
+            (
+                f"{name}: {why}"
+                for name, content in ported.items()
+                if (why := _danger(root, record, provenance, name, content))
+            ),
+            "Run `npuport review` again, then apply.",
         )
-    if not names:
-        return []
+        if not force:
+            _refuse(
+                _defects(root, record, ported, files),
+                "Fix that and review again, or apply it as it is with --force.",
+            )
+        return Applied(names, _replace(root, record, ported), resumed)
 
-    changes = Changes()
-    for name in names:
-        twin = twin_path(root, name)
-        changes.write(root / name, twin.read_bytes())
-        changes.remove(twin)
+
+def _replace(root: Path, record: Record, ported: Mapping[str, bytes]) -> list[str]:
+    """The order of the changes is such that stopping after any one of them loses nothing."""
+    changes = Changes(root)
+    present = {name: (root / name).read_bytes() for name in ported}
+    originals = {name: content for name, content in present.items() if content != ported[name]}
+    copied = Originals(root).keep(originals, record, changes)
+    for name, content in ported.items():
+        changes.write(root / name, content)
+        changes.remove(twin_path(root, name))
     record.adapters = merged(record.adapters, record.pending_adapters)
+    record.left_out |= {
+        name: origin
+        for name, origin in record.twins.items()
+        if name not in ported and twin_path(root, name).is_file()
+    }
     record.twins, record.pending_adapters, record.lessons = {}, {}, []
-    record.applied = sorted({*record.applied, *names})
+    record.applied = sorted({*record.applied, *ported})
     changes.write(root / NAME, record.to_bytes())
     changes.commit()
-    return names
+    return copied
 
 
-def _refusal(root: Path, record: Record, name: str) -> str | None:
+def _refuse(reasons: Iterable[str], advice: str) -> None:
+    if lines := [f"  {reason}" for reason in reasons]:
+        raise UsageError("\n".join(["nothing was applied.", *lines, advice]))
+
+
+def _danger(
+    root: Path, record: Record, provenance: Provenance, name: str, ported: bytes
+) -> str | None:
     """Why replacing this original might lose someone's work, if it might."""
-    original = root / name
     if name not in record.twins:
-        return "no review has seen its twin"
-    if not original.is_file():
-        return "it was removed after its twin was made"
-    if digest(original.read_bytes()) != record.twins[name].original:
-        return "it has changed since its twin was made"
+        return "no review has seen its ported file"
+    if not (root / name).is_file():
+        return "it was removed after its ported file was made"
+    original = (root / name).read_bytes()
+    if original == ported:
+        return None
+    if record.twins[name].original == UNKNOWN:
+        return "its ported file may have been made for an older version of it"
+    origins = provenance.unedited(name, ported) or [record.twins[name]]
+    if all(origin.original != digest(original) for origin in origins):
+        return "it has changed since its ported file was made"
     return None
+
+
+def _defects(
+    root: Path, record: Record, ported: Mapping[str, bytes], files: Collection[str]
+) -> list[str]:
+    """Why the port would not work once it is applied."""
+    defects = ["the port failed its verification"] if record.failed else []
+    edited = {
+        name: text for name, text in ported.items() if digest(text) != record.twins[name].written
+    }
+    if edited:
+        reasons = scan(root, skip=set(files) - edited.keys(), overlay=edited).unparsed()
+        defects += [f"{n}{TWIN_SUFFIX} is broken: {reasons[n]}" for n in edited if n in reasons]
+    for name, written in record.generated.items():
+        module, path = PurePosixPath(name), root / name
+        if module.name not in (COMPAT, OPS) or not path.parent.is_dir():
+            continue
+        if not any(module.stem.encode() in text for text in ported.values()):
+            continue
+        if not path.is_file():
+            defects.append(f"{name} is missing")
+        elif digest(text := path.read_bytes()) != written:
+            try:
+                ast.parse(text, name)
+            except (SyntaxError, ValueError) as error:
+                defects.append(f"{name} is broken: {error}")
+    return defects

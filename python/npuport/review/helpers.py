@@ -104,7 +104,12 @@ def _helper(root: Path, record: Record, role: str, path: str, content: bytes) ->
 def _is_foreign(root: Path, record: Record, path: str) -> bool:
     if path in record.generated or not os.path.lexists(root / path):
         return False
-    return not (root / path).is_file() or _MARK not in (root / path).read_bytes()
+    return not is_generated(root / path)
+
+
+def is_generated(path: Path) -> bool:
+    """Whether `path` is a file that says that npuport wrote it."""
+    return path.is_file() and _MARK in path.read_bytes()
 
 
 def _folders(record: Record, module: str, needed: Iterable[str]) -> list[str]:

@@ -7,11 +7,13 @@ from pathlib import Path
 from npuport import verify
 from npuport.chips import Finding
 from npuport.emulator import is_not_emulated
+from npuport.review.changes import exclusive
 from npuport.review.helpers import places
 from npuport.review.ledger import Ledger
+from npuport.review.locks import folder_lock
 from npuport.review.outcome import Outcome, Request
 from npuport.review.port import Port, plan_port, standing_lessons
-from npuport.review.record import NAME, OVERLAYS, Record
+from npuport.review.record import NAME, Record
 from npuport.scan import Scan, scan
 
 Progress = Callable[[str], None]
@@ -20,7 +22,8 @@ Progress = Callable[[str], None]
 
 def review(root: Path, request: Request, progress: Progress = lambda step: None) -> Outcome:
     """Review the project in `root`, and write its port unless the request is for a scan only."""
-    return _Job(root, request, progress).run()
+    with folder_lock(root, shared=True) if request.scan_only else exclusive(root):
+        return _Job(root, request, progress).run()
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,11 @@ class _Job:
     progress: Progress
 
     def run(self) -> Outcome:
-        record = Record.load(self.root)
+        record = replace(Record.load(self.root), exclude=list(self.request.exclude))
         if self.request.command:
-            record = replace(record, command=self.request.command, steps=self.request.steps)
+            record = replace(
+                record, command=self.request.command, command_masked=False, steps=self.request.steps
+            )
         lessons = standing_lessons(self.root, record)
         self.progress("scan")
         found = self._scan(record, lessons)
@@ -56,7 +61,10 @@ class _Job:
             if verification.verified:
                 ledger.mark_verified(verification.reached)
         ledger.close()
-        return Outcome(self.request, found, port, ledger, verification)
+        outcome = Outcome(self.request, found, port, ledger, verification)
+        if verification and (verification.passed or outcome.status == "failed"):
+            port.with_verdict(failed=not verification.passed).write_manifest()
+        return outcome
 
     def _scan(
         self,
@@ -68,7 +76,7 @@ class _Job:
             self.root,
             self.request.chip,
             lang=self.request.lang,
-            exclude=[f"{OVERLAYS}/", "CodeReview_Results_*.md", *self.request.exclude],
+            exclude=["CodeReview_Results_*.md", *self.request.exclude],
             skip={NAME, *places(self.root, record).values()},
             findings=lessons,
             overlay=overlay or {},

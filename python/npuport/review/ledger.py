@@ -82,8 +82,7 @@ class Ledger:
 
     def weigh_hand_edits(self, rescan: Scan) -> None:
         """Settle the blockers of each twin mended by hand, by a scan of that twin itself."""
-        unreadable = {entry.file: entry.reason for entry in rescan.unreadable}
-        unreadable |= {f.file: f.message for f in rescan.broken if f.rule == "syntax-error"}
+        unreadable = rescan.unparsed()
         for name, ported in self._port.twins.items():
             if not ported.by_hand:
                 continue

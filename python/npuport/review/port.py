@@ -8,9 +8,11 @@ from pathlib import Path
 from npuport.chips import Finding
 from npuport.review.changes import Changes, mode_of
 from npuport.review.helpers import Helper, plan_helpers
+from npuport.review.provenance import note_of
 from npuport.review.record import NAME, Lesson, Record, digest, merged, twin_path
-from npuport.review.twins import Ported, choose_twins, obsolete_twins
+from npuport.review.twins import Ported, choose_twins
 from npuport.scan import Scan
+from npuport.sharing import Cleaner
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,20 @@ class Port:
             **{name: ported.twin.content for name, ported in self.twins.items()},
         }
 
+    def fingerprint(self) -> str:
+        """A digest of the ported files, and of the added files that were edited by hand."""
+        files = {name: ported.twin.content for name, ported in self.twins.items()}
+        files |= {
+            helper.path: helper.content for helper in self.helpers if helper.owner == "edited"
+        }
+        return digest(repr(sorted((name, digest(text)) for name, text in files.items())).encode())
+
+    def with_verdict(self, *, failed: bool) -> "Port":
+        """This port, with a manifest that says whether it failed its verification."""
+        return replace(
+            self, record=replace(self.record, failed=self.fingerprint() if failed else None)
+        )
+
     def in_original(self, finding: Finding) -> Finding:
         """A finding in a twin, moved to the lines of the original."""
         if finding.file not in self.twins:
@@ -38,24 +54,34 @@ class Port:
 
     def write(self) -> None:
         """Write all of it, or nothing. Originals and hand edits are not touched."""
-        changes = Changes()
+        changes = Changes(self.root)
         for name, ported in self.twins.items():
             if not ported.by_hand:
                 mode = mode_of(self.root / name) | 0o200
-                changes.write(twin_path(self.root, name), ported.twin.content, mode)
+                changes.write(
+                    twin_path(self.root, name), ported.twin.content, mode, note_of(ported.origin)
+                )
         for helper in self.helpers:
             if helper.owner == "npuport":
                 mode_bits = 0o755 if helper.executable else None
                 changes.write(self.root / helper.path, helper.content, mode_bits)
         for path in self.obsolete:
             changes.remove(path)
+        # Last, so that it never vouches for a ported file that is still the old one.
+        changes.write(self.root / NAME, self.record.to_bytes())
+        changes.commit()
+
+    def write_manifest(self) -> None:
+        """Write the manifest alone, since the other files may have been edited meanwhile."""
+        changes = Changes(self.root)
         changes.write(self.root / NAME, self.record.to_bytes())
         changes.commit()
 
 
 def plan_port(root: Path, record: Record, found: Scan, lessons: Sequence[Finding] = ()) -> Port:
     """The port that follows from a scan, given what is on disk. `lessons` went into that scan."""
-    twins = choose_twins(root, record, found)
+    choice = choose_twins(root, record, found)
+    twins = choice.standing
     pending = merged(found.adapters, _still_named(record.pending_adapters, twins))
     helpers = plan_helpers(root, record, found, merged(record.adapters, pending))
     generated = {
@@ -68,14 +94,13 @@ def plan_port(root: Path, record: Record, found: Scan, lessons: Sequence[Finding
     new_record = replace(
         record,
         twins={name: ported.origin for name, ported in twins.items()},
+        left_out=choice.left_out,
         generated=generated,
         pending_adapters=pending,
-        lessons=[
-            Lesson(digest((root / finding.file).read_bytes()), finding.as_dict())
-            for finding in lessons
-        ],
+        lessons=_stored(root, record, lessons),
     )
-    return Port(root, twins, helpers, new_record, obsolete_twins(root, record, twins))
+    port = Port(root, twins, helpers, new_record, choice.obsolete)
+    return port.with_verdict(failed=record.failed == port.fingerprint())
 
 
 def standing_lessons(root: Path, record: Record) -> list[Finding]:
@@ -85,6 +110,20 @@ def standing_lessons(root: Path, record: Record) -> list[Finding]:
         finding
         for finding, original in findings
         if (path := root / finding.file).is_file() and digest(path.read_bytes()) == original
+    ]
+
+
+def _stored(root: Path, record: Record, findings: Sequence[Finding]) -> list[Lesson]:
+    """A run's findings for the manifest, with no credential and no folder of this machine."""
+    if not findings:
+        return []
+    clean = Cleaner(root, typed=[record.command or ""]).output
+    return [
+        Lesson(
+            digest((root / finding.file).read_bytes()),
+            finding.replace(message=clean(finding.message), remedy=clean(finding.remedy)).as_dict(),
+        )
+        for finding in findings
     ]
 
 

@@ -13,12 +13,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from npuport.errors import UsageError
+from npuport.redact import redact
 
 NAME = "npu_port.json"
 FORMAT = 1
 TWIN_SUFFIX = ".npu"
-OVERLAYS = ".npu_overlay"
-"""The folder where run_npu.py keeps its overlay trees while they run."""
 
 
 def digest(data: bytes) -> str:
@@ -60,9 +59,22 @@ class Record:
     """Likewise for the twins."""
     lessons: list[Lesson] = field(default_factory=list)
     command: str | None = None
-    """The latest `--run` command."""
+    """The latest `--run` command. It is stored with its credentials masked."""
+    command_masked: bool = False
+    """Whether any were, so that it cannot be run as it stands."""
     steps: int | None = None
     """The `--steps` that went with it."""
+    exclude: list[str] = field(default_factory=list)
+    """The patterns that the latest review left out."""
+    left_out: dict[str, Origin] = field(default_factory=dict)
+    """The ported files whose originals the latest review left out."""
+    listed: list[str] | None = None
+    """The keys of `twins` as npuport wrote them, which shows an entry that a person removed."""
+    failed: str | None = None
+    """The digest of the port, if it failed its verification."""
+
+    def entry(self, name: str) -> Origin | None:
+        return self.twins.get(name) or self.left_out.get(name)
 
     @classmethod
     def load(cls, root: Path) -> "Record":
@@ -76,22 +88,36 @@ class Record:
             if version > FORMAT:
                 raise UsageError(f"{path} has format {version}, which needs a newer npuport")
             twins = {name: Origin(**origin) for name, origin in fields.pop("twins").items()}
+            left_out = {name: Origin(**was) for name, was in fields.pop("left_out", {}).items()}
             lessons = [Lesson(**lesson) for lesson in fields.pop("lessons")]
-            record = cls(twins=twins, lessons=lessons, **fields)
+            record = cls(twins=twins, left_out=left_out, lessons=lessons, **fields)
             folders = merged(record.adapters, record.pending_adapters)
-            for name in (*record.twins, *record.generated.keys(), *record.applied, *folders):
-                if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:
-                    raise ValueError(f"{name} is outside the project")
+            check_inside((*twins, *left_out, *record.generated.keys(), *record.applied, *folders))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise UsageError(
-                f"{path} is not a record of a port ({error}). Restore it, or move it away: "
-                "the twins and scripts that are there will then be kept as hand-written."
+                f"{path} is not a record of a port ({error}). Restore it, or move it away "
+                "and review again: no ported file that was edited by hand will be overwritten."
             ) from None
         return record
 
     def to_bytes(self) -> bytes:
-        text = json.dumps({"format": FORMAT, **asdict(self)}, indent=2, sort_keys=True)
+        command = self.command and redact(self.command)
+        stored = {
+            **asdict(self),
+            "format": FORMAT,
+            "command": command,
+            "command_masked": self.command_masked or command != self.command,
+            "listed": sorted(self.twins),
+        }
+        text = json.dumps(stored, indent=2, sort_keys=True)
         return f"{text}\n".encode()
+
+
+def check_inside(names: Iterable[str]) -> None:
+    """ValueError for a stored path that leaves the project."""
+    for name in names:
+        if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:
+            raise ValueError(f"{name} is outside the project")
 
 
 def merged(*uses: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
@@ -107,23 +133,18 @@ def twin_path(root: Path, original: str) -> Path:
     return root / (original + TWIN_SUFFIX)
 
 
-def find_twins(root: Path) -> list[str]:
-    """The originals that have a twin on disk, whoever wrote it.
+def find_twins(root: Path, files: Iterable[str]) -> list[str]:
+    """Those of `files` that have a ported file on disk, whoever wrote it.
 
     Only a name with a suffix counts: Dockerfile.npu is a common name for a file in its own right.
+    A folder with a manifest of its own is another project.
     """
-    found = []
-    for folder, subfolders, files in os.walk(root):
-        # A folder with a record of its own is another project.
-        subfolders[:] = [
-            name
-            for name in subfolders
-            if name not in (".git", OVERLAYS) and not os.path.lexists(Path(folder, name, NAME))
-        ]
-        names = set(files)
-        found += [
-            Path(folder, name).relative_to(root).as_posix()
-            for name in files
-            if name + TWIN_SUFFIX in names and Path(name).suffix and Path(folder, name).is_file()
-        ]
-    return sorted(found)
+    return sorted(
+        name
+        for name in files
+        if twin_path(root, name).is_file()
+        and (path := PurePosixPath(name)).suffix
+        and (root / name).is_file()
+        and not (root / name).is_symlink()
+        and not any(os.path.lexists(root / folder / NAME) for folder in path.parents[:-1])
+    )

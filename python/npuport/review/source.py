@@ -1,17 +1,24 @@
 """Finds the project that a command line names, and clones it if that is a git URL."""
 
+import ctypes
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from npuport.errors import UsageError
+from npuport.review.locks import abandoned, try_lock
 
 # git's two spellings: SCHEME://HOST/PATH, and USER@HOST:PATH as scp has it.
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
+_CLONING = ".npuport-clone-"
+_PR_SET_PDEATHSIG = 1
 
 
 def is_url(source: str) -> bool:
@@ -42,12 +49,15 @@ def clone(url: str) -> Path:
     if name in ("", ".", ".."):
         raise UsageError(f"{shown} names no repository")
     target = Path.cwd() / name
+    for folder in abandoned(target.parent, f"{_CLONING}*"):
+        shutil.rmtree(folder, ignore_errors=True)
     if os.path.lexists(target):
         raise UsageError(f"./{name} exists already; review that folder, or move it away")
     if shutil.which("git") is None:
         raise UsageError(f"cloning {shown} needs git, which is not installed")
-    with tempfile.TemporaryDirectory(prefix=".npuport-", dir=target.parent) as holder:
-        draft = Path(holder, name)
+    prctl = ctypes.CDLL(None).prctl
+    with _locked_folder(target.parent) as holder:
+        draft = holder / name
         git = subprocess.run(
             ["git", "clone", "--quiet", "--", url, draft],
             # A mistyped URL looks like a private repository, and git would wait for a password.
@@ -56,8 +66,21 @@ def clone(url: str) -> Path:
             text=True,
             errors="replace",
             check=False,
+            preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),  # It ends with us.
         )
         if git.returncode != 0:
             raise UsageError(f"cannot clone {shown}\n{without_credentials(git.stderr.strip())}")
         draft.rename(target)
     return target
+
+
+@contextmanager
+def _locked_folder(parent: Path) -> Iterator[Path]:
+    """A temporary folder, whose lock tells other reviews that it is still in use."""
+    with tempfile.TemporaryDirectory(prefix=_CLONING, dir=parent) as folder:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            try_lock(descriptor)
+            yield Path(folder)
+        finally:
+            os.close(descriptor)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
 
+from npuport.review.provenance import Provenance
 from npuport.review.record import Origin, Record, digest, find_twins, twin_path
 from npuport.scan import Scan, Twin
 
@@ -17,49 +18,53 @@ class Ported:
     on_disk: bool
     by_hand: bool = False
     stale: bool = False
-    """The original has changed since. Only a twin mended by hand can be: others are rewritten."""
+    """The original has changed since, or may have. One known to be unedited is rewritten."""
 
 
-def choose_twins(root: Path, record: Record, found: Scan) -> dict[str, Ported]:
-    """The twins of the port, by their originals' paths."""
-    by_anyone = find_twins(root)
-    chosen = {}
-    for name in sorted({*found.twins, *record.twins, *by_anyone}):
-        if not (root / name).is_file():
+@dataclass(frozen=True)
+class Choice:
+    """What becomes of each ported file. The keys are the originals' paths."""
+
+    standing: dict[str, Ported]
+    obsolete: list[Path]
+    """Those that npuport wrote, that nobody has edited, and that no original needs any more."""
+    left_out: dict[str, Origin]
+    """Those that are not touched, since their originals were not reviewed."""
+
+
+def choose_twins(root: Path, record: Record, found: Scan) -> Choice:
+    """Settle each ported file that the scan wants, the manifest lists or the project holds."""
+    provenance, choice = Provenance(root, record), Choice({}, [], {})
+    by_anyone = set(find_twins(root, found.files))
+    for name in sorted({*found.twins, *record.twins, *record.left_out, *by_anyone}):
+        path, rewritten, entry = twin_path(root, name), found.twins.get(name), record.entry(name)
+        present = path.read_bytes() if path.is_file() else None
+        unedited = present is not None and bool(provenance.unedited(name, present))
+        if name not in found.files or not (root / name).is_file():
+            if unedited and not (root / name).exists():
+                choice.obsolete.append(path)
+            elif entry and present is not None:
+                choice.left_out[name] = entry
             continue
         original = (root / name).read_bytes()
-        path, rewritten, origin = (
-            twin_path(root, name),
-            found.twins.get(name),
-            record.twins.get(name),
-        )
-        present = path.read_bytes() if path.is_file() else None
         up_to_date = rewritten is not None and present == rewritten.content
-        if present is None or up_to_date or (origin and digest(present) == origin.written):
+        if present is None or up_to_date or unedited:
             if rewritten:
-                origin = Origin(digest(original), digest(rewritten.content))
-                chosen[name] = Ported(rewritten, origin, on_disk=up_to_date)
-        elif origin or name in by_anyone:
+                made = Origin(digest(original), digest(rewritten.content))
+                choice.standing[name] = Ported(rewritten, made, on_disk=up_to_date)
+            elif unedited:
+                choice.obsolete.append(path)
+        elif entry or name in by_anyone:
+            origin = provenance.of_edited(name, present, rewritten.content if rewritten else None)
             origin = origin or Origin(digest(original), written=None)
-            chosen[name] = Ported(
+            choice.standing[name] = Ported(
                 _mapped(present, rewritten or _unchanged(original)),
                 origin,
                 on_disk=True,
                 by_hand=True,
                 stale=origin.original != digest(original),
             )
-    return chosen
-
-
-def obsolete_twins(root: Path, record: Record, chosen: dict[str, Ported]) -> list[Path]:
-    """The twins that we wrote, that nobody has edited, and that no original needs any more."""
-    return [
-        path
-        for name, origin in record.twins.items()
-        if name not in chosen
-        and (path := twin_path(root, name)).is_file()
-        and digest(path.read_bytes()) == origin.written
-    ]
+    return choice
 
 
 def _unchanged(original: bytes) -> Twin:

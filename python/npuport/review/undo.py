@@ -1,0 +1,65 @@
+"""Takes `apply` back: each original returns, and what stood in its place is a ported file again."""
+
+import os
+from pathlib import Path
+
+from npuport.errors import UsageError
+from npuport.review.changes import Changes, exclusive, mode_of
+from npuport.review.originals import Originals
+from npuport.review.provenance import Provenance, note_of
+from npuport.review.record import NAME, TWIN_SUFFIX, Lesson, Origin, Record, twin_path
+
+
+def undo(root: Path) -> list[str]:
+    """Bring back the replaced originals, all or none, and return their paths."""
+    with exclusive(root):
+        record, originals = Record.load(root), Originals(root)
+        replaced = originals.replaced
+        if not replaced:
+            if record.applied:
+                raise UsageError(
+                    f"no originals are kept in {root}: the port was applied in another copy of "
+                    "the project, or by a release that kept none. Restore them from git."
+                )
+            return []
+
+        changes, provenance, refusals = Changes(root), Provenance(root, record), []
+        for name, entry in replaced.items():
+            origin, content = Origin(entry.original, entry.written), originals.read(name)
+            if content is None:
+                refusals.append(f"  {name}: its original is no longer in git or in .npuport")
+            elif why := _plan(root, name, content, origin, provenance, changes):
+                refusals.append(f"  {name}: {why}")
+            record.twins[name] = origin
+            record.left_out.pop(name, None)
+            record.lessons += [Lesson(entry.original, finding) for finding in entry.lessons]
+        if refusals:
+            raise UsageError("\n".join(["nothing was undone.", *refusals]))
+
+        unneeded = originals.forget_latest()
+        restored = replaced.keys() - originals.replaced.keys()
+        record.applied = [name for name in record.applied if name not in restored]
+        record.pending_adapters = {**record.adapters, **record.pending_adapters}
+        changes.write(root / NAME, record.to_bytes())
+        originals.save(changes)
+        for copy in unneeded:
+            changes.remove(copy)
+        changes.commit()
+        return sorted(replaced)
+
+
+def _plan(
+    root: Path, name: str, content: bytes, origin: Origin, provenance: Provenance, changes: Changes
+) -> str | None:
+    """Plan one original's return, or say why that would lose someone's work."""
+    path, ported = root / name, twin_path(root, name)
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        return "it is no longer a plain file; move it away"
+    if path.exists() and (current := path.read_bytes()) != content:
+        if os.path.lexists(ported):
+            waiting = ported.read_bytes()
+            if waiting != current and not provenance.unedited(name, waiting):
+                return f"{name}{TWIN_SUFFIX} was edited by hand; apply it, or move it away"
+        changes.write(ported, current, mode_of(path) | 0o200, note_of(origin))
+    changes.write(path, content)
+    return None
