@@ -48,7 +48,8 @@ class Redactor:
                 merged[-1][1] = max(merged[-1][1], end)
             else:
                 merged.append([start, end])
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for start, end in merged:
             pieces += text[done:start], re.sub(r"[^\r\n]+", MASK, text[start:end])
             done = end
@@ -187,7 +188,7 @@ def _named(text: str) -> Iterator[_Span]:
             continue
         is_option = name[0].startswith("-") and not name[0].startswith(("--no-", "--no_"))
         if separator["lists"]:
-            if not separator["quoted"]:
+            if not separator["quoted"] or not (is_option or name[0].isupper() or name[0].islower()):
                 continue
             doubt = doubt if is_option else max(doubt, _Doubt.SOME)
         elif not (separator["assigns"] or separator["maps"] or is_option):
@@ -217,7 +218,7 @@ def _is_bare_secret(binding: _Binding, bare: re.Match[str]) -> bool:
         return False
     if name.startswith("-"):
         return not value.startswith(("--", ">", "<")) and not re.fullmatch(r"-\w", value)
-    if separator[0] == "=" and name.isupper():
+    if name.isupper() and (separator[0] == "=" or separator[0].isspace()):
         return not re.match(r"[a-z_][a-z_.]*[(\[]", value)
     if _CODE.fullmatch(value):
         return False

@@ -33,6 +33,14 @@ def test_the_json_of_a_run_that_used_no_npu(tmp_path):
     }
 
 
+@pytest.mark.parametrize("name", ["config.json", "train.py", "npu_port.json"])
+def test_the_json_replaces_no_input_source_file_or_manifest(name, tmp_path):
+    (tmp_path / name).write_text("{}")
+    result = run("--json", name, "cat", "config.json", cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert (tmp_path / name).read_text() == "{}"
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

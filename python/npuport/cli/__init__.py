@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
@@ -40,6 +41,15 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def _complain(message: str, words: Sequence[str]) -> None:
+    """Print an error. Its further lines are marked, as a file's name may have started one."""
+    from npuport.redact import Redactor
+    from npuport.review.markdown import visible
+
+    lines = Redactor([shlex.join(words), *words])(message).split("\n")
+    print("npuport:", "\n  | ".join(map(visible, lines)), file=sys.stderr)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     words = sys.argv[1:] if argv is None else list(argv)
@@ -47,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = _parser(words[0] if words else None).parse_args(words)
         return int(args.handler(args))
     except (UsageError, OSError) as error:
-        print(f"npuport: {error}", file=sys.stderr)
+        _complain(str(error), words)
         return 2
     except KeyboardInterrupt:
         print("npuport: interrupted", file=sys.stderr)

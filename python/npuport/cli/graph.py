@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +9,10 @@ from typing import TYPE_CHECKING
 
 from npuport.chips import Finding
 from npuport.cli.options import add_chip
+from npuport.cli.outputs import check_outputs, check_replaceable, enclosing_projects, write_outputs
 from npuport.errors import UsageError
+from npuport.review.markdown import visible
+from npuport.sharing import Cleaner
 
 if TYPE_CHECKING:
     from npuport.graph import ComputationGraph
@@ -52,9 +54,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     files = {name: path for name in (*_FORMATS, "findings") if (path := getattr(args, name))}
-    for path in files.values():
-        if not path.parent.is_dir():
-            raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+    targets = list(filter(None, [args.target, args.diff]))
+    _check({f"--{name}": path for name, path in files.items()}, targets)
 
     from npuport.graph import diff, fold, mark_support
     from npuport.graph.loading import Request, load_graph
@@ -62,19 +63,32 @@ def run(args: argparse.Namespace) -> int:
     request = Request(args.device, args.decode, args.backward, args.trust_remote_code)
     graph = load_graph(args.target, request)
     differences = diff(graph, load_graph(args.diff, request)) if args.diff else []
-    findings = mark_support(graph, args.chip)
+    cleaner = Cleaner(Path.cwd(), targets)
+    findings = [cleaner.finding(finding) for finding in mark_support(graph, args.chip)]
 
     written = fold(graph) if args.fold else graph
+    outputs = []
     for name, path in files.items():
         text = _findings_json(findings) if name == "findings" else written.format(name)
-        path.write_text(text, encoding="utf-8")
+        outputs.append((path, text.encode()))
+    write_outputs(outputs)
 
     marks = _show(graph, findings)
     if args.diff:
-        print(f"Differences in {args.diff}: {len(differences) or 'none'}")
+        print(f"Differences in {visible(args.diff)}: {len(differences) or 'none'}")
         for difference in differences:
-            print(f"  {difference}")
+            print(f"  {visible(cleaner.message(str(difference)))}")
     return int(bool(marks["refused"] or differences))
+
+
+def _check(files: dict[str, Path], targets: Sequence[str]) -> None:
+    for path in files.values():
+        if not path.parent.is_dir():
+            raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+    check_outputs(files)
+    inputs = [Path(name) for target in targets for name in (target, target.rpartition(":")[0])]
+    models = [Path(target) for target in targets if Path(target).is_dir()]
+    check_replaceable(files, inputs=inputs, projects=[*models, *enclosing_projects()])
 
 
 def _findings_json(findings: Sequence[Finding]) -> str:
@@ -89,6 +103,6 @@ def _show(graph: "ComputationGraph", findings: Sequence[Finding]) -> Counter[str
     counts = ", ".join(f"{count} {mark}" for mark, count in marks.most_common())
     print(f"{marks.total()} operators on {graph.graph['chip']}: {counts or 'none'}")
     for finding in findings:
-        file = finding.file.rpartition("/site-packages/")[2].removeprefix(f"{Path.cwd()}{os.sep}")
-        print(f"  {file}:{finding.line}: {finding.message} [{finding.rule}]")
+        file = finding.file.removeprefix("site-packages/")
+        print(" ", visible(f"{file}:{finding.line}: {finding.message} [{finding.rule}]"))
     return marks

@@ -1,16 +1,31 @@
 """The files that a command is asked to write, any of which may be a pipe or /dev/stdout."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from npuport.errors import UsageError
 from npuport.review.changes import Changes
+from npuport.review.record import NAME as MANIFEST
+
+_DESCRIPTOR = re.compile(r"/dev/std(?:out|err)|/(?:dev|proc/self)/fd/\d+")
+_SOURCE = re.compile(
+    r".*\.(?:py[ix]?|ipynb|npu|cuh?|cc|[ch](?:pp|xx)?|sh|toml|ya?ml|cfg|cmake|md|pth?|safetensors)"
+    r"|requirements.*\.txt|CMakeLists\.txt|Makefile|Dockerfile"
+)
+# How each of our outputs starts: the results, SARIF, DOT, Model Explorer's JSON, and the pages.
+_OUTPUT = re.compile(
+    rb'\{\s*"format": \d+,\s*"(?:status|launches|findings|attributes)"'
+    rb'|\{\s*"version": "2\.1\.0",\s*"runs"|digraph fx_graph |\{"label": "[^"]*", "graphs"'
+    rb"|\s*<!doctype html>.*(?:npuport graph</title>|'unsafe-inline'; script-src 'sha256-)",
+    re.DOTALL | re.IGNORECASE,
+)
 
 
 def is_stream(path: Path) -> bool:
     """Whether `path` must be written to and not replaced."""
-    return path.is_fifo() or path.is_char_device() or path == Path("/dev/stdout")
+    return path.is_fifo() or path.is_char_device() or bool(_DESCRIPTOR.fullmatch(str(path)))
 
 
 def check_outputs(paths: Mapping[str, Path | None]) -> None:
@@ -21,11 +36,56 @@ def check_outputs(paths: Mapping[str, Path | None]) -> None:
             continue
         if path.is_dir():
             raise UsageError(f"{option} needs a file, and {path} is a folder")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise UsageError(f"cannot write {path}: it is read-only")
         if (other := taken.setdefault(path.resolve(), option)) != option:
             raise UsageError(f"{other} and {option} both name {path}")
         folder = next(parent for parent in path.resolve().parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise UsageError(f"cannot write {path}: {folder} is not a writable folder")
+
+
+def check_replaceable(
+    paths: Mapping[str, Path | None], *, inputs: Iterable[Path], projects: Iterable[Path]
+) -> None:
+    """Refuse an output that would take the place of one of the user's files.
+
+    Inside a project that is any file but an earlier output, as a config is JSON too.
+    """
+    inputs, projects = list(inputs), [folder.resolve() for folder in projects]
+    for option, path in paths.items():
+        if path is None or is_stream(path):
+            continue
+        real = path.resolve()
+        if MANIFEST in (path.name, real.name) or real.suffix == ".npu":
+            kind = "a port's own file"
+        elif any(real == other.resolve() for other in inputs):
+            kind = "an input of this command"
+        elif not real.is_file() or _is_output(real):
+            continue
+        elif _SOURCE.fullmatch(real.name) or any(map(real.is_relative_to, projects)):
+            kind = "a file that npuport did not write"
+        else:
+            continue
+        raise UsageError(f"{option} would replace {path}, {kind}; name another file")
+
+
+def files_named(command: str, folder: Path) -> list[Path]:
+    """The files that the words of a command name, if it runs in `folder`."""
+    words = re.findall(r"[^\s\"'=;&|<>()]+", command)
+    return [folder / word for word in words if os.path.isfile(folder / word)]  # noqa: PTH113
+
+
+def enclosing_projects() -> list[Path]:
+    """The git checkouts and ported projects that hold the current folder."""
+    folders = [Path.cwd(), *Path.cwd().parents]
+    return [f for f in folders if any(os.path.lexists(f / mark) for mark in (".git", MANIFEST))]
+
+
+def _is_output(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(1000)
+    return not start or _OUTPUT.match(start) is not None
 
 
 def write_outputs(outputs: list[tuple[Path, bytes]]) -> None:

@@ -4,18 +4,26 @@ import argparse
 import json
 import os
 import sys
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from npuport.chips import all_chips
 from npuport.cli import options
-from npuport.cli.outputs import check_outputs, is_stream, write_outputs
+from npuport.cli.outputs import (
+    check_outputs,
+    check_replaceable,
+    files_named,
+    is_stream,
+    write_outputs,
+)
 from npuport.errors import UsageError
 from npuport.review import job, patchfile, sarif, source, terminal
-from npuport.review.baseline import Baseline
+from npuport.review.baseline import Baseline, Key
 from npuport.review.outcome import Outcome, Request
 from npuport.review.settings import load_settings
+from npuport.review.sharing import shareable
 
 # For what neither the command line nor [tool.npuport] says.
 DEFAULTS: dict[str, Any] = {"chip": all_chips()[0], "lang": "en", "timeout": 900}
@@ -59,6 +67,8 @@ def run(args: argparse.Namespace) -> int:
     _check(args)
     root = _project(args)
     _fill_in(args, load_settings(root))
+    named = [path for path in [args.baseline] if path] + files_named(args.run or "", root)
+    check_replaceable(_results(args), inputs=named, projects=[root])
     if args.update_baseline and args.baseline is None:
         raise UsageError("--update-baseline needs --baseline FILE, or `baseline` in [tool.npuport]")
     baseline = Baseline()
@@ -97,9 +107,11 @@ def _check(args: argparse.Namespace) -> None:
     if not (args.no_report or args.diff or os.access(Path.cwd(), os.W_OK)):
         raise UsageError(f"cannot write the report in {Path.cwd()}; run from a writable folder")
     baseline = args.baseline if args.update_baseline else None
-    check_outputs(
-        {"--json": args.json, "--html": args.html, "--sarif": args.sarif, "--baseline": baseline}
-    )
+    check_outputs({**_results(args), "--baseline": baseline})
+
+
+def _results(args: argparse.Namespace) -> dict[str, Path | None]:
+    return {"--json": args.json, "--html": args.html, "--sarif": args.sarif}
 
 
 def _project(args: argparse.Namespace) -> Path:
@@ -119,26 +131,32 @@ def _fill_in(args: argparse.Namespace, settings: dict[str, Any]) -> None:
 
 def _deliver(args: argparse.Namespace, outcome: Outcome, baseline: Baseline) -> None:
     # The report and the page are imported only if wanted: a commit hook need not wait for Jinja.
+    shared = shareable(outcome)
     outputs: list[tuple[Path, bytes]] = []
-    report_path = None
-    if not (args.no_report or args.diff):
-        from npuport.review import report
-
-        now = datetime.now()
-        report_path = report.report_path(Path.cwd(), now)
-        outputs.append((report_path, report.render(outcome, now)))
     if args.json:
-        outputs.append((args.json, json.dumps(outcome.as_json(), indent=2).encode() + b"\n"))
+        outputs.append((args.json, json.dumps(shared.as_json(), indent=2).encode() + b"\n"))
     if args.html:
         from npuport.review import page
 
-        outputs.append((args.html, page.render(outcome)))
+        outputs.append((args.html, page.render(shared)))
     if args.sarif:
-        outputs.append((args.sarif, sarif.render(outcome)))
+        keys = [Key.of(entry) for entry in [*outcome.ledger.blockers, *outcome.ledger.advice]]
+        outputs.append((args.sarif, sarif.render(shared, keys)))
     if args.update_baseline:
         outputs.append((args.baseline, baseline.to_bytes()))
-    write_outputs(outputs)
+    report_path = None
+    with ExitStack() as held:
+        if not (args.no_report or args.diff):
+            from npuport.review import report, report_file
+
+            now = datetime.now()
+            place = report_file.placed(
+                report.render(shared, now), shared.port.root, Path.cwd(), now
+            )
+            report_path, content = held.enter_context(place)
+            outputs.append((report_path, content))
+        write_outputs(outputs)
     if args.diff:
         sys.stdout.buffer.write(patchfile.render(outcome))
     stdout_is_taken = args.diff or any(is_stream(path) for path, _ in outputs)
-    terminal.show_summary(terminal.plain_console(stderr=stdout_is_taken), outcome, report_path)
+    terminal.show_summary(terminal.plain_console(stderr=stdout_is_taken), shared, report_path)

@@ -2,18 +2,28 @@
 
 import argparse
 import json
-import os
 import re
 import resource
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from npuport.chips import Finding
 from npuport.cli.options import add_chip, positive
+from npuport.cli.outputs import (
+    check_outputs,
+    check_replaceable,
+    enclosing_projects,
+    files_named,
+    write_outputs,
+)
 from npuport.emulator import Options, Session, is_not_emulated, is_refusal, process
 from npuport.errors import UsageError
+from npuport.review.markdown import visible
+from npuport.sharing import Cleaner
 
 _MOST_SHOWN = 30
 
@@ -58,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
     if not command:
         raise UsageError("no command to run; try: npuport run python train.py")
     if args.json:
-        _check_writable(args.json)
+        _check_json(args.json, command)
     options = Options(args.chip.soc, args.devices, args.memory, args.keep_going, args.emulate)
 
     with Session(options) as session:
@@ -67,8 +77,10 @@ def run(args: argparse.Namespace) -> int:
         status = _execute(command, session.environment())
         results = session.results()
 
+    cleaner = Cleaner(Path.cwd(), [shlex.join(command), *command])
+    results = replace(results, findings=[cleaner.finding(f) for f in results.findings])
     if args.json:
-        args.json.write_text(json.dumps(results.as_json(), indent=2) + "\n")
+        write_outputs([(args.json, json.dumps(results.as_json(), indent=2).encode() + b"\n")])
     _show("found in the run", [f for f in results.findings if not is_not_emulated(f)])
     _show("not emulated", [f for f in results.findings if is_not_emulated(f)])
     if status < 0:
@@ -77,12 +89,13 @@ def run(args: argparse.Namespace) -> int:
     return status or int(passed_over)
 
 
-def _check_writable(path: Path) -> None:
+def _check_json(path: Path, command: Sequence[str]) -> None:
     """Fail now, rather than after a run of hours."""
-    existed = os.path.lexists(path)
-    path.open("a").close()
-    if not existed:
-        path.unlink()
+    if not path.parent.is_dir():
+        raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+    check_outputs({"--json": path})
+    inputs = files_named(" ".join(command), Path.cwd())
+    check_replaceable({"--json": path}, inputs=inputs, projects=enclosing_projects())
 
 
 def _execute(command: Sequence[str], environment: dict[str, str]) -> int:
@@ -116,10 +129,10 @@ def _show(heading: str, findings: Sequence[Finding]) -> None:
     lines = [f"{_place(f)}: {f.message} [{f.rule}]" for f in findings[:_MOST_SHOWN]]
     if len(findings) > _MOST_SHOWN:
         lines.append(f"and {len(findings) - _MOST_SHOWN} more, which --json lists")
-    _say("\n  ".join([f"{heading}:", *lines]))
+    _say("\n  ".join([f"{heading}:", *map(visible, lines)]))
 
 
 def _place(finding: Finding) -> str:
     if not finding.file:
         return "(no line of the program)"
-    return f"{finding.file.removeprefix(f'{Path.cwd()}/')}:{finding.line}"
+    return f"{finding.file}:{finding.line}"

@@ -17,6 +17,7 @@ from npuport.errors import UsageError
 from npuport.graph.exec_observer.exec_dag import ComputationGraph
 from npuport.graph.extractors import BaseExtractor, NativeModuleExtractor, TransformerAutoExtractor
 from npuport.graph.formatters.saved import from_json
+from npuport.sharing import Cleaner
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ def _failures_of(target: str) -> Iterator[None]:
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         theirs = [f for f in frames if not re.search(r"^<|/(site-packages|npuport)/", f.filename)]
-        place = f" at {theirs[-1].filename}:{theirs[-1].lineno}" if theirs else ""
+        cleaner = Cleaner(Path.cwd(), [target])
+        place = f" at {cleaner.file(theirs[-1].filename)}:{theirs[-1].lineno}" if theirs else ""
         raise UsageError(f"cannot trace {target}: {type(error).__name__}{place}: {error}") from None
 
 

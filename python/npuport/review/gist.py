@@ -7,7 +7,7 @@ from npuport.verify import Failure
 
 _OUTPUT_LINES = 6
 # A run's output names the project's files by relative paths. The error follows the last frame.
-_OWN_FRAME = re.compile(r'File "([^/<"][^"]*)", line (\d+)')
+_OWN_FRAME = re.compile(r'File "(?![/<~]|site-packages/|\.\.\./)([^"]+)", line (\d+)')
 _ERROR = re.compile(r"^(?:\[rank\d+\]: )?[\w.]+(?::|$).*", re.MULTILINE)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 # An underscore inside a word is no emphasis, so torch_npu stays readable in the raw file.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$]|#(?!\d)|(?<![^\W_])_|_(?![^\W_])")
-_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_INVISIBLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class Markdown(str):
@@ -15,12 +15,29 @@ class Markdown(str):
 
 
 def visible(text: str) -> str:
-    """`text` with its control characters spelt out: they can hide or reorder what follows."""
+    """`text` as one line, with its control characters spelt out.
+
+    They can hide or reorder what follows, or start a line of a log.
+    """
+    return no_ci_command(_spelt_out(text))
+
+
+def no_ci_command(line: str) -> str:
+    """A CI runner obeys a line that starts with two colons, so the first is spelt out."""
+    return re.sub(r"^(\s*):(?=:)", r"\1\\x3a", line)
+
+
+def visible_lines(text: str) -> str:
+    """Like `visible`, for a page's text, which keeps its lines."""
+    return "\n".join(map(_spelt_out, text.split("\n")))
+
+
+def _spelt_out(text: str) -> str:
     return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def _one_line(value: object) -> str:
-    return visible(re.sub(r"\s*[\r\n]\s*", " ", str(value)))
+    return _spelt_out(re.sub(r"\s*[\r\n]\s*", " ", str(value)))
 
 
 def escape(value: object) -> Markdown:
@@ -61,7 +78,7 @@ def cell(value: object) -> Markdown:
 
 def block(text: str, language: str = "text") -> Markdown:
     """A fenced code block that `text` cannot close."""
-    text = visible(text.replace("\r\n", "\n").replace("\r", "\n")).strip("\n")
+    text = visible_lines(text.replace("\r\n", "\n").replace("\r", "\n")).strip("\n")
     fence = _ticks(text, 3)
     return Markdown(f"{fence}{language}\n{text}\n{fence}")
 

@@ -12,7 +12,7 @@ from npuport import __version__
 from npuport.review import TEMPLATES, figures
 from npuport.review.gist import gist
 from npuport.review.ledger import State
-from npuport.review.markdown import visible
+from npuport.review.markdown import visible_lines
 from npuport.review.outcome import Outcome
 from npuport.review.phrases import percent, phrases
 from npuport.scan import Category
@@ -55,14 +55,16 @@ def render(outcome: Outcome) -> bytes:
 
 
 def _shown(value: object) -> object:
-    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return (
+        visible_lines(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    )
 
 
 def _prose(text: str) -> Markup:
     """Text in which backticks mark code."""
-    pieces = visible(text).split("`")
+    pieces = visible_lines(text).split("`")
     if len(pieces) % 2 == 0:
-        return Markup.escape(visible(text))
+        return Markup.escape(visible_lines(text))
     return Markup("").join(
         Markup("<code>{}</code>").format(piece) if index % 2 else piece
         for index, piece in enumerate(pieces)

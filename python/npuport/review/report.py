@@ -1,32 +1,26 @@
-"""The Markdown report: its text, and the file that it goes to."""
+"""The text of the Markdown report."""
 
-import itertools
-import os
-import re
 import shlex
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from pathlib import Path
 from typing import get_args
 
 import jinja2
 
 from npuport import __version__
 from npuport.chips import Finding
+from npuport.redact import MASK
 from npuport.review import TEMPLATES, markdown, source
 from npuport.review.outcome import Outcome
 from npuport.review.phrases import percent, phrases
-from npuport.review.record import digest
 from npuport.scan import Category
 from npuport.verify import Cause, Difference, Note, Parting, Verification
 
 # The relative difference that a port is customarily held to.
 ACCEPTANCE_LINE = 0.001
-_SEAL = re.compile(rb"(.*)<!-- npuport report, format 1, sha256 (\w+) -->\n", re.DOTALL)
 
 
 def render(outcome: Outcome, now: datetime) -> bytes:
-    """The report. Its last line holds a digest of the rest, which shows if it is ever edited."""
     say = _Phrasebook(outcome.request.lang)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES / "report"),
@@ -57,8 +51,7 @@ def render(outcome: Outcome, now: datetime) -> bytes:
         version=__version__,
         outcome=outcome,
         request=request,
-        url=source.without_credentials(request.source) if source.is_url(request.source) else "",
-        root=outcome.port.root,
+        source=_source(outcome),
         scan=outcome.scan,
         port=outcome.port,
         paths=paths,
@@ -69,20 +62,15 @@ def render(outcome: Outcome, now: datetime) -> bytes:
         largest=_largest(run.differences) if run else [],
         guide=_guide(outcome, paths, say),
     )
-    body = f"{text}\n".encode()
-    return body + f"<!-- npuport report, format 1, sha256 {digest(body)} -->\n".encode()
+    return f"{text}\n".encode()
 
 
-def report_path(folder: Path, now: datetime) -> Path:
-    """Today's report; a numbered one if that has been edited, or is not ours."""
-    suffixes = itertools.chain([""], (f"_{number}" for number in itertools.count(2)))
-    paths = (folder / f"CodeReview_Results_{now:%Y-%m-%d}{suffix}.md" for suffix in suffixes)
-    return next(path for path in paths if not os.path.lexists(path) or _is_untouched(path))
-
-
-def _is_untouched(path: Path) -> bool:
-    sealed = _SEAL.fullmatch(path.read_bytes()) if path.is_file() else None
-    return sealed is not None and digest(sealed[1]).encode() == sealed[2]
+def _source(outcome: Outcome) -> str:
+    """The project as the user named it; by its folder's name where they typed only dots."""
+    typed = outcome.request.source
+    if source.is_url(typed):
+        return source.without_credentials(typed)
+    return typed if typed.strip("./") else outcome.port.root.name
 
 
 class _Phrasebook:
@@ -126,6 +114,10 @@ def _guide(outcome: Outcome, paths: Mapping[str, str], say: _Phrasebook) -> str:
         "infer": f"{runner} --model MODEL --input INPUT",
         "apply": "npuport apply .",
     }
+    if command and MASK in command:
+        # Commented out, so that pasting the guide cannot run it with *** for a credential.
+        lines = steps["try"].splitlines()
+        steps["try"] = "\n".join(f"# {line}" for line in [say("guide.masked"), *lines])
     return "\n".join(f"# {say(f'guide.{step}')}\n{line}" for step, line in steps.items())
 
 

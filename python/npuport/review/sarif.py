@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -17,8 +17,12 @@ from npuport.review.phrases import phrases
 
 Json = dict[str, Any]
 
+# SARIF 3.14.14 lets a base go without its URI, which would name the user's folders.
+_SRCROOT = "The git checkout that holds the project, or else the project."
 
-def render(outcome: Outcome) -> bytes:
+
+def render(outcome: Outcome, keys: Sequence[Key]) -> bytes:
+    """`keys` are those of the blockers and then the advice, taken before any masking."""
     root, ledger = outcome.port.root, outcome.ledger
     checkout = next(
         (folder for folder in (root, *root.parents) if (folder / ".git").exists()), root
@@ -27,10 +31,10 @@ def render(outcome: Outcome) -> bytes:
     levels += [(entry, "note") for entry in ledger.advice]
     copies: Counter[Key] = Counter()
     results = []
-    for entry, level in sorted(
-        levels, key=lambda pair: (pair[0].finding.file, pair[0].finding.line)
+    for key, (entry, level) in sorted(
+        zip(keys, levels, strict=True), key=lambda row: (row[0].file, row[1][0].finding.line)
     ):
-        key, finding = Key.of(entry), entry.finding
+        finding = entry.finding
         copies[key] += 1
         results.append(
             {
@@ -53,7 +57,7 @@ def render(outcome: Outcome) -> bytes:
     }
     run = {
         "tool": {"driver": driver},
-        "originalUriBaseIds": {"SRCROOT": {"uri": checkout.as_uri().rstrip("/") + "/"}},
+        "originalUriBaseIds": {"SRCROOT": {"description": {"text": _SRCROOT}}},
         "invocations": [invocation],
         "results": results,
     }

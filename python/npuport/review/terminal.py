@@ -12,9 +12,10 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from npuport.review import source
 from npuport.review.gist import gist
 from npuport.review.job import Progress
-from npuport.review.markdown import visible
+from npuport.review.markdown import no_ci_command, visible
 from npuport.review.outcome import Outcome
 from npuport.review.phrases import percent, phrases
 
@@ -31,7 +32,8 @@ def print_trimmed(console: Console, content: RenderableType) -> None:
     """Rich pads a grid's cells and its wrapped lines, which leaves trailing blanks in a log."""
     with console.capture() as capture:
         console.print(content)
-    console.file.write("".join(f"{line.rstrip()}\n" for line in capture.get().splitlines()))
+    lines = (no_ci_command(line.rstrip()) for line in capture.get().splitlines())
+    console.file.write("".join(f"{line}\n" for line in lines))
 
 
 @contextmanager
@@ -75,9 +77,9 @@ def show_summary(console: Console, outcome: Outcome, report: Path | None) -> Non
     grid.add_column(overflow="fold")
     rows = [*_port_rows(outcome, report), *_run_rows(outcome, report)]
     if report:
-        rows.append((say["report"], _short(report)))
+        rows.append((say["report"], report.name))
     if outcome.port.twins and not outcome.request.scan_only and outcome.is_ready:
-        rows.append((say["next"], f"npuport apply {shlex.quote(_short(outcome.port.root))}"))
+        rows.append((say["next"], f"npuport apply {shlex.quote(_folder(outcome))}"))
     for label, value in rows:
         grid.add_row(label, Text(visible(value)))
     print_trimmed(console, Padding(grid, (0, 0, 0, 2), expand=False))
@@ -151,5 +153,7 @@ def _plural(count: int) -> str:
     return "" if count == 1 else "s"
 
 
-def _short(path: Path) -> str:
-    return min(os.path.relpath(path), str(path), key=len)
+def _folder(outcome: Outcome) -> str:
+    """The shorter of the project's relative path and the one that the user typed."""
+    typed, relative = outcome.request.source, os.path.relpath(outcome.port.root)
+    return relative if source.is_url(typed) else min(relative, typed, key=len)

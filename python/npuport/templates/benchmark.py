@@ -3,8 +3,9 @@
 
     python scripts/benchmark.py --device npu --compare cuda [--command "python train.py"]
 
-The command defaults to the one that `npuport review --run` was given. It runs in a scratch copy
-of the port, and its time includes starting Python. Exits with 1 if it fails or a device is absent.
+The command defaults to the one that `npuport review --run` was given, unless that held a
+credential. It runs as the port, what it writes in the project is discarded, and its time includes
+starting Python. Exits with 1 if it fails or a device is absent.
 """
 
 from __future__ import annotations
@@ -15,18 +16,18 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 DEVICES = ("npu", "cuda", "cpu")
 
-# Runs in the copy, so that making the copy is not timed.
+# Runs under run_npu.py, so that setting up the port is not timed. It prints the time, since a
+# file that it wrote would be discarded.
 STOPWATCH = """
-import pathlib, subprocess, sys, time
+import subprocess, sys, time
 start = time.perf_counter()
-status = subprocess.call(["bash", "-c", sys.argv[1]])
-pathlib.Path(sys.argv[2]).write_text(str(time.perf_counter() - start))
+status = subprocess.call(["bash", "-c", sys.argv[1]], stdout=sys.stderr)
+print(time.perf_counter() - start)
 sys.exit(status)
 """
 
@@ -44,21 +45,19 @@ def present_devices() -> list[str]:
 
 
 def seconds(command: str, device: str) -> float:
-    with tempfile.NamedTemporaryFile("r") as result:
-        runner = [sys.executable, str(ROOT / "run_npu.py"), "--scratch"]
-        run = subprocess.run(
-            [*runner, sys.executable, "-c", STOPWATCH, command, result.name],
-            cwd=ROOT,
-            env={**os.environ, "NPU_COMPAT_DEVICE": device},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-            check=False,
-        )
-        if run.returncode != 0:
-            sys.exit(f"{run.stdout[-2000:]}The command failed on {device} ({run.returncode}).")
-        return float(result.read())
+    runner = [sys.executable, str(ROOT / "run_npu.py"), "--scratch"]
+    run = subprocess.run(
+        [*runner, sys.executable, "-c", STOPWATCH, command],
+        cwd=ROOT,
+        env={**os.environ, "NPU_COMPAT_DEVICE": device},
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+    if run.returncode != 0:
+        sys.exit(f"{run.stderr[-2000:]}The command failed on {device} ({run.returncode}).")
+    return float(run.stdout.split()[-1])
 
 
 def main() -> int:
@@ -82,6 +81,9 @@ def main() -> int:
     record = json.loads((ROOT / "npu_port.json").read_bytes())
     # A command that the review cut short with --steps may run for days.
     command = args.command or (None if record["steps"] else record["command"])
+    if command and not args.command and record.get("command_masked"):
+        print(f"Nothing to time: the credentials in `{command}` are masked. Give it as --command.")
+        return 0
     if not command:
         print("Nothing to time: give --command a short run of this project.")
         return 0

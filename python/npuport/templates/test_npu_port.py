@@ -46,6 +46,8 @@ class PortTest(unittest.TestCase):
     def test_the_reviewed_command_runs(self) -> None:
         if not RECORD["command"]:
             self.skipTest("`npuport review` was given no --run")
+        if RECORD.get("command_masked"):
+            self.skipTest("the command's credentials are masked; pass them in the environment")
         if RECORD["steps"]:
             self.skipTest("the review cut the command short with --steps; it may run for days")
         runner = [sys.executable, str(ROOT / "run_npu.py"), "--scratch"]

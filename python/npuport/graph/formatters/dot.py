@@ -3,6 +3,7 @@
 import re
 
 from npuport.graph.exec_observer.exec_dag import ComputationGraph, GraphNode
+from npuport.graph.formatters.sharing import Quoter
 
 _COLOURS = {"refused": "lightcoral", "cpu-fallback": "khaki", "fusable": "lightblue"}
 
@@ -10,9 +11,11 @@ _COLOURS = {"refused": "lightcoral", "cpu-fallback": "khaki", "fusable": "lightb
 def dot_formatter(graph: ComputationGraph) -> str:
     names = {node.id: _name(node) for node in graph.iter_nodes()}
     lines = ["digraph fx_graph {", "    rankdir=TB;"]
+    quoter = Quoter()
     for node in graph.iter_nodes():
-        operator = node.operator
-        attributes = {"label": operator.label, **node.format_info(), "module": operator.module}
+        operator = quoter.operator(node.operator)
+        info = GraphNode(node.id, operator).format_info()
+        attributes = {"label": operator.label, **info, "module": operator.module}
         if operator.is_boundary:
             attributes["shape"] = "box"
         if support := graph.nodes[node.id].get("support"):

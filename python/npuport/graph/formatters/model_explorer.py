@@ -4,17 +4,18 @@ import json
 from typing import Any
 
 from npuport.graph.exec_observer.exec_dag import ComputationGraph, GraphEdge, GraphNode
-from npuport.graph.exec_observer.exec_trace import TensorInfo
+from npuport.graph.exec_observer.exec_trace import OperatorRecord, TensorInfo
+from npuport.graph.formatters.sharing import Quoter
 
 
 def model_explorer_formatter(graph: ComputationGraph) -> str:
     name = graph.graph["modules"].get("", "model")
-    nodes = [_node(graph, node) for node in graph.iter_nodes()]
+    quoter = Quoter()
+    nodes = [_node(graph, node, quoter.operator(node.operator)) for node in graph.iter_nodes()]
     return json.dumps({"label": name, "graphs": [{"id": name, "nodes": nodes}]})
 
 
-def _node(graph: ComputationGraph, node: GraphNode) -> dict[str, Any]:
-    operator = node.operator
+def _node(graph: ComputationGraph, node: GraphNode, operator: OperatorRecord) -> dict[str, Any]:
     attributes = {"operator": f"{operator.namespace}::{operator.op_name}", **operator.scalars}
     if frame := operator.source_frame:
         attributes["source"] = f"{frame['filename']}:{frame['lineno']}"

@@ -1,6 +1,5 @@
 """One self-contained HTML page. The model's text reaches it only as JSON."""
 
-import linecache
 import unicodedata
 from collections import defaultdict
 from itertools import takewhile
@@ -13,8 +12,8 @@ from npuport.graph.exec_observer.exec_dag import ComputationGraph, GraphNode
 from npuport.graph.exec_observer.exec_trace import Frame
 from npuport.graph.folding import fold
 from npuport.graph.formatters.layout import BOX_HEIGHT, lay_out
+from npuport.graph.formatters.sharing import Quoter
 
-_CONTEXT_LINES = 6
 _BACKWARD = "(backward)"
 
 # A box is an operator, by its node's id, or a module, by the parts of its path.
@@ -23,7 +22,7 @@ _Box = int | _Path
 
 
 def html_formatter(graph: ComputationGraph) -> str:
-    graph = fold(graph)
+    graph, quoter = fold(graph), Quoter()
     frames: dict[tuple[str, int], Frame] = {}
     for node in graph.iter_nodes():
         frames |= {(frame["filename"], frame["lineno"]): frame for frame in node.operator.traceback}
@@ -32,8 +31,8 @@ def html_formatter(graph: ComputationGraph) -> str:
     data: dict[str, Any] = {
         "chip": graph.graph.get("chip"),
         "boxHeight": BOX_HEIGHT,
-        "frames": [_frame(frame) for frame in frames.values()],
-        "root": _Boxes(graph, frame_index).module(()),
+        "frames": [quoter.excerpt(frame) for frame in frames.values()],
+        "root": _Boxes(graph, frame_index, quoter).module(()),
     }
     loader = jinja2.PackageLoader("npuport.graph", "page")
     template = jinja2.Environment(loader=loader, autoescape=True).get_template("page.html")
@@ -43,7 +42,10 @@ def html_formatter(graph: ComputationGraph) -> str:
 class _Boxes:
     """The graph as nested boxes. An edge links the two boxes under which its ends part."""
 
-    def __init__(self, graph: ComputationGraph, frame_index: dict[tuple[str, int], int]) -> None:
+    def __init__(
+        self, graph: ComputationGraph, frame_index: dict[tuple[str, int], int], quoter: Quoter
+    ) -> None:
+        self._quoter = quoter
         self._graph = graph
         self._frame_index = frame_index
         self._children: dict[_Path, dict[_Box, None]] = defaultdict(dict)
@@ -89,7 +91,7 @@ class _Boxes:
             "support": attributes.get("support"),
             "note": attributes.get("support_note"),
             "details": [(t.varname, f"{t.type_text} on {t.device}") for t in tensors]
-            + [(name, str(value)) for name, value in operator.scalars.items()],
+            + [(name, str(self._quoter.scalar(value))) for name, value in operator.scalars.items()],
             "stack": stack,
             "source": source and self._frame_index[source["filename"], source["lineno"]],
         }
@@ -107,13 +109,3 @@ def _labelled(label: str, extra: int = 0) -> dict[str, Any]:
     """A label, and the width of its box in the page's 12-pixel monospaced font."""
     columns = sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in label)
     return {"label": label, "width": round(min(columns, 60) * 7.3) + 20 + extra}
-
-
-def _frame(frame: Frame) -> dict[str, Any]:
-    """A frame with the lines around it, if its file still reads as it did."""
-    line = frame["lineno"]
-    first = max(line - _CONTEXT_LINES, 1)
-    lines = linecache.getlines(frame["filename"])[first - 1 : line + _CONTEXT_LINES]
-    if linecache.getline(frame["filename"], line).strip() != frame["code_context"] or not lines:
-        first, lines = line, [frame["code_context"]]
-    return {**frame, "first": first, "lines": [text.rstrip() for text in lines]}

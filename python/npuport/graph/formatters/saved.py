@@ -2,19 +2,24 @@
 
 import json
 import math
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from npuport.graph.exec_observer.exec_dag import FORMAT, ComputationGraph, GraphEdge, GraphNode
 from npuport.graph.exec_observer.exec_trace import OperatorRecord, TensorInfo
+from npuport.graph.formatters.sharing import Quoter
+from npuport.sharing import Cleaner
 
 
 def json_formatter(graph: ComputationGraph) -> str:
     stacks: dict[str, int] = {}
     nodes = []
+    quoter = Quoter()
     for node in graph.iter_nodes():
-        operator = node.operator
+        operator = quoter.operator(node.operator)
         fields = {
             "inputs": [_tensor_to_json(tensor) for tensor in operator.inputs],
             "outputs": [_tensor_to_json(tensor) for tensor in operator.outputs],
@@ -57,6 +62,10 @@ def from_json(text: str | bytes) -> ComputationGraph:
 
 def _graph_from_json(saved: dict[str, Any]) -> ComputationGraph:
     graph = ComputationGraph(**saved["attributes"])
+    locate = cache(Cleaner(Path.cwd()).locate)
+    for stack in saved["stacks"]:
+        for frame in stack:
+            frame["filename"] = locate(frame["filename"])
     for node in saved["nodes"]:
         operator = node["operator"]
         fields = {

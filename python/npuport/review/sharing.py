@@ -1,0 +1,69 @@
+"""The one place where a review's outcome is cleaned, before anything is rendered from it."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass, replace
+from enum import Enum
+from typing import Any
+
+from npuport.chips import Finding
+from npuport.review.outcome import Outcome
+from npuport.sharing import Cleaner
+
+# By field. Any text that is not named here is cleaned as a message.
+_CODES = {"state", "category", "impact", "kind", "verdict", "how", "reference", "device"}
+_WRITTEN = {"before", "after", "gpu_api", "npu_replacement", "version", "command"}
+_PRINTED = {"output", "error", "process", "name"}
+_NEVER_SHOWN = {"twins", "reached", "blockers", "advice"}
+
+
+def shareable(outcome: Outcome) -> Outcome:
+    """A copy that holds no credential, and no absolute path that the user did not type.
+
+    Its statements may be masked, so it gives no fingerprints. Its port's files are as they were.
+    """
+    request, port = outcome.request, outcome.port
+    cleaner = Cleaner(
+        port.root,
+        typed=filter(None, [request.source, request.command, port.record.command]),
+        quoted=(e.blocker.before for e in [*outcome.ledger.blockers, *outcome.ledger.advice]),
+    )
+    ledger = copy.copy(outcome.ledger)
+    ledger.blockers = _clean(ledger.blockers, cleaner)
+    ledger.advice = _clean(ledger.advice, cleaner)
+    ledger.not_emulated = _clean(ledger.not_emulated, cleaner)
+    record = replace(port.record, command=_clean(port.record.command, cleaner, "command"))
+    return replace(
+        outcome,
+        request=replace(
+            request,
+            source=cleaner.secrets(request.source),
+            command=_clean(request.command, cleaner, "command"),
+        ),
+        scan=_clean(outcome.scan, cleaner),
+        port=replace(port, record=record),
+        ledger=ledger,
+        verification=_clean(outcome.verification, cleaner),
+    )
+
+
+def _clean(value: Any, cleaner: Cleaner, field: str = "") -> Any:
+    if isinstance(value, Enum) or field in _CODES or field in _NEVER_SHOWN:
+        return value
+    if isinstance(value, str):
+        if field == "file":
+            return cleaner.file(value)
+        if field in _WRITTEN:
+            return cleaner.secrets(value)
+        return cleaner.output(value) if field in _PRINTED else cleaner.message(value)
+    if isinstance(value, Finding):
+        return cleaner.finding(value)
+    if isinstance(value, Mapping):
+        return {key: _clean(item, cleaner, key) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        items = (_clean(item, cleaner, field) for item in value)
+        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+    if is_dataclass(value) and not isinstance(value, type):
+        names = (each.name for each in fields(value))
+        return replace(value, **{n: _clean(getattr(value, n), cleaner, n) for n in names})
+    return value
