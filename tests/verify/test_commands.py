@@ -6,8 +6,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
+import uuid
 
+import psutil
 import pytest
 
 from npuport.errors import UsageError
@@ -24,43 +25,46 @@ def temporary(tmp_path, monkeypatch):
     return folder
 
 
-def hanging(pids):
-    """A command with one child in its session and one outside it, which list their ids."""
-    child = f"sh -c 'echo $$ >> {pids}; exec sleep 600'"
-    return f"mktemp; setsid {child} & {child} & echo waiting; wait"
+@pytest.fixture
+def seconds():
+    """An argument that tells this test's `sleep` from any other."""
+    return f"600.{uuid.uuid4().int}"
 
 
-def alive(pids):
-    stats = [Path("/proc", pid, "stat") for pid in pids.read_text().split()]
-    assert len(stats) == 2
-    return [stat for stat in stats if stat.exists() and ") Z " not in stat.read_text()]
+def hanging(seconds):
+    """A command with one child in its session and one outside it."""
+    return (
+        f"mktemp; setsid sleep {seconds} & sleep {seconds} & echo waiting $(jobs -r | wc -l); wait"
+    )
 
 
-def test_a_command_that_hangs_is_ended(project, temporary, tmp_path):
-    pids = tmp_path / "pids"
-    result = verify(project({"a.txt": ""}), {}, hanging(pids), timeout=3, emulate=True)
+def alive(seconds):
+    return [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == ["sleep", seconds]]
+
+
+def test_a_command_that_hangs_is_ended(project, temporary, seconds):
+    result = verify(project({"a.txt": ""}), {}, hanging(seconds), timeout=3, emulate=True)
     [failure] = result.failures
     assert (failure.cause, failure.stage) == (Cause.TIMED_OUT, Stage.REFERENCE)
-    assert "waiting" in failure.output
-    assert alive(pids) == []
+    assert "waiting 2" in failure.output
+    assert alive(seconds) == []
     assert list(temporary.iterdir()) == []
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interruption_cleans_up(project, temporary, tmp_path, number):
-    pids = tmp_path / "pids"
+def test_an_interruption_cleans_up(project, temporary, seconds, number):
     code = (
         "import pathlib, signal, sys, npuport.verify.harness as v;"
         "signal.signal(signal.SIGINT, signal.default_int_handler);"
         "v.verify(pathlib.Path(sys.argv[1]), {}, sys.argv[2], emulate=True)"
     )
-    arguments = [sys.executable, "-c", code, project({"a.txt": ""}), hanging(pids)]
+    arguments = [sys.executable, "-c", code, project({"a.txt": ""}), hanging(seconds)]
     with subprocess.Popen(arguments, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not (pids.exists() and pids.read_text().count("\n") == 2):
+        while process.poll() is None and len(alive(seconds)) < 2:
             time.sleep(0.05)
         process.send_signal(number)
         assert process.wait() in (-number, 128 + number)
-    assert alive(pids) == []
+    assert alive(seconds) == []
     assert list(temporary.iterdir()) == []
 
 
@@ -76,15 +80,16 @@ def test_a_command_that_fails_is_shown_with_the_end_of_its_output(project):
 
 
 def test_the_command_cannot_reach_the_project(project, temporary, monkeypatch):
-    root = project({"data/a.txt": "kept", "lib/where.py": "print(__file__)", "config.json": "{}"})
+    root = project({"data/a.txt": "kept", "lib/where.py": "SIDE = 'original'", "config.json": "{}"})
     (root / "absolute").symlink_to(root / "data")
     (root / "loop").symlink_to("loop")
     os.mkfifo(root / "pipe")
     (root / "data/a.txt").chmod(0o444)
     monkeypatch.setenv("PYTHONPATH", str(root / "lib"))
-    check = "import where; open('config.json'); assert 'npuport-' in where.__file__"
+    check = "import where; open('config.json'); assert where.SIDE == 'changed'"
     command = (
         f"echo 1 > absolute/a.txt && echo 2 > '{root}/data/b.txt' && chmod 500 data"
+        """ && echo "SIDE = 'changed'" > lib/where.py"""
         f' && python -c "{check}"'
     )
     result = verify(root, {"config.json": b"{\n}\n"}, command, emulate=True)
@@ -108,3 +113,10 @@ def test_bad_input_is_named(tmp_path):
         verify(tmp_path / "nowhere", {}, "true")
     with pytest.raises(UsageError, match="empty"):
         verify(tmp_path, {}, " ")
+
+
+def test_cutting_the_output_exposes_no_end_of_a_credential(project, monkeypatch):
+    monkeypatch.setenv("MY_API_KEY", "madeUp0123456789madeUp0123456789")
+    command = "echo $MY_API_KEY; head -c 7980 /dev/zero | tr '\\0' .; false"
+    result = verify(project({"a.txt": ""}), {}, command, emulate=True)
+    assert result.failures[0].output == "***\n" + "." * 7980

@@ -1,8 +1,8 @@
 """One run: the environment that gives a command its NPU, and the records that it leaves."""
 
 import os
-import tempfile
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -12,6 +12,7 @@ from npuport.emulator import machine, wheel
 from npuport.emulator.records import Results, read_results
 from npuport.emulator.startup import prepend, with_startup
 from npuport.errors import UsageError
+from npuport.runtime.sandbox.temporary import temporary_folder
 
 # torch_npu sizes its tables for this many devices.
 MOST_DEVICES = 32
@@ -49,13 +50,14 @@ class Session:
         if not on_card:
             machine.check_emulator()
         self._torch_npu = wheel.fetch()
-        self._records = tempfile.TemporaryDirectory(prefix="npuport-", ignore_cleanup_errors=True)
+        self._cleanup = ExitStack()
+        self._records = self._cleanup.enter_context(temporary_folder())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._records.cleanup()
+        self._cleanup.close()
 
     def environment(self, base: Mapping[str, str] = os.environ) -> dict[str, str]:
         """A copy of `base` in which torch has an NPU."""
@@ -74,7 +76,7 @@ class Session:
         """What the processes have done so far."""
         if self.device == "npu":
             return Results()
-        return read_results(Path(self._records.name), self.options.devices)
+        return read_results(self._records, self.options.devices)
 
     def _emulator_variables(self, base: Mapping[str, str]) -> dict[str, str]:
         return {
@@ -85,7 +87,7 @@ class Session:
             # some later line, and the operators after it are dropped.
             "TASK_QUEUE_ENABLE": "0",
             "NPUPORT_TOOLKIT": str(machine.TOOLKIT),
-            "NPUPORT_RECORDS": self._records.name,
+            "NPUPORT_RECORDS": str(self._records),
             "NPUPORT_CHIP": self._chip.soc,
             "NPUPORT_DEVICES": str(self.options.devices),
             "NPUPORT_MEMORY": str(self.options.memory or self._chip.memory),

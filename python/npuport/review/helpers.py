@@ -12,6 +12,7 @@ from npuport.emulator import machine
 from npuport.errors import UsageError
 from npuport.review import TEMPLATES
 from npuport.review.adapters import compose_npu_ops
+from npuport.review.bundle import bundle_script
 from npuport.review.headers import FOLDER, header_files
 from npuport.review.record import Record, digest
 from npuport.scan import Dependency, Scan
@@ -124,7 +125,10 @@ def _in(folder: str, name: str) -> str:
 
 def _script(role: str, paths: Mapping[str, str]) -> bytes:
     """A script holds none of the project's text: it reads the record. Only file names vary."""
-    text = (TEMPLATES / PurePosixPath(role).name).read_text(encoding="utf-8")
+    if role == "run_npu.py":
+        text = bundle_script(TEMPLATES.with_name("runtime") / "scripts" / role).decode()
+    else:
+        text = (TEMPLATES / PurePosixPath(role).name).read_text(encoding="utf-8")
     for usual, actual in paths.items():
         text = text.replace(usual, actual)
     return text.encode()

@@ -1,22 +1,29 @@
-"""Runs a shell command, and leaves no process of it behind."""
+"""Runs a shell command in a sandbox, and leaves no process of it behind."""
 
 import math
 import os
+import pickle
 import re
 import select
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
-_OUTPUT_BYTES = 8000
+from npuport import runtime
+from npuport.redact import Redactor
+from npuport.runtime.sandbox.isolation import Sandbox
+
+_KEPT_BYTES = 2**16
+_SHOWN_CHARACTERS = 8000
 _POLL_SECONDS = 0.05
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -45,44 +52,48 @@ class Outcome:
 
 def run(
     command: str,
-    folder: Path,
+    sandbox: Sandbox,
     environment: Mapping[str, str],
     *,
-    tag: str,
+    replaced: Mapping[str, bytes],
+    shared: Sequence[Path],
     timeout: float | None,
     has_done_enough: Callable[[], bool],
 ) -> Outcome:
-    """Run `command` until it exits, times out or has done enough.
-
-    `tag` is the name of a variable in `environment` whose value no other command has. It finds
-    the processes that have left the command's session, as torchrun's ranks do.
-    """
+    """Run `command` in the project until it exits, times out or has done enough."""
     deadline = time.monotonic() + (timeout or math.inf)
     output = bytearray()
-    shell = shutil.which("bash") or "/bin/sh"
+    words = [shutil.which("bash") or "/bin/sh", "-c", command]
+    arguments = (words, sandbox.project, dict(environment), dict(replaced), list(shared))
+    # The supervisor ends the command when its input closes, as it does if we are killed.
     with subprocess.Popen(
-        [shell, "-c", command],
-        cwd=folder,
-        env=environment,
-        stdin=subprocess.DEVNULL,
+        [sys.executable, "-E", "-S", "-m", "sandbox"],
+        cwd=Path(runtime.__file__).parent,
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         start_new_session=True,
-    ) as process:
-        assert process.stdout is not None
-        pipe = process.stdout.fileno()
+    ) as supervisor:
+        assert supervisor.stdin is not None
+        assert supervisor.stdout is not None
+        pipe = supervisor.stdout.fileno()
         try:
+            pickle.dump((astuple(sandbox), arguments), supervisor.stdin)
+            supervisor.stdin.flush()
             timed_out = False
-            while process.poll() is None and not has_done_enough() and not timed_out:
+            while supervisor.poll() is None and not has_done_enough() and not timed_out:
                 if not _drain(pipe, output):
                     time.sleep(_POLL_SECONDS)
                 timed_out = time.monotonic() > deadline
-            exit_code = process.poll()
+            exit_code = supervisor.poll()
         finally:
             with uninterrupted():
-                _kill_all(process.pid, os.fsencode(f"{tag}={environment[tag]}"))
+                supervisor.stdin.close()
+                supervisor.wait()
         _drain(pipe, output)
-    return Outcome(exit_code, timed_out and exit_code is None, output.decode(errors="replace"))
+    # Masked before it is cut, or the cut could leave the end of a credential unrecognised.
+    shown = Redactor([command])(output.decode(errors="replace"))[-_SHOWN_CHARACTERS:]
+    return Outcome(exit_code, timed_out and exit_code is None, shown)
 
 
 def _drain(pipe: int, output: bytearray) -> bool:
@@ -90,30 +101,8 @@ def _drain(pipe: int, output: bytearray) -> bool:
     ready, _, _ = select.select([pipe], [], [], 0)
     data = os.read(pipe, 2**20) if ready else b""
     output += data
-    del output[:-_OUTPUT_BYTES]
+    del output[:-_KEPT_BYTES]
     return bool(data)
-
-
-def _kill_all(session: int, tag: bytes) -> None:
-    while processes := list(_processes(session, tag)):
-        for pid in processes:
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-        time.sleep(0.01)
-
-
-def _processes(session: int, tag: bytes) -> Iterator[int]:
-    """The living processes that the command started."""
-    for folder in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            state, _, _, its_session = (
-                (folder / "stat").read_bytes().rpartition(b")")[2].split()[:4]
-            )
-            if state != b"Z" and (
-                int(its_session) == session or tag in (folder / "environ").read_bytes().split(b"\0")
-            ):
-                os.kill(int(folder.name), 0)  # one that runs as another user is beyond us
-                yield int(folder.name)
 
 
 @contextmanager

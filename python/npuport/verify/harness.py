@@ -1,10 +1,8 @@
 """Decides which runs a verification needs, and what they add up to."""
 
 import os
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -12,8 +10,9 @@ from typing import cast
 from npuport.chips import Finding
 from npuport.emulator import Options, Results, Session, is_not_emulated, is_refusal
 from npuport.errors import UsageError
-from npuport.verify import scratch
-from npuport.verify.command import ending_cleanly, uninterrupted
+from npuport.runtime.sandbox.isolation import NoSandboxError, Sandbox
+from npuport.runtime.sandbox.temporary import temporary_folder
+from npuport.verify.command import ending_cleanly
 from npuport.verify.compare import Comparison, compare
 from npuport.verify.probe.coverage import WHOLE_FILE
 from npuport.verify.result import Cause, Failure, Note, Reference, Remark, Stage, Verification
@@ -33,8 +32,8 @@ def verify(
 ) -> Verification:
     """Run a shell command as the original and as the port, and compare what they compute.
 
-    `port` holds the files that the port adds or replaces, by their paths from `root`. Nothing
-    under `root` is changed. `steps` ends each run after that many optimiser steps, and `timeout`
+    `port` holds the files that the port adds or replaces, by their paths from `root`. No file
+    of the user's is changed. `steps` ends each run after that many optimiser steps, and `timeout`
     is how many seconds each may take. `progress` is told as each run starts.
     """
     if not root.is_dir():
@@ -42,22 +41,15 @@ def verify(
     if not command.strip():
         raise UsageError("the command to verify is empty")
     options = Options(chip=chip, keep_going=True, emulate=emulate)
-    with _scratch_folder() as folder, Session(options) as session:
-        runner = Runner(
-            root.resolve(), port, command, folder, options.devices, steps, timeout, progress
-        )
-        return _Verifier(runner, options, gpus=gpu_count()).verify(session)
-
-
-@contextmanager
-def _scratch_folder() -> Iterator[Path]:
-    with ending_cleanly():
-        folder = Path(tempfile.mkdtemp(prefix="npuport-")).resolve()
+    with ending_cleanly(), temporary_folder() as folder, Session(options) as session:
         try:
-            yield folder
-        finally:
-            with uninterrupted():
-                scratch.remove(folder)
+            sandbox = Sandbox.choose(root.resolve(), folder / "sandbox")
+        except NoSandboxError as error:
+            raise UsageError(str(error)) from None
+        for name in filter(sandbox.leads_outside, port):
+            raise UsageError(f"cannot verify the port of {name}: it lies outside the project")
+        runner = Runner(sandbox, port, command, folder, options.devices, steps, timeout, progress)
+        return _Verifier(runner, options, gpus=gpu_count()).verify(session)
 
 
 class _Verifier:
@@ -195,9 +187,9 @@ class _Verifier:
 
     def _in_the_project(self, finding: Finding) -> Finding:
         path = Path(os.path.normpath(finding.file))
-        if not path.is_relative_to(self._runner.copy):
+        if not path.is_relative_to(self._runner.root):
             return finding
-        return finding.replace(file=path.relative_to(self._runner.copy).as_posix())
+        return finding.replace(file=path.relative_to(self._runner.root).as_posix())
 
     def _reached(self, port: Run) -> dict[str, frozenset[int]]:
         lines: dict[str, set[int]] = defaultdict(set)

@@ -1,8 +1,7 @@
-"""Sets up one run of the command: its copy of the project, its environment and its probe."""
+"""Sets up one run of the command: its sandbox, its environment and its probe."""
 
 import itertools
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -14,7 +13,9 @@ from typing import Literal
 
 from npuport.emulator import Session
 from npuport.emulator.startup import with_startup
-from npuport.verify import command, scratch
+from npuport.runtime.sandbox.isolation import Sandbox
+from npuport.verify import command
+from npuport.verify.line_maps import line_maps
 from npuport.verify.probe.plan import VARIABLE, Plan
 from npuport.verify.result import Stage
 
@@ -61,9 +62,9 @@ def gpu_count() -> int:
 
 @dataclass
 class Runner:
-    """Runs one command again and again, each time in a fresh copy at the same path."""
+    """Runs one command again and again, each time on the files as the user has them."""
 
-    source: Path
+    sandbox: Sandbox
     port: Mapping[str, bytes]
     command: str
     scratch: Path
@@ -73,11 +74,12 @@ class Runner:
     progress: Callable[[Stage], None] | None
 
     def __post_init__(self) -> None:
-        self.copy = self.scratch / "copy" / (self.source.name or "project")
+        self.source = self.sandbox.project
+        self.root = self.sandbox.inside(self.source)
         self.twins = [name for name in self.port if (self.source / name).is_file()]
         self._turns = itertools.count()
         self._line_maps = {
-            name: scratch.line_maps((self.source / name).read_bytes(), self.port[name])
+            name: line_maps((self.source / name).read_bytes(), self.port[name])
             for name in self.twins
             if name.endswith(".py")
         }
@@ -96,15 +98,11 @@ class Runner:
             self.progress(stage)
         ported = side in {"port", "port-on-cpu"}
         folder = self.scratch / f"run-{next(self._turns)}"
-        temporary = self.scratch / "tmp"
-        for path in (self.copy.parent, temporary):
-            scratch.remove(path)
         folder.mkdir()
-        temporary.mkdir()
-        scratch.copy_project(self.source, self.copy, self.scratch, self.port if ported else {})
+        self.sandbox.clear()
         plan = Plan(
             folder=str(folder),
-            root=str(self.copy),
+            root=str(self.root),
             source=str(self.source),
             leader=leader.plan.folder if leader else None,
             shim_devices=self.devices if side == "cpu" else 0,
@@ -115,23 +113,20 @@ class Runner:
             lines={name: maps[ported] for name, maps in self._line_maps.items()},
             watched=self.twins if stage is Stage.PORT else [],
         )
-        environment = self._environment(side) | {
-            VARIABLE: str(plan.save()),
-            "TMPDIR": str(temporary),
-        }
+        environment = self._environment(side) | {VARIABLE: str(plan.save())}
         environment = with_startup(
             session.environment(environment) if session else environment, STARTUP
         )
         outcome = command.run(
-            self._in_the_copy(self.command),
-            self.copy,
+            self.command,
+            self.sandbox,
             environment,
-            tag=VARIABLE,
+            replaced=self.port if ported else {},
+            shared=[folder],
             timeout=self.timeout,
             has_done_enough=lambda: _has_made_its_steps(plan),
         )
-        # The copy is gone by the time that anyone reads this.
-        output = outcome.output.replace(f"{self.copy}{os.sep}", "")
+        output = outcome.output.replace(f"{self.root}{os.sep}", "")
         return Run(stage, side, plan, replace(outcome, output=output))
 
     def _environment(self, side: Side) -> dict[str, str]:
@@ -140,7 +135,6 @@ class Runner:
             "PYTHONUNBUFFERED": "1",
             "GLOO_SOCKET_IFNAME": "lo",
             **os.environ,
-            "PWD": str(self.copy),
         }
         environment.pop("NPU_COMPAT_DEVICE", None)
         if side != "port":
@@ -152,11 +146,6 @@ class Runner:
         if side == "port-on-cpu":
             environment["NPU_COMPAT_DEVICE"] = "cpu"
         return environment
-
-    def _in_the_copy(self, text: str) -> str:
-        """`text`, with the project's own path changed to the copy's."""
-        whole_path = rf"(?<![\w./-]){re.escape(str(self.source))}(?![\w.-])"
-        return re.sub(whole_path, lambda _: str(self.copy), text)
 
 
 def _has_made_its_steps(plan: Plan) -> bool:

@@ -38,7 +38,7 @@ def caller() -> FrameType:
 
 
 class Project:
-    """The scratch copy that a run executes."""
+    """The project, as a run sees it."""
 
     def __init__(self, plan: Plan) -> None:
         self._root = Path(plan.root)

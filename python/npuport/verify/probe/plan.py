@@ -19,9 +19,9 @@ class Plan:
     folder: str
     """Where this run writes."""
     root: str
-    """The scratch copy that it runs in."""
+    """Where it sees the project: at its real path, or in a copy."""
     source: str
-    """The project that was copied."""
+    """The project's real path."""
     leader: str | None = None
     """The folder of the run that this one follows. None for a reference."""
     shim_devices: int = 0

@@ -1,0 +1,34 @@
+"""The process that outlives a killed review, to end its command.
+
+Standard input gives the arguments of `Sandbox.start`, pickled, and its end ends the command.
+"""
+
+import os
+import pickle
+import resource
+import signal
+import sys
+from typing import NoReturn
+
+from .isolation import Sandbox
+from .supervisor import supervise
+
+
+def main() -> int:
+    fields, arguments = pickle.load(sys.stdin.buffer)
+
+    def start() -> NoReturn:
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.setpgid(0, 0)  # A launcher's `kill 0` must not reach the supervisor.
+        Sandbox(*fields).start(*arguments)
+
+    status = supervise(start, lifeline=0)
+    if status < 0:  # Die of the same signal, which is how the caller learns of it.
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if -status != signal.SIGKILL:
+            signal.signal(-status, signal.SIG_DFL)
+        signal.raise_signal(-status)
+    return status
+
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The scripts that a review adds to a project."""

@@ -1,0 +1,21 @@
+"""Matches the lines of an original and of its ported file."""
+
+import difflib
+
+from npuport.verify.probe.plan import LineMap
+
+
+def line_maps(original: bytes, twin: bytes) -> tuple[LineMap, LineMap]:
+    """Number the lines of an original and of its twin so that counterparts share a number.
+
+    That is the original's number. Where a stretch was rewritten to another length, all of its
+    lines take the number of its first.
+    """
+    before: LineMap = []
+    after: LineMap = []
+    matcher = difflib.SequenceMatcher(None, original.splitlines(), twin.splitlines())
+    for _, old, old_end, new, new_end in matcher.get_opcodes():
+        stride = int(old_end - old == new_end - new)
+        before.append((old + 1, old_end, old + 1, stride))
+        after.append((new + 1, new_end, old + 1 if old_end > old else 0, stride))
+    return before, after
