@@ -20,7 +20,7 @@ NAME = "npu_scaled_gate"
 KERNEL = f"{files.KERNELS}/ScaledGateKernelNpuOpApi.cpp"
 TEST = f"{files.TESTS}/test_{NAME}.py"
 PAGE = f"{files.PAGES}/torch_npu-{NAME}.md"
-NOTES = {f"notes/{NAME}/CHECKLIST.md", f"notes/{NAME}/spec.yaml"}
+NOTES = {f"notes/{NAME}/{file}" for file in ("CHECKLIST.md", "spec.yaml", "generated.json")}
 BLEND = """
 format: 1
 page: aclnnBlend.md
@@ -89,7 +89,7 @@ def test_a_dry_run_is_the_patch_of_the_real_one(shop, capsysbinary):
     patched = shop.snapshot()
     subprocess.run(["git", "apply", "-R"], input=patch, cwd=shop.root, check=True)
     create(shop)
-    assert changed(shop, patched) == {f"notes/{NAME}/CHECKLIST.md"}  # Its check is ticked.
+    assert changed(shop, patched) == NOTES - {f"notes/{NAME}/spec.yaml"}  # Its check is ticked.
 
 
 @pytest.mark.parametrize("name", [files.PAGE_LIST, files.ALLOWLIST, files.META, files.DOCSTRINGS])
@@ -176,7 +176,7 @@ def test_a_scenario_touches_its_own_files(shop, scenario, old, new, touched):
     shop.edit(shop.spec, old, new)
     words = NAME, "--scenario", scenario, "--spec", shop.spec, "--yes", "--no-build"
     assert shop.op("modify", *words) == 0
-    assert changed(shop, before) - NOTES == touched
+    assert changed(shop, before) - NOTES == {*touched, f"notes/{NAME}/replaced/spec.yaml.1.orig"}
     assert shop.snapshot()[files.SCHEMA_BASELINE].count(b"func: npu_scaled_gate(") == 1
 
 

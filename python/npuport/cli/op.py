@@ -13,11 +13,13 @@ from npuport.emulator import Options
 from npuport.errors import UsageError
 from npuport.opgen import adapter, atk, checking, doctor, launching, modes, steps, testing
 from npuport.opgen.adapter import Adapter
-from npuport.opgen.checklist import Checklist, notes_folder, spec_file
-from npuport.opgen.checkout import Checkout
+from npuport.opgen.checklist import Checklist, spec_file
+from npuport.opgen.checkout import Checkout, notes_folder
 from npuport.opgen.interview import interview
 from npuport.opgen.outcome import Outcome
 from npuport.opgen.reading import read_page
+from npuport.redact import redact
+from npuport.review.changes import Changes
 
 Action = Callable[[argparse.Namespace], int]
 
@@ -48,6 +50,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
             add("--no-build", action="store_true", help="stop after writing and checking")
         if "confirms" in groups:
             add("--yes", action="store_true", help="accept the scope without being asked")
+            add(
+                "--overwrite",
+                action="store_true",
+                help="replace edits of yours that cannot be merged, and keep a copy in notes/",
+            )
         if "runs" in groups:
             add(
                 "--chip",
@@ -82,7 +89,43 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if getattr(args, "json", None) and not args.json.parent.is_dir():
         raise UsageError(f"cannot write {args.json}: there is no folder {args.json.parent}")
+    if getattr(args, "json", None):
+        inputs = [
+            getattr(args, "cases", None),
+            *getattr(args, "also", []),
+            *getattr(args, "pages", []),
+        ]
+        if args.json.resolve() in [path.resolve() for path in inputs if path]:
+            raise UsageError(f"cannot write {args.json}: it is one of this command's inputs")
     return int(args.work(args))
+
+
+def _checkout(args: argparse.Namespace) -> Checkout:
+    """The checkout, once the edits of a command that was killed in it are finished."""
+    checkout = Checkout(args.checkout, overwrite=getattr(args, "overwrite", False))
+    reads_only = getattr(args, "dry_run", False) or args.work is _check
+    if not reads_only and checkout.finish_interrupted():
+        _say(args, "resume", "finished the edits of a command that was interrupted")
+    return checkout
+
+
+def _redacted(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _redacted(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_redacted(each) for each in value]
+    return redact(value) if isinstance(value, str) else value
+
+
+def _write_results(path: Path, outcome: Outcome) -> None:
+    fields = {"passed": outcome.passed, "summary": outcome.summary, "results": outcome.records}
+    data = (json.dumps(_redacted({"format": 1, **fields}), indent=2) + "\n").encode()
+    if path.is_symlink() or path.is_char_device() or path.is_fifo():  # Such as /dev/stdout.
+        path.write_bytes(data)
+        return
+    changes = Changes()
+    changes.write(path, data)
+    changes.commit()
 
 
 def _say(args: argparse.Namespace, label: str, text: str) -> None:
@@ -99,15 +142,10 @@ def _show(args: argparse.Namespace, outcomes: Iterable[tuple[str, Outcome]]) -> 
     for step, outcome in outcomes:
         _say(args, step, ("" if outcome.passed else "FAILED: ") + outcome.summary)
         for detail in outcome.details:
-            print(textwrap.indent(detail, "  "))
+            print(textwrap.indent(redact(detail), "  "))
         passed &= outcome.passed
         if getattr(args, "json", None):
-            fields = {
-                "passed": outcome.passed,
-                "summary": outcome.summary,
-                "results": outcome.records,
-            }
-            args.json.write_text(json.dumps({"format": 1, **fields}, indent=2) + "\n")
+            _write_results(args.json, outcome)
     return int(not passed)
 
 
@@ -135,14 +173,15 @@ def _adapter(args: argparse.Namespace, checkout: Checkout, name: str | None) -> 
 
 def _execute(args: argparse.Namespace, checkout: Checkout, name: str, confirm: bool) -> int:
     """Show the scope of the planned edits, make them, and run the steps that follow."""
-    edits = list(checkout.edits())
-    for file in edits:
+    for file in checkout.changes():
         _say(args, "edit" if (checkout.root / file).exists() else "add", file)
+    for part, copy in checkout.copies.items():
+        _say(args, "replace", f"{part}; your version is kept in {copy}")
     if args.dry_run:
         sys.stdout.buffer.write(checkout.diff())
         return 0
     if confirm:
-        for file in doctor.uncommitted(checkout, [f for f in edits if not f.startswith("notes/")]):
+        for file in doctor.uncommitted(checkout, list(checkout.edits())):
             _say(args, "warning", f"{file} has changes that are not committed")
         try:
             agreed = args.yes or input("Make these edits? [y/N] ").strip().lower() in ("y", "yes")
@@ -165,11 +204,10 @@ def _go_on(args: argparse.Namespace, checkout: Checkout, name: str) -> int:
 
 
 def _create(args: argparse.Namespace) -> int:
-    checkout = Checkout(args.checkout)
+    checkout = _checkout(args)
     new = _adapter(args, checkout, None)
-    stored, notes = spec_file(new.name), checkout.root / notes_folder(new.name)
-    same = checkout.exists(stored) and checkout.text(stored) == new.moved_to(notes)
-    if same and new.name in checkout.registered():
+    stored = checkout.root / spec_file(new.name)
+    if new.name in checkout.registered() and new.is_stored(stored, checkout):
         return 0 if args.dry_run else _go_on(args, checkout, new.name)
     modes.create(checkout, new, args.atk)
     return _execute(args, checkout, new.name, confirm=False)
@@ -178,7 +216,7 @@ def _create(args: argparse.Namespace) -> int:
 def _modify(args: argparse.Namespace) -> int:
     if args.scenario == "950":
         return _adapt(args)
-    checkout = Checkout(args.checkout)
+    checkout = _checkout(args)
     for part, files in modes.discover(checkout, args.name).items():
         _say(args, part, ", ".join(files) or "none")
     new = _adapter(args, checkout, None if args.scenario == "variant" else args.name)
@@ -187,7 +225,7 @@ def _modify(args: argparse.Namespace) -> int:
 
 
 def _adapt(args: argparse.Namespace) -> int:
-    checkout = Checkout(args.checkout)
+    checkout = _checkout(args)
     state = modes.state(checkout, args.name)
     _say(args, "state", f"{state}: {modes.STATES[state]}")
     if state == "D":
@@ -200,7 +238,7 @@ def _adapt(args: argparse.Namespace) -> int:
             raise UsageError(f"{page.file}:1: by this page, the 950 lacks the aclnn operator")
         if page.chips == ["950"]:
             modes.restrict_to_950(checkout, args.name)
-    if not checkout.edits():
+    if not checkout.changes():
         _say(args, args.name, "needs no change for the 950")
         return 0
     status = _execute(args, checkout, args.name, confirm=True)
@@ -211,11 +249,11 @@ def _adapt(args: argparse.Namespace) -> int:
 
 
 def _resume(args: argparse.Namespace) -> int:
-    return _go_on(args, Checkout(args.checkout), args.name)
+    return _go_on(args, _checkout(args), args.name)
 
 
 def _check(args: argparse.Namespace) -> int:
-    checkout, prototypes = Checkout(args.checkout), checking.find_pages(args.pages)
+    checkout, prototypes = _checkout(args), checking.find_pages(args.pages)
     if args.pages and not prototypes:
         raise UsageError(f"there is no aclnn page in {', '.join(map(str, args.pages))}")
     if args.name and (stored := launching.stored_adapter(checkout, args.name)):
@@ -225,7 +263,7 @@ def _check(args: argparse.Namespace) -> int:
 
 
 def _step(args: argparse.Namespace, step: str, work: Callable[[Checkout], Outcome]) -> int:
-    checkout = Checkout(args.checkout)
+    checkout = _checkout(args)
     return _show(args, [(step, steps.perform(checkout, args.name, step, lambda: work(checkout)))])
 
 

@@ -53,8 +53,10 @@ def _download(folder: Path) -> None:
             text=True,
         )
         if pip.returncode != 0:
+            from npuport.redact import redact  # Needed only here, and every run imports this file.
+
             raise UsageError(
-                f"pip could not fetch {requirement}:\n{pip.stderr.strip()}\n"
+                f"pip could not fetch {requirement}:\n{redact(pip.stderr.strip())}\n"
                 "With no network, put the wheel in a folder and name that in PIP_FIND_LINKS."
             )
         partial.rename(folder)

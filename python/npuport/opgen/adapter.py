@@ -1,8 +1,11 @@
 """One operator's adapter: its spec, its page and its def, read and resolved."""
 
+import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+
+import yaml
 
 from npuport._native import opgen as native
 from npuport.errors import UsageError
@@ -46,14 +49,36 @@ class Adapter:
         return list(shown) if self.spec.exposed else []
 
     def moved_to(self, folder: Path) -> str:
-        """The spec's text, with paths that hold from another folder."""
-        lines = self.text.splitlines(keepends=True)
-        for entry in reversed(reading.read_document(self.spec.file, self.text).items):
-            if entry.name in ("page", "def"):
-                target = _beside(self.spec.file, entry.text).resolve()
-                path = os.path.relpath(target, folder.resolve()).replace("'", "''")
-                lines[entry.line - 1 : entry.last_line] = [f"{entry.name}: '{path}'\n"]
-        return "".join(lines)
+        """The spec's text, with paths that hold from another folder, and no other change."""
+        text = self.text
+        if Path(self.spec.file).parent.resolve() == folder.resolve():
+            return text
+        document = yaml.compose(text, yaml.CSafeLoader)
+        assert document
+        for key, value in reversed(document.value):
+            if key.value not in ("page", "def") or not value.value:
+                continue
+            target = _beside(self.spec.file, value.value).resolve()
+            path = os.path.relpath(target, folder.resolve())
+            start = value.start_mark.index
+            end = start + len(text[start : value.end_mark.index].rstrip())
+            text = text[:start] + json.dumps(path, ensure_ascii=False) + text[end:]
+        return text
+
+    def is_stored(self, file: Path, checkout: Checkout) -> bool:
+        """Whether that spec says the same as this one, however it is spelled."""
+        try:
+            other = load(file, checkout)
+        except UsageError:
+            return False
+        meanings = []
+        for each in (self, other):
+            values = yaml.load(each.text, yaml.CBaseLoader)
+            paths = (key for key in ("page", "def") if values.get(key))
+            meanings.append(
+                values | {k: _beside(each.spec.file, values[k]).resolve() for k in paths}
+            )
+        return bool(meanings[0] == meanings[1])
 
 
 def _beside(spec: str, path: str) -> Path:

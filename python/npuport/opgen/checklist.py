@@ -1,6 +1,7 @@
 """CHECKLIST.md, which carries an operator's progress from one run to the next.
 
-People write in it too, so a step changes its own line and no other.
+People write in it too, so a step changes its own line and no other. What they wrote in a line that
+is written anew moves to the log.
 """
 
 import re
@@ -8,15 +9,24 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from npuport.errors import UsageError
-from npuport.opgen.checkout import Checkout
+from npuport.opgen import matrix
+from npuport.opgen.adapter import Adapter
+from npuport.opgen.checkout import Checkout, notes_folder
+from npuport.opgen.generated import Generated
+from npuport.opgen.rendering import render
 
 FORMAT = 1
 #: The steps after the files are written.
 STEPS = ("check", "build", "test", "atk", "summary")
 
-
-def notes_folder(name: str) -> str:
-    return f"notes/{name}"
+_LOG = "\n## Log\n"
+_BOX = re.compile(r"^[-*] \[[ xX]\] ")
+# Lines that hold nothing of a person's, whichever run wrote them.
+_ROUTINE = re.compile(
+    r"- (Mode|ATK cases): `[^`]*`"
+    rf"|[-*] \[[ xX]\] ({'|'.join(STEPS)})(: \d+ mismatch(es)?)?"
+    r"|- \[x\] [a-z ]+: (no change|(?:(?:op_plugin|test|docs|codegen)/[^\s,]+(?:, )?)+)"
+)
 
 
 def spec_file(name: str) -> str:
@@ -25,6 +35,37 @@ def spec_file(name: str) -> str:
 
 def checklist_file(name: str) -> str:
     return f"{notes_folder(name)}/CHECKLIST.md"
+
+
+def draft(
+    adapter: Adapter, chips: list[str], mode: str, atk: str, touched: dict[str, list[str]]
+) -> str:
+    """A new checklist, with an empty log."""
+    return render(
+        "checklist.md",
+        adapter=adapter,
+        mode=mode,
+        atk=atk,
+        chips=chips,
+        touched=touched,
+        rows=matrix.draft(adapter),
+        steps=STEPS,
+        format=FORMAT,
+    )
+
+
+def _for_log(lines: list[str], generated: str) -> str:
+    """Those of the lines that a person wrote. To tick a box is not to write."""
+    known = {_BOX.sub("", line) for line in generated.split("\n")}
+    return "".join(
+        f"{line}\n"
+        for line in lines
+        if line.strip() and _BOX.sub("", line) not in known and not _ROUTINE.fullmatch(line)
+    )
+
+
+def _ended(text: str) -> str:
+    return text if text.endswith("\n") or not text else text + "\n"
 
 
 @dataclass(frozen=True)
@@ -47,25 +88,41 @@ class Checklist:
 
     def step(self, step: str) -> tuple[bool, str]:
         """Whether it is done, and what came of it."""
-        found = re.search(rf"^[-*] \[([ xX])\] {step}\b:? ?(.*)", self._text, re.MULTILINE)
-        if not found:
-            raise UsageError(f"{self._path}:1: the step '{step}' is missing")
+        found = self._line(step)
         return found[1] != " ", found[2]
 
     def mark(self, step: str, done: bool, result: str) -> None:
-        file = checklist_file(self.name)
-        line = self.checkout.line_of(file, rf"^[-*] \[[ xX]\] {step}\b", f"the step '{step}'")
+        file, old = checklist_file(self.name), self._line(step)
+        generated, part = Generated(self.checkout, self.name), f"{file}: {step}"
+        note = _for_log([old[0]], generated.parts().get(part, ""))
         text = f"- [{'x' if done else ' '}] {step}: {' '.join(result.split())}\n"
-        self.checkout.replace_lines(file, line, line, text)
+        line = self._text.count("\n", 0, old.start()) + 1
+        self.checkout.replace_lines(file, line, line, generated.record(part, text))
+        if note:
+            self.checkout.write(file, _ended(self._text) + _BOX.sub("- Earlier, ", note))
         self.checkout.commit()
 
     def deletions(self) -> dict[str, str]:
         """The rows of the matrix that a person has struck out, each with the reason."""
         return dict(re.findall(r"^[-*] Delete `?(test_\w+)`?: *(\S.*)", self._text, re.MULTILINE))
 
-    def log(self) -> str:
-        """What people have written under the last heading."""
-        return self._text.partition("\n## Log\n")[2]
+    def notes(self, generated: str) -> str:
+        """The log, and what people have written above it. No line of `generated` is theirs."""
+        file = checklist_file(self.name)
+        parts = Generated(self.checkout, self.name).parts()
+        ours = [text for part, text in parts.items() if part.startswith(file)]
+        body, _, log = self._text.partition(_LOG)
+        lines = _for_log(body.split("\n"), "\n".join([generated, *ours]))
+        steps = rf"(?m)^[-*] \[[ xX]\] (?=({'|'.join(STEPS)}):)"
+        return _ended(log) + re.sub(steps, "- Earlier, ", lines) if lines else log
+
+    def _line(self, step: str) -> re.Match[str]:
+        """The first under its heading, since a person's own list may have the same words."""
+        pattern = re.compile(rf"^[-*] \[([ xX])\] {step}\b:? ?(.*)", re.MULTILINE)
+        found = pattern.search(self._text, max(self._text.find("\n## Steps\n"), 0))
+        if not found:
+            raise UsageError(f"{self._path}:1: the step '{step}' is missing")
+        return found
 
     @property
     def _path(self) -> Path:

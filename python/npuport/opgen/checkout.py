@@ -10,7 +10,7 @@ from pathlib import Path
 from npuport._native import opgen as native
 from npuport.errors import UsageError
 from npuport.opgen.reading import CPP, PYTHON, plain, read_document, read_text
-from npuport.review.changes import Changes
+from npuport.review.changes import Changes, exclusive
 from npuport.review.unified import file_diff
 
 FUNCTIONS = "op_plugin/config/op_plugin_functions.yaml"
@@ -25,8 +25,14 @@ DOCSTRINGS = "codegen/templates/_op_plugin_docs.py"
 PAGES = "docs/zh/custom_APIs/torch_npu"
 PAGE_LIST = f"{PAGES}/torch_npu_list.md"
 MENU = "docs/zh/custom_APIs/menu_Pytorch_API.md"
+_NOTES = "notes/"
+RECORD = "generated.json"
 
 _documents = functools.lru_cache(maxsize=4)(read_document)
+
+
+def notes_folder(name: str) -> str:
+    return f"{_NOTES}{name}"
 
 
 @dataclass(frozen=True)
@@ -43,11 +49,16 @@ class Entry:
 class Checkout:
     """Reads see the edits that have been made. Nothing reaches the disk before `commit`."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, overwrite: bool = False) -> None:
         if not (root / FUNCTIONS).is_file():
             raise UsageError(f"{root} is not an op-plugin checkout: it has no {FUNCTIONS}")
         self.root = root
+        self.overwrite = overwrite
+        """Whether a person's edit that cannot be merged is copied and replaced, or refused."""
+        self.copies: dict[str, str] = {}
+        """Where each part that was replaced has its copy."""
         self._edited: dict[str, str] = {}
+        self._before: dict[str, str | None] = {}
 
     def exists(self, name: str) -> bool:
         return name in self._edited or (self.root / name).is_file()
@@ -55,6 +66,10 @@ class Checkout:
     def text(self, name: str) -> str:
         """With line feeds alone, whatever the file has."""
         return plain(self._raw(name))
+
+    def lines(self, name: str, first: int, last: int) -> str:
+        """These lines of its text, counted from 1."""
+        return "".join(f"{line}\n" for line in self.text(name).split("\n")[first - 1 : last])
 
     def names(self, folder: str, pattern: str) -> list[str]:
         """The matching files in and below a folder."""
@@ -125,7 +140,10 @@ class Checkout:
 
     def write(self, name: str, text: str) -> None:
         """Give a file this text. One that exists keeps its kind of line end."""
-        self._edited[name] = text.replace("\n", self._line_end(name)) if self.exists(name) else text
+        if not self.exists(name):
+            self._edit(name, text)
+        elif text != self.text(name):
+            self._edit(name, text.replace("\n", self._line_end(name)))
 
     def replace_lines(self, name: str, first: int, last: int, text: str) -> None:
         """Put `text` in the place of these lines, counted from 1. Other lines keep every byte."""
@@ -134,7 +152,7 @@ class Checkout:
         if first > len(lines) > 0 and not lines[-1].endswith("\n"):
             lines[-1] += end
         lines[first - 1 : last] = [text.replace("\n", end)]
-        self._edited[name] = "".join(lines)
+        self._edit(name, "".join(lines))
 
     def insert_after(self, name: str, line: int, text: str) -> None:
         self.replace_lines(name, line + 1, line, text)
@@ -154,24 +172,49 @@ class Checkout:
         return text.count("\n", 0, found[-1].start()) + 1
 
     def edits(self) -> dict[str, str]:
-        """The new text of each file that would change."""
-        return {
-            name: text
-            for name, text in self._edited.items()
-            if not (self.root / name).is_file() or read_text(self.root / name) != text
-        }
+        """The new text of each file of op-plugin's own that would change."""
+        return {name: text for name, text in self.changes().items() if not name.startswith(_NOTES)}
+
+    def changes(self) -> dict[str, str]:
+        """The same with the notes: a copy before its original goes, and the record last."""
+
+        def turn(name: str) -> tuple[bool, ...]:
+            return name not in self.copies.values(), name.startswith(_NOTES), name.endswith(RECORD)
+
+        names = sorted((n for n, text in self._edited.items() if self._before[n] != text), key=turn)
+        return {name: self._edited[name] for name in names}
 
     def diff(self) -> bytes:
         """The edits as a patch that `git apply` takes."""
-        files = (file_diff(self.root, name, text.encode()) for name, text in self.edits().items())
+        files = (file_diff(self.root, name, text.encode()) for name, text in self.changes().items())
         return b"".join(line for lines in files for line in lines)
 
     def commit(self) -> None:
-        changes = Changes()
-        for name, text in self._edited.items():
-            changes.write(self.root / name, text.encode())
-        changes.commit()
+        """Make every edit or none. After a kill, `finish_interrupted` makes the rest."""
+        with exclusive(self.root):
+            changes = Changes(self.root)
+            for name, text in self.changes().items():
+                if self._on_disk(name) != self._before[name]:
+                    raise UsageError(
+                        f"{self.root / name} has changed meanwhile. No file was changed."
+                    )
+                changes.write(self.root / name, text.encode())
+            changes.commit()
         self._edited.clear()
+        self._before.clear()
+
+    def finish_interrupted(self) -> bool:
+        """Make the edits that a killed command left. Returns whether there were any."""
+        with exclusive(self.root) as finished:
+            return finished
+
+    def _on_disk(self, name: str) -> str | None:
+        return read_text(self.root / name) if (self.root / name).is_file() else None
+
+    def _edit(self, name: str, text: str) -> None:
+        if name not in self._before:
+            self._before[name] = self._on_disk(name)
+        self._edited[name] = text
 
     def _raw(self, name: str) -> str:
         return self._edited[name] if name in self._edited else read_text(self.root / name)

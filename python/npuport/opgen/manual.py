@@ -10,6 +10,7 @@ from npuport.opgen import checkout as files
 from npuport.opgen import matrix
 from npuport.opgen.adapter import Adapter
 from npuport.opgen.checkout import Checkout
+from npuport.opgen.generated import Generated
 from npuport.opgen.rendering import MARK, render
 from npuport.opgen.shapes import Tensor
 
@@ -62,17 +63,17 @@ def _values(
     }
 
 
-def _write_docstring(checkout: Checkout, name: str, text: str, again: bool) -> None:
+def _write_docstring(generated: Generated, name: str, text: str, again: bool) -> None:
+    """One that a person wrote from the start is left alone."""
+    checkout, part = generated.checkout, f"{files.DOCSTRINGS}: {name}"
     code = render("docstring.py", name=name, text=text)
     for node in checkout.statements(files.DOCSTRINGS):
         match node:
             case ast.Expr(ast.Call(args=[ast.Constant(documented), _])) if documented == name:
-                if again:
-                    checkout.replace_lines(
-                        files.DOCSTRINGS, node.lineno, node.end_lineno or 0, code
-                    )
+                if again and (part in generated.parts() or generated.unrecorded):
+                    generated.replace_lines(part, node.lineno, node.end_lineno or 0, code)
                 return
-    checkout.append_definition(files.DOCSTRINGS, code)
+    checkout.append_definition(files.DOCSTRINGS, generated.record(part, code))
 
 
 def _write_navigation(checkout: Checkout, name: str, summary: str) -> None:
@@ -109,8 +110,9 @@ def write(checkout: Checkout, adapter: Adapter, chips: list[str], again: bool) -
                 _name_the_950(checkout, page)
         elif again or not page:
             values = _values(adapter, schema, function, chips)
-            checkout.write(
+            generated = Generated(checkout, adapter.name)
+            generated.write(
                 page or f"{files.PAGES}/torch_npu-{name}.md", render("page.md", **values)
             )
-            _write_docstring(checkout, name, render("docstring.txt", **values), again=bool(page))
+            _write_docstring(generated, name, render("docstring.txt", **values), again=bool(page))
             _write_navigation(checkout, name, values["summary"])

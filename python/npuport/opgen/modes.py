@@ -1,17 +1,19 @@
 """Create, modify and adapt: which parts of an operator each may touch. They only plan the edits."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from npuport._native import opgen as native
 from npuport.chips import Finding
 from npuport.errors import UsageError
-from npuport.opgen import checking, checklist, matrix
+from npuport.opgen import checking, checklist
 from npuport.opgen.adapter import Adapter
 from npuport.opgen.checklist import Checklist
-from npuport.opgen.checkout import FUNCTIONS, Checkout, Entry
+from npuport.opgen.checkout import FUNCTIONS, Checkout, Entry, notes_folder
+from npuport.opgen.generated import Generated
 from npuport.opgen.pieces import PIECES, aclnn_chips
-from npuport.opgen.rendering import render
+from npuport.opgen.recovering import recover
 
 _TESTS = ("unit tests", "fake tests")
 
@@ -124,6 +126,8 @@ def mismatches(checkout: Checkout, adapter: Adapter) -> list[Finding]:
 def _write(
     checkout: Checkout, adapter: Adapter, scenario: Scenario, mode: str, atk: Path | None
 ) -> None:
+    generated = Generated(checkout, adapter.name)
+    earlier = recover(checkout, adapter.name) if generated.unrecorded else ""
     touched = {}
     for part, piece in PIECES.items():
         before = checkout.edits()
@@ -138,18 +142,20 @@ def _write(
                 raise UsageError(f"{adapter.spec.backward[0].place}: {finding.message}")
 
     old = Checklist.find(checkout, adapter.name)
-    text = render(
-        "checklist.md",
-        adapter=adapter,
-        mode=mode,
-        atk=atk.resolve() if atk else old.setting("ATK cases") if old else "",
-        chips=aclnn_chips(checkout, adapter),
-        touched=touched,
-        rows=matrix.draft(adapter),
-        log=old.log() if old else "",
-        steps=checklist.STEPS,
-        format=checklist.FORMAT,
-    )
-    checkout.write(checklist.checklist_file(adapter.name), text)
-    notes = checkout.root / checklist.notes_folder(adapter.name)
-    checkout.write(checklist.spec_file(adapter.name), adapter.moved_to(notes))
+    cases = old.setting("ATK cases") if old else ""
+    if atk:
+        cases = os.path.relpath(atk.resolve(), checkout.root.resolve())
+    text = checklist.draft(adapter, aclnn_chips(checkout, adapter), mode, cases, touched)
+    notes = old.notes(earlier + text) if old else ""
+    file = checklist.checklist_file(adapter.name)
+    checkout.write(file, generated.record(file, text) + notes)
+    _store_spec(checkout, adapter)
+
+
+def _store_spec(checkout: Checkout, adapter: Adapter) -> None:
+    """A person wrote the spec that was there, so it is copied before another takes its place."""
+    file = checklist.spec_file(adapter.name)
+    text = adapter.moved_to(checkout.root / notes_folder(adapter.name))
+    if checkout.exists(file) and checkout.text(file) != text:
+        Generated(checkout, adapter.name).keep(file, checkout.text(file))
+    checkout.write(file, text)

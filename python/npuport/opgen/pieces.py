@@ -1,7 +1,8 @@
 """The parts of an operator in a checkout: whether each is there, and how it is written.
 
-A writer adds what is missing. With `again`, it also replaces what is there, but for tests and
-pages that a person wrote.
+A writer adds what is missing. With `again`, it also writes anew what is there, and merges a
+person's edits. A test or page that a person wrote from the start stays. A kernel, meta function or
+derivative of theirs is copied, and then replaced.
 """
 
 import json
@@ -15,6 +16,7 @@ from npuport.opgen import checkout as files
 from npuport.opgen import manual, testfiles
 from npuport.opgen.adapter import Adapter
 from npuport.opgen.checkout import Checkout
+from npuport.opgen.generated import Generated
 from npuport.opgen.reading import CPP
 from npuport.opgen.rendering import MARK, camel_case, render
 
@@ -29,6 +31,13 @@ def _versions(adapter: Adapter) -> str:
 def _yaml_text(text: str) -> str:
     """Plain, as upstream writes it, unless YAML would read that as something else."""
     return json.dumps(text, ensure_ascii=False) if re.search(r": | #|\n|^\W", text) else text
+
+
+def _redeclare(checkout: Checkout, file: str, declared: native.Document, line: str) -> None:
+    """Replace the lines of a schema, and keep the comment that ends them."""
+    old = checkout.lines(file, declared.line, declared.last_line)
+    kept = "" if " #" in declared.text else "".join(re.findall(r"[ \t]+#.*", old))
+    checkout.replace_lines(file, declared.line, declared.last_line, f"{line.rstrip()}{kept}\n")
 
 
 def _raising(checkout: Checkout, adapter: Adapter) -> list[native.Schema]:
@@ -63,7 +72,7 @@ def write_schemas(checkout: Checkout, adapter: Adapter, again: bool) -> None:
                     f"{adapter.spec.schema.place}: the checkout has {entry.schema.text}. "
                     "To change that, use `op modify --scenario interface`"
                 )
-            checkout.replace_lines(files.FUNCTIONS, declared.line, declared.last_line, line)
+            _redeclare(checkout, files.FUNCTIONS, declared, line)
 
 
 def write_derivative(checkout: Checkout, adapter: Adapter, again: bool) -> None:
@@ -74,7 +83,7 @@ def write_derivative(checkout: Checkout, adapter: Adapter, again: bool) -> None:
         return
     if not adapter.spec.backward:  # The formulas stay, under the schema as it now is.
         for declared in (entry.node.items[0] for entry in reversed(old)):
-            checkout.replace_lines(name, declared.line, declared.last_line, head)
+            _redeclare(checkout, name, declared, head)
         return
     text = head
     if len(schema.results) > 1 and not any("grads" in f.text for f in adapter.spec.backward):
@@ -84,10 +93,13 @@ def write_derivative(checkout: Checkout, adapter: Adapter, again: bool) -> None:
     text += f"  version: {_versions(adapter)}\n"
     if len(old) > 1:
         raise UsageError(f"{name}:{old[0].node.line}: its derivative differs by release; edit it")
+    generated, part = Generated(checkout, adapter.name), f"{name}: {schema.full_name}"
     if old:
-        checkout.replace_lines(name, old[0].node.line, old[0].node.last_line, text)
+        first, last = old[0].node.line, old[0].node.last_line
+        generated.replace_lines(part, first, last, text, replace_own=not generated.unrecorded)
     else:
-        checkout.insert_after(name, checkout.section(name, "backward").last_line, "\n" + text)
+        end = checkout.section(name, "backward").last_line
+        checkout.insert_after(name, end, "\n" + generated.record(part, text))
 
 
 def _older_chips(checkout: Checkout, adapter: Adapter) -> str:
@@ -121,34 +133,44 @@ def write_kernel(checkout: Checkout, adapter: Adapter, again: bool) -> None:
     stem = f"{files.KERNELS}/{camel_case(adapter.name.removeprefix('npu_'))}"
     free = (f"{stem}{n}KernelNpuOpApi.cpp" for n in ("", *range(2, 100)))
     name = next(name for name in free if not checkout.exists(name))
-    # A file that holds other operators too stays, and loses only these functions.
+    code = native.kernel_file(adapter.plan, _older_chips(checkout, adapter), raising)
+    code, current = f"// {MARK}\n\n{code}", None
+    generated = Generated(checkout, adapter.name)
     for file in dict.fromkeys(function.place.file for function in old):
+        text = checkout.text(file)
         ours = [function for function in old if function.place.file == file]
-        present = native.cpp_functions(file, checkout.text(file), CPP)
-        if len(ours) == sum(function.space == "op_api" for function in present):
+        present = native.cpp_functions(file, text, CPP)
+        alone = len(ours) == sum(function.space == "op_api" for function in present)
+        written = file in generated.parts() or (MARK in text and generated.unrecorded)
+        if current is None and (written or alone):
             name = file
-            checkout.write(file, "")
+            current = generated.merged(file, text, code, replace_own=again and MARK not in text)
             continue
+        # A file that holds other operators too stays, and loses only these functions.
+        generated.keep(file, text)
         for function in sorted(ours, key=lambda function: -function.place.line):
             checkout.replace_lines(file, function.place.line, function.last_line, "")
-    code = native.kernel_file(adapter.plan, _older_chips(checkout, adapter), raising)
-    checkout.write(name, f"// {MARK}\n\n{code}")
+    checkout.write(name, generated.record(name, code) if current is None else current)
 
 
 def write_meta(checkout: Checkout, adapter: Adapter, again: bool) -> None:
+    generated = Generated(checkout, adapter.name)
     for schema, function in adapter.implementations if adapter.spec.graph else []:
         text = render("meta.py", schema=schema, function=function)
+        part = f"{files.META}: {schema.full_name}"
         old = checkout.meta_functions().get(schema.full_name)
         if old is None:
-            checkout.append_definition(files.META, text)
+            checkout.append_definition(files.META, generated.record(part, text))
         elif again and checkout.text(files.META).split("\n")[old.place.line - 1].startswith(" "):
             place = f"{checkout.root / files.META}:{old.place.line}"
             raise UsageError(f"{place}: this meta function is within a block; move it out first")
         elif again and old.shared:
+            generated.keep(part, checkout.lines(files.META, old.place.line, old.last_line))
             checkout.replace_lines(files.META, old.decorator_line, old.decorator_line, "")
-            checkout.append_definition(files.META, text)
+            checkout.append_definition(files.META, generated.record(part, text))
         elif again:
-            checkout.replace_lines(files.META, old.place.line, old.last_line, text)
+            own = not generated.unrecorded
+            generated.replace_lines(part, old.place.line, old.last_line, text, replace_own=own)
 
 
 def _add_first(checkout: Checkout, name: str, opening: str, item: str) -> None:

@@ -1,15 +1,15 @@
 """The steps that follow the writing of an operator's files, each ticked off as it passes."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from npuport.chips import Finding
 from npuport.emulator import Options
 from npuport.errors import UsageError
 from npuport.opgen import atk, launching, modes, testing
 from npuport.opgen.building import BuildError
-from npuport.opgen.checklist import STEPS, Checklist, notes_folder, spec_file
-from npuport.opgen.checkout import Checkout
+from npuport.opgen.checklist import STEPS, Checklist, spec_file
+from npuport.opgen.checkout import Checkout, notes_folder
+from npuport.opgen.generated import Generated
 from npuport.opgen.outcome import Outcome
 from npuport.opgen.rendering import render
 
@@ -45,6 +45,19 @@ def perform(checkout: Checkout, name: str, step: str, work: Callable[[], Outcome
     return outcome
 
 
+def _write_summary(generated: Generated, file: str, text: str) -> None:
+    """The lines that a person added or changed follow the new summary."""
+    checkout, base = generated.checkout, generated.parts().get(file)
+    old = checkout.text(file) if checkout.exists(file) else text
+    known = {*(base or "").split("\n"), *text.split("\n")}
+    notes = [line for line in old.split("\n") if line not in known]
+    if notes and base is None:  # These may be results of an earlier run, or notes.
+        generated.keep(file, old)
+        notes = [line for line in notes if not line.startswith(("|", "- `", "It calls "))]
+    added = "".join(f"\n{line}" for line in notes) + "\n" * bool(notes)
+    checkout.write(file, generated.record(file, text) + added)
+
+
 def resume(
     checkout: Checkout, name: str, options: Options, last: str = STEPS[-1]
 ) -> Iterator[tuple[str, Outcome]]:
@@ -56,16 +69,15 @@ def resume(
     def cases() -> Outcome:
         file = checklist.setting("ATK cases")
         return (
-            atk.run(checkout, name, options, Path(file))
+            atk.run(checkout, name, options, checkout.root / file)
             if file
             else Outcome(True, "no cases were given")
         )
 
     def summary() -> Outcome:
         file = f"{notes_folder(name)}/summary.md"
-        checkout.write(
-            file, render("summary.md", adapter=adapter, checklist=checklist, steps=STEPS[:-1])
-        )
+        text = render("summary.md", adapter=adapter, checklist=checklist, steps=STEPS[:-1])
+        _write_summary(Generated(checkout, name), file, text)
         return Outcome(True, file)
 
     work: dict[str, Callable[[], Outcome]] = {

@@ -7,6 +7,7 @@ from typing import Any
 from npuport.opgen import matrix
 from npuport.opgen.adapter import Adapter
 from npuport.opgen.checkout import FAKE_TESTS, TESTS, Checkout, calls
+from npuport.opgen.generated import Generated
 from npuport.opgen.rendering import MARK, camel_case, render
 
 # As torch_npu's SupportedDevices abridges a device's name.
@@ -42,7 +43,8 @@ def write_unit_tests(checkout: Checkout, adapter: Adapter, chips: list[str], aga
         "devices": lambda row: [device for chip in row.chips(chips) for device in _DEVICES[chip]],
     }
     # The first rendering shows which imports the second needs.
-    checkout.write(name, render("test.py", code=render("test.py", code="", **values), **values))
+    code = render("test.py", code=render("test.py", code="", **values), **values)
+    Generated(checkout, adapter.name).write(name, code)
 
 
 def _outline(results: list[Any]) -> list[Any]:
@@ -58,9 +60,10 @@ def write_fake_tests(checkout: Checkout, adapter: Adapter, again: bool) -> None:
         return
     rows = [row for row in matrix.draft(adapter) if not row.error and row.action == "check"]
     code = render("fake_test.py", adapter=adapter, rows=rows, outline=_outline)
+    generated, part = Generated(checkout, adapter.name), f"{FAKE_TESTS}: {adapter.name}"
     for old in checkout.statements(FAKE_TESTS):
         if isinstance(old, ast.ClassDef) and old.name == f"Test{camel_case(adapter.name)}FromSpec":
-            checkout.replace_lines(FAKE_TESTS, old.lineno, old.end_lineno or 0, code)
+            generated.replace_lines(part, old.lineno, old.end_lineno or 0, code)
             return
     main = checkout.line_of(FAKE_TESTS, r"^if __name__ ==", "its last statement")
-    checkout.insert_after(FAKE_TESTS, main - 1, code + "\n\n")
+    checkout.insert_after(FAKE_TESTS, main - 1, generated.record(part, code) + "\n\n")

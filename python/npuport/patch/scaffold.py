@@ -8,6 +8,7 @@ from pathlib import Path
 import jinja2
 
 from npuport.errors import UsageError
+from npuport.review.changes import Changes
 
 _TEMPLATES = Path(__file__).parents[1] / "templates" / "plugin"
 _FILES = {
@@ -49,11 +50,11 @@ def scaffold(folder: Path, library: str | None) -> list[Path]:
         undefined=jinja2.StrictUndefined,
         keep_trailing_newline=True,
     )
-    written = []
+    written, changes = [], Changes()
     for name, template in _FILES.items():
         path = folder / name.format(package=package)
-        path.parent.mkdir(parents=True, exist_ok=True)
         text = environment.get_template(template).render(package=package, library=library)
-        path.write_text(text, encoding="utf-8")
+        changes.write(path, text.encode())
         written.append(path)
+    changes.commit()
     return written

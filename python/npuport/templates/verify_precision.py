@@ -85,11 +85,15 @@ def _leaves(value: Any, name: str = "result") -> dict[str, Any]:
     return {name: value} if isinstance(value, (torch.Tensor, np.ndarray, int, float)) else {}
 
 
+def _load(path: Path) -> Any:
+    """Tensors and numbers alone: no code that the file holds is run."""
+    if path.suffix == ".npy":
+        return np.load(path, allow_pickle=False)
+    return torch.load(path, map_location="cpu", weights_only=True)
+
+
 def _saved_results(reference: Path, result: Path) -> Iterator[tuple[str, Any, Any, torch.dtype]]:
-    want, got = (
-        _leaves(np.load(path) if path.suffix == ".npy" else torch.load(path, map_location="cpu"))
-        for path in (reference, result)
-    )
+    want, got = _leaves(_load(reference)), _leaves(_load(result))
     if want.keys() != got.keys():
         raise ValueError(f"only one file has {', '.join(sorted(want.keys() ^ got.keys()))}")
     if not want:

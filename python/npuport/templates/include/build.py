@@ -194,7 +194,7 @@ def load_inline(name: str, cpp_sources: Any, cuda_sources: Any = None, **options
     text = "\n".join(["#include <torch/types.h>", *listed(cuda_sources), ""]).encode()
     # Named by its content, since torch builds again only if the sources' text has changed.
     kernels = _build_folder(name, options) / f"inline_{hashlib.sha256(text).hexdigest()[:8]}.cu"
-    if not kernels.is_file():
+    if not kernels.is_file() or kernels.read_bytes() != text:
         kernels.write_bytes(text)
     included = [f'#include "{path}"' for path in _for_loading(name, [kernels], options)]
     return cpp_extension.load_inline(name, [*listed(cpp_sources), *included], **options)
