@@ -39,7 +39,7 @@ def run_on_npu(tmp_path_factory):
     """A function that runs code under the emulator, as main.py in a new folder, with these flags.
 
     It gives the CompletedProcess, with the `launches`, `findings` and `peak_memory` of --json.
-    Each call imports torch anew, so what can run in one process belongs in tests/on_npu.
+    Each call imports torch anew, so what can run in one process belongs in tests/emulator/on_npu.
     """
 
     def run(code, *flags):

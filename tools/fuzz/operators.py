@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from npuport.errors import UsageError
 from tools.checkouts import REPOSITORY
 
-FILES = REPOSITORY / "tests" / "opgen" / "files"
+FILES = REPOSITORY / "tests" / "fixtures" / "operator"
 PAGE = FILES / "aclnnScaledGate.md"
 DEFINITION = FILES / "scaled_gate_def.cpp"
 SPEC = FILES / "spec.yaml"

@@ -52,8 +52,8 @@ _OTHERS = {
 }
 _PROGRAMS = [
     "examples/tiny_gpt/train.py",
-    "tests/cuda/programs/features.cu",
-    "tests/cuda/programs/inline.py",
+    "tests/e2e/cuda/programs/features.cu",
+    "tests/e2e/cuda/programs/inline.py",
 ]
 _GOOD_REASONS = re.compile("the limit of|binary file|not valid JSON|encoding|codec")
 _PARSERS: dict[str, Callable[[bytes], object]] = {

@@ -1,7 +1,7 @@
 """The tests in this folder need an NPU in their own process.
 
-`npuport run pytest tests/on_npu` runs them directly, on the emulator or on a card. Plain `pytest`
-never imports them: it starts that command, once for each chip, and shows its reports as its own.
+`npuport run pytest tests/emulator/on_npu` runs them directly, on the emulator or on a card.
+Plain `pytest` never imports them: it starts that command for each chip, and relays its reports.
 """
 
 import ctypes

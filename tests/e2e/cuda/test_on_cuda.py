@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from tests.cuda.building import EMULATOR, NPUPORT, PROGRAMS, ported, run
+from tests.e2e.cuda.building import EMULATOR, NPUPORT, PROGRAMS, ported, run
 from torch.utils import cpp_extension
 
 from npuport.chips import rows

@@ -9,7 +9,7 @@ from tools.reference import pages
 
 from npuport import cli
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 SKILLS = sorted(ROOT.glob("python/npuport/skills/**/*.md"))
 PAGES = [*ROOT.glob("README*.md"), *sorted(ROOT.glob("docs/*.md")), *SKILLS]
 EXAMPLES = {

@@ -40,7 +40,7 @@ def test_a_new_blocker_or_one_more_copy_fails_and_is_the_only_one_listed(accepte
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_baseline_of_format_1_opens(project, cli, encoding):
-    stored = Path(__file__).with_name("saved") / "baseline_1.json"
+    stored = Path(__file__).parents[2] / "stored" / "baseline_1.json"
     Path("accepted.json").write_text(stored.read_text(), encoding=encoding, newline="\r\n")
     assert cli("review", project, *BASELINE).code == 0
 

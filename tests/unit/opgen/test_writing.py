@@ -293,7 +293,7 @@ def test_state_e_is_guarded_once_if_only_the_950_has_it(shop, chips, guards):
 
 
 def test_a_spec_and_a_checklist_of_format_1_open(shop):
-    saved = Path(__file__).with_name("saved")
+    saved = Path(__file__).parents[2] / "stored" / "opgen"
     shutil.copy(saved / "spec_1.yaml", shop.spec)
     create(shop)
     shutil.copy(saved / "checklist_1.md", shop.root / f"notes/{NAME}/CHECKLIST.md")

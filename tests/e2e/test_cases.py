@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 
-CASES = Path(__file__).resolve().parents[2] / "shared" / "cases"
+CASES = Path(__file__).resolve().parents[3] / "shared" / "cases"
 NPUPORT = (sys.executable, "-m", "npuport")
 
 # Importing torch is most of a case's time, so one process does it and forks for each case.

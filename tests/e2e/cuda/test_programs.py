@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from tests.cuda.building import EMULATOR, NPUPORT, ported, run
+from tests.e2e.cuda.building import EMULATOR, NPUPORT, ported, run
 
 CHECKS = "long_grid deep_grid strided struct by_address sum transpose vote narrow helper".split()  # noqa: SIM905
 

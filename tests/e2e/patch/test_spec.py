@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-SPEC = Path(__file__).resolve().parents[3] / "shared" / "specs" / "patch.txt"
+SPEC = Path(__file__).resolve().parents[4] / "shared" / "specs" / "patch.txt"
 DRIVER = Path(__file__).with_name("spec_examples.py")
 SETTINGS = {"kept": 1, "npu_enabled": True, "device_count": 8}
 

@@ -1,4 +1,4 @@
-"""How CUDA C++ is rewritten. tests/cuda builds and runs the results."""
+"""How CUDA C++ is rewritten. tests/e2e/cuda builds and runs the results."""
 
 import ctypes
 import re

@@ -13,7 +13,7 @@ from npuport.emulator.startup import with_startup
 from npuport.verify import runs
 from npuport.verify.probe.plan import VARIABLE, Plan
 
-CASES = Path(__file__).resolve().parents[3] / "shared" / "cases"
+CASES = Path(__file__).resolve().parents[4] / "shared" / "cases"
 # A CUDA extension is beyond the shim, and 70,000 Triton programs take it half a minute.
 LEFT_OUT = {"25_triton_kernel", "26_cuda_extension"}
 EXPECTED = {

@@ -11,7 +11,7 @@ from torch import nn
 from npuport.graph import from_json, register_formatter
 from npuport.graph.formatters import list_formatters
 
-SAVED = Path(__file__).with_name("saved")
+SAVED = Path(__file__).parents[2] / "stored" / "graph"
 
 
 def contents(graph):

@@ -1,0 +1,1 @@
+from tests.fixtures.graph import *  # noqa: F403

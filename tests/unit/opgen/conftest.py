@@ -1,0 +1,1 @@
+from tests.fixtures.opgen import *  # noqa: F403

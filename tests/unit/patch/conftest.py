@@ -1,0 +1,1 @@
+from tests.fixtures.patch import *  # noqa: F403

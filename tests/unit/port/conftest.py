@@ -1,0 +1,1 @@
+from tests.fixtures.port import *  # noqa: F403
