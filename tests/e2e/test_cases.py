@@ -1,19 +1,17 @@
-"""The porting cases in ../shared/cases, whose README says what a pass is."""
+"""The porting cases in tests/cases, whose README says what a pass is."""
 
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from tests.fixtures.cases import CASES, EXPECTED, copy_case
 
-CASES = Path(__file__).resolve().parents[3] / "shared" / "cases"
 NPUPORT = (sys.executable, "-m", "npuport")
 
 # Importing torch is most of a case's time, so one process does it and forks for each case.
@@ -32,14 +30,8 @@ for request in sys.stdin:
 """
 
 
-def all_cases():
-    return sorted(path.parent.name for path in CASES.glob("*/expected.json"))
-
-
 def review_and_apply(name, work):
-    root = Path(shutil.copytree(CASES / name, work / "case"))
-    expected = json.loads((root / "expected.json").read_text())
-    (root / "expected.json").unlink()
+    root, expected = copy_case(name, work), EXPECTED[name]
     chip = expected.get("chip", "a2")
     flags = ["--run", expected["command"], "--chip", chip, "--emulate", "--json", "result.json"]
     for words in (["review", "case", *flags], ["apply", "case"]):
@@ -65,7 +57,7 @@ def reviews(request, tmp_path_factory):
     pool.shutdown(cancel_futures=True)
 
 
-@pytest.fixture(scope="module", params=all_cases())
+@pytest.fixture(scope="module", params=EXPECTED)
 def case(request, reviews):
     """A copy of one case: reviewed with --run, then applied."""
     return reviews[request.param].result()

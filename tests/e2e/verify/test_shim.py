@@ -5,22 +5,17 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from tests.fixtures.cases import CASES, EXPECTED
 
 from npuport.emulator.startup import with_startup
 from npuport.verify import runs
 from npuport.verify.probe.plan import VARIABLE, Plan
 
-CASES = Path(__file__).resolve().parents[4] / "shared" / "cases"
 # A CUDA extension is beyond the shim, and 70,000 Triton programs take it half a minute.
 LEFT_OUT = {"25_triton_kernel", "26_cuda_extension"}
-EXPECTED = {
-    path.parent.name: json.loads(path.read_text())
-    for path in sorted(CASES.glob("*/expected.json"))
-    if path.parent.name not in LEFT_OUT
-}
+NAMES = [name for name in EXPECTED if name not in LEFT_OUT]
 
 # Importing torch is most of a case's time, so one process does it and forks for each case.
 FORK_EACH = """
@@ -48,13 +43,13 @@ def under_the_shim(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def outputs(under_the_shim):
-    names = [name for name, case in EXPECTED.items() if case["command"] == "python main.py"]
+    names = [name for name in NAMES if EXPECTED[name]["command"] == "python main.py"]
     scripts = [CASES / name / "main.py" for name in names]
     output = under_the_shim([sys.executable, "-c", FORK_EACH, *scripts], CASES)
     return dict(zip(names, output.split("CASE ")[1:], strict=True))
 
 
-@pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.parametrize("name", NAMES)
 def test_a_case_prints_its_result(name, outputs, under_the_shim):
     case = EXPECTED[name]
     output = outputs.get(name) or under_the_shim(["bash", "-c", case["command"]], CASES / name)
