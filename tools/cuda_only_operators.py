@@ -12,7 +12,7 @@ from npuport.chips import rows
 
 from .checkouts import write_table
 
-TABLE = Path(__file__).parents[1] / "data" / "review" / "cuda_only_operators.tsv"
+TABLE = Path(__file__).parents[1] / "data" / "scan" / "cuda_only_operators.tsv"
 
 
 def main() -> None:

@@ -39,7 +39,7 @@ def _rules() -> list[str]:
 
 def _libraries() -> list[str]:
     columns = ("name", "versions", "verdict", "replacement", "note", "source")
-    body = ([row[column] for column in columns] for row in rows("review/libraries"))
+    body = ([row[column] for column in columns] for row in rows("scan/libraries"))
     return [
         "# Libraries",
         "The verdict on each dependency. An `adapted` one has [an adapter](scan.md#adapters).",
@@ -53,7 +53,7 @@ def _cuda_names() -> list[str]:
         "`$N` is the call's Nth argument, and `*` the rest of a name. A name with no Ascend form "
         "stays an open blocker. [Porting CUDA C++](cuda.md) says how the rest is used.",
     ]
-    names = rows("review/cuda_names")
+    names = rows("scan/cuda_names")
     for kind in dict.fromkeys(row["kind"] for row in names):
         own = (row for row in names if row["kind"] == kind)
         body = ((_code(row["name"]), _code(row["npu"]), row["instead"]) for row in own)

@@ -1,4 +1,4 @@
-"""Writes data/review/unsupported.tsv from torch_npu's table of PyTorch's APIs.
+"""Writes data/scan/unsupported.tsv from torch_npu's table of PyTorch's APIs.
 
 Usage: python -m tools.unsupported_apis CHECKOUT, where CHECKOUT is one of Ascend/pytorch.
 """
@@ -49,7 +49,7 @@ def main() -> None:
         f"The APIs that torch_npu's documentation (CC BY 4.0, {PAGES}) marks as unsupported.",
         f"Written by `python -m tools.unsupported_apis` from {revision(checkout)}.",
     ]
-    table = REPOSITORY / "data/review/unsupported.tsv"
+    table = REPOSITORY / "data/scan/unsupported.tsv"
     write_table(table, comments, ("name", "chips", "source"), sorted(rows.values()))
 
 

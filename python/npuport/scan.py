@@ -16,7 +16,7 @@ import tree_sitter_python
 import tree_sitter_toml
 import tree_sitter_yaml
 
-from npuport._native import review as native
+from npuport._native import scan as native
 from npuport.chips import Chip, Finding, all_chips
 from npuport.sources import Unreadable, read_project
 
@@ -166,7 +166,7 @@ def scan(
     in the originals; the rewrite mends those that it can.
     """
     project = read_project(root, exclude=exclude, skip=skip, overlay=overlay or {})
-    found = native.review(
+    found = native.scan_project(
         [(path, source.text) for path, source in project.sources.items()],
         project.other_files,
         grammars=_grammars(),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from npuport._native import review as native
+from npuport._native import scan as native
 from npuport.errors import UsageError
 
 MAX_FILE_BYTES = 4 * 2**20

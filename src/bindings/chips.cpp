@@ -5,12 +5,13 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/finding.h"
 #include "chips/chip.h"
-#include "chips/finding.h"
 #include "chips/support.h"
 #include "chips/table.h"
 
 namespace nb = nanobind;
+using npuport::Finding;
 using namespace nb::literals;
 using namespace npuport::chips;
 

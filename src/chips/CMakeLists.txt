@@ -1,4 +1,7 @@
+npuport_require(base)
+
 npuport_library(npuport_chips STATIC)
+target_link_libraries(npuport_chips PUBLIC npuport_base)
 
 file(GLOB_RECURSE tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/data/*.tsv)
 add_custom_command(

@@ -4,8 +4,8 @@
 #include <cctype>
 #include <stdexcept>
 
+#include "base/text.h"
 #include "chips/table.h"
-#include "chips/text.h"
 
 namespace npuport::chips {
 namespace {

@@ -4,8 +4,8 @@
 #include <stdexcept>
 #include <vector>
 
-#include "chips/prose.h"
-#include "chips/text.h"
+#include "base/prose.h"
+#include "base/text.h"
 
 namespace npuport::chips {
 namespace {

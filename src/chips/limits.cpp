@@ -4,9 +4,9 @@
 #include <bit>
 #include <tuple>
 
-#include "chips/prose.h"
+#include "base/prose.h"
+#include "base/text.h"
 #include "chips/table.h"
-#include "chips/text.h"
 
 namespace npuport::chips {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "chips/table.h"
-#include "chips/text.h"
 
 namespace npuport::chips {
 namespace {

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "base/text.h"
 #include "chips/embedded.h"
-#include "chips/text.h"
 
 namespace npuport::chips {
 

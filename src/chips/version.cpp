@@ -3,7 +3,7 @@
 #include <charconv>
 #include <stdexcept>
 
-#include "chips/text.h"
+#include "base/text.h"
 
 namespace npuport::chips {
 

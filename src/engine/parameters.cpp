@@ -5,13 +5,11 @@
 #include <stdexcept>
 #include <vector>
 
-#include "chips/prose.h"
-#include "chips/text.h"
+#include "base/prose.h"
+#include "base/text.h"
 
 namespace npuport::engine {
 namespace {
-
-using chips::concat;
 
 class JsonCursor {
  public:
@@ -131,7 +129,7 @@ void Parameters::check_keys(const Parameters& reader) const {
     if (reader.asked_.contains(entry.first)) continue;
     const std::vector<std::string> known(reader.asked_.begin(), reader.asked_.end());
     throw std::runtime_error(concat({"the key \"", entry.first, "\" is unknown; it takes ",
-                                     known.empty() ? "none" : chips::enumerate(known, "and")}));
+                                     known.empty() ? "none" : enumerate(known, "and")}));
   }
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-chips::Finding mismatch(const std::string& rule, const Place& place, const std::string& message) {
+Finding mismatch(const std::string& rule, const Place& place, const std::string& message) {
   return {rule, place.file, place.line, place.line, message};
 }
 
@@ -74,7 +74,7 @@ bool defaults_differ(std::string_view first, std::string_view second) {
     char* end = nullptr;
     const long double number = std::strtold(text.c_str(), &end);
     if (*end == '\0') return std::to_string(number * 1e30L);
-    if (text.starts_with('(') && has(text, ",") && text.ends_with(')'))
+    if (text.starts_with('(') && contains(text, ",") && text.ends_with(')'))
       text = "[" + text.substr(1, text.size() - 2) + "]";
     const bool plain = text == "None" || text.starts_with('"') || text.starts_with('[');
     return plain ? std::optional(replaced(text, ",]", "]")) : std::nullopt;
@@ -149,7 +149,7 @@ void check_formula(const Schema& schema, std::string_view formula, const Place& 
   const auto backward =
       registered.find(name.ends_with("_symint") ? name.substr(0, name.size() - 7) : name);
   if (backward == registered.end()) {
-    if (has(name, "npu_"))
+    if (contains(name, "npu_"))
       report("derivative-missing", "the formula calls " + name + ", which is not registered");
     return;
   }
@@ -178,7 +178,7 @@ Findings check_signature(const Schema& schema, bool symbolic,
   // Overloads and versions share a name, so the nearest is taken for the one that is meant.
   const auto distance = [](const Findings& findings) {
     const auto count = [&](const char* rule) {
-      return std::ranges::count(findings, rule, &chips::Finding::rule);
+      return std::ranges::count(findings, rule, &Finding::rule);
     };
     return std::tuple(count("kernel-count"), count("kernel-type"), findings.size());
   };
@@ -257,7 +257,7 @@ Findings check_derivative(const Schema& schema, const Document& entry, const std
                      schema.full_name() + ": it has no tensor '" + std::string(input) + "'"));
       }
     }
-    check_formula(schema, trimmed(line.text), place, registered, findings);
+    check_formula(schema, trim(line.text), place, registered, findings);
   }
   return findings;
 }

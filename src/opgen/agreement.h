@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "chips/finding.h"
+#include "base/finding.h"
 #include "opgen/document.h"
 #include "opgen/page.h"
 #include "opgen/schema.h"
@@ -14,7 +14,7 @@
 
 namespace npuport::opgen {
 
-using Findings = std::vector<chips::Finding>;
+using Findings = std::vector<Finding>;
 
 /// `candidates` are the functions of the schema's C++ name, of which there is at least one.
 Findings check_signature(const Schema& schema, bool symbolic,

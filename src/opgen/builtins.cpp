@@ -1,6 +1,6 @@
 #include "opgen/builtins.h"
 
-#include "opgen/words.h"
+#include "opgen/lexical.h"
 
 namespace npuport::opgen {
 namespace {

@@ -4,10 +4,10 @@
 #include <map>
 #include <utility>
 
-#include "chips/text.h"
+#include "base/text.h"
+#include "opgen/lexical.h"
 #include "opgen/limits.h"
 #include "opgen/parsed.h"
-#include "opgen/words.h"
 
 namespace npuport::opgen {
 namespace {
@@ -80,7 +80,7 @@ std::vector<std::string> port_names(Node call, const Constants& constants) {
   const Node argument = call["arguments"].child(0);
   const Node loop = call.ancestor({"for_range_loop"});
   const bool looped = loop && is_among(argument.text(), words_of(loop["declarator"].text()));
-  const auto pieces = chips::split(resolved(looped ? loop["right"] : argument, constants), '"');
+  const auto pieces = split(resolved(looped ? loop["right"] : argument, constants), '"');
   std::vector<std::string> names;
   for (std::size_t i = 1; i < pieces.size(); i += 2) names.emplace_back(pieces[i]);
   return names;
@@ -111,8 +111,8 @@ Definition read_definition(const std::string& file, std::string_view text,
       const auto words = words_of(name.substr(0, name.find('[')));
       if (!words.empty()) constants[words.back()] = node["value"].text();
     }
-    if (node.is("preproc_def")) constants[node["name"].text()] = trimmed(node["value"].text());
-    if (node.is("base_class_clause") && has(node.text(), "OpDef") && definition.name.empty()) {
+    if (node.is("preproc_def")) constants[node["name"].text()] = trim(node["value"].text());
+    if (node.is("base_class_clause") && contains(node.text(), "OpDef") && definition.name.empty()) {
       definition.name = node.parent()["name"].text();
       definition.place = parsed.place(node);
     }

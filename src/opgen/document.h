@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "opgen/words.h"
+#include "opgen/lexical.h"
 
 namespace npuport::opgen {
 

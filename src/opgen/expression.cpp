@@ -97,8 +97,7 @@ class Translator {
 
   std::string sign_between(Node left, Node right) const {
     const auto between = syntax::Range{left.range().end, right.range().begin}.in(text_);
-    return words_of(between).empty() ? std::string(trimmed(between))
-                                     : joined(words_of(between), " ");
+    return words_of(between).empty() ? std::string(trim(between)) : joined(words_of(between), " ");
   }
 
   Value name(const std::string& text) const {
@@ -127,7 +126,7 @@ class Translator {
 
   static Value string(const std::string& text) {
     if (text.find_first_of("\"'", 1) != text.size() - 1 || text[0] != text.back() ||
-        has(text, "\\")) {
+        contains(text, "\\")) {
       throw BadExpression("a string may have no prefix, quote or backslash: " + text);
     }
     const std::string literal = quoted_text(text.substr(1, text.size() - 2));
@@ -197,7 +196,7 @@ class Translator {
       outside.replace(bound.range().begin - index.range().begin, bound.range().size(),
                       bound.range().size(), ' ');
     }
-    if (trimmed(outside) != ":") throw BadExpression("a slice takes no step");
+    if (trim(outside) != ":") throw BadExpression("a slice takes no step");
     return apply_builtin("[:]", {(*this)(whole), start, stop}, context_.anchor);
   }
 
@@ -246,7 +245,7 @@ class Translator {
 /// A number, a word, a string or a flat list of those. A default goes into Python as it is written.
 bool is_literal(std::string_view text) {
   const auto plain = [](std::string_view item) {
-    const bool in_quotes = item.size() > 1 && has("'\"", item.substr(0, 1));
+    const bool in_quotes = item.size() > 1 && contains("'\"", item.substr(0, 1));
     if (in_quotes)
       return item.find_first_of("'\"\\\n", 1) == item.size() - 1 && item.back() == item.front();
     double number = 0;

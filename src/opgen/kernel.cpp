@@ -269,11 +269,12 @@ std::string kernel_file(const Plan& plan, Spec::Older older, const std::vector<S
   const std::string helpers = helpers_for(body);
 
   std::string file;
-  if (has(body, "custom_ops::")) file += "#include \"torch_npu/csrc/aten/CustomFunctions.h\"\n\n";
-  if (has(body, "NPUGeneratorImpl")) {
+  if (contains(body, "custom_ops::"))
+    file += "#include \"torch_npu/csrc/aten/CustomFunctions.h\"\n\n";
+  if (contains(body, "NPUGeneratorImpl")) {
     file += "#include \"torch_npu/csrc/aten/NPUGeneratorImpl.h\"\n";
   }
-  if (has(body, "acl_op::")) file += "#include \"op_plugin/AclOpsInterface.h\"\n";
+  if (contains(body, "acl_op::")) file += "#include \"op_plugin/AclOpsInterface.h\"\n";
   file +=
       "#include \"op_plugin/OpApiInterface.h\"\n"
       "#include \"op_plugin/utils/op_api_common.h\"\n\n"

@@ -4,9 +4,9 @@
 #include <charconv>
 #include <utility>
 
+#include "base/text.h"
 #include "chips/dtype.h"
-#include "chips/text.h"
-#include "opgen/words.h"
+#include "opgen/lexical.h"
 
 namespace npuport::opgen {
 namespace {
@@ -30,7 +30,7 @@ std::int64_t number_after(std::string_view text, Phrases phrases) {
     std::int64_t number = 0;
     const char* const end = text.data() + text.size();
     const char* rest = std::from_chars(text.data() + at + phrase.size(), end, number).ptr;
-    const bool plain = rest == end || !(is_word_character(*rest) || has("*^.", {rest, 1}));
+    const bool plain = rest == end || !(is_word_character(*rest) || contains("*^.", {rest, 1}));
     if (number > 0 && plain) return number;
   }
   return 0;
@@ -55,7 +55,7 @@ std::vector<int> listed_ranks(std::string_view cell) {
   for (const auto sign : {"、", "或", "/", "，"}) text = replaced(text, sign, ",");
   const auto rank = [](char c) { return c >= '0' && c <= '0' + kMaxRank; };
   std::vector<int> ranks;
-  for (const std::string_view item : chips::split(text, ',')) {
+  for (const std::string_view item : split(text, ',')) {
     const bool span = item.size() == 3 && (item[1] == '-' || item[1] == '~');
     if (!(span || item.size() == 1) || !rank(item.front()) || !rank(item.back())) return {};
     for (char c = item.front(); c <= item.back(); ++c) {
@@ -69,12 +69,12 @@ std::vector<int> listed_ranks(std::string_view cell) {
 /// Whether the sentence gave a limit.
 bool read_last_axis(std::string_view sentence, Limits& limits) {
   if (!sentence.starts_with("最后一维") && !sentence.starts_with("尾轴")) return false;
-  if (words_of(sentence).size() > 2 || has(sentence, "输入")) return false;
+  if (words_of(sentence).size() > 2 || contains(sentence, "输入")) return false;
   const std::int64_t most = number_after(sentence, kAtMost);
-  const std::int64_t step = has(sentence, "偶数")     ? 2
-                            : has(sentence, "的倍数") ? number_after(sentence, {"是", "为"})
-                            : has(sentence, "整除")   ? number_after(sentence, {"被"})
-                                                      : 0;
+  const std::int64_t step = contains(sentence, "偶数")     ? 2
+                            : contains(sentence, "的倍数") ? number_after(sentence, {"是", "为"})
+                            : contains(sentence, "整除")   ? number_after(sentence, {"被"})
+                                                           : 0;
   if (most > 0) limits.last_axis_max = most;
   if (step > 0) limits.last_axis_step = step;
   return most > 0 || step > 0;
@@ -83,7 +83,7 @@ bool read_last_axis(std::string_view sentence, Limits& limits) {
 bool read_choices(std::string_view sentence, Limits& limits) {
   if (!sentence.starts_with("只支持") && !sentence.starts_with("仅支持")) return false;
   const std::string straight = replaced(replaced(sentence, "“", "\""), "”", "\"");
-  const auto pieces = chips::split(straight, '"');
+  const auto pieces = split(straight, '"');
   std::vector<std::string> choices;
   for (std::size_t i = 1; i + 1 < pieces.size(); i += 2) {
     if (!is_identifier(pieces[i])) return false;
@@ -112,12 +112,14 @@ std::string_view dtype_named(std::string_view word) {
 Limits read_limits(std::string_view dtypes, std::string_view ranks, std::string_view prose) {
   Limits limits{.dtypes = listed_dtypes(dtypes), .ranks = listed_ranks(ranks)};
   const std::string lines = replaced(replaced(prose, "。", "\n"), "；", "\n");
-  for (const std::string_view sentence : chips::split(lines, '\n')) {
-    const bool conditional = has_any(without(sentence, {"当前"}), {"当", "如果", "若", "场景"});
+  for (const std::string_view sentence : split(lines, '\n')) {
+    const bool conditional =
+        contains_any(without(sentence, {"当前"}), {"当", "如果", "若", "场景"});
     if (!conditional && read_choices(sentence, limits)) continue;
-    if (!conditional && !has(sentence, "时") && read_last_axis(sentence, limits)) continue;
-    if (has_any(sentence, kAtMost) || has_any(sentence, {"必须", "仅支持", "只支持", "大于", "小于",
-                                                         "倍数", "范围", "一致", "相同"})) {
+    if (!conditional && !contains(sentence, "时") && read_last_axis(sentence, limits)) continue;
+    if (contains_any(sentence, kAtMost) ||
+        contains_any(sentence, {"必须", "仅支持", "只支持", "大于", "小于", "倍数", "范围", "一致",
+                                "相同"})) {
       limits.unread.emplace_back(sentence);
     }
   }

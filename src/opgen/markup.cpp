@@ -3,8 +3,8 @@
 #include <cctype>
 #include <utility>
 
-#include "chips/text.h"
-#include "opgen/words.h"
+#include "base/text.h"
+#include "opgen/lexical.h"
 
 namespace npuport::opgen {
 namespace {
@@ -72,8 +72,8 @@ std::string plain_text(std::string_view markup) {
   for (const auto& [entity, character] : entities) text = replaced(text, entity, character);
 
   std::vector<std::string_view> lines;
-  for (const std::string_view line : chips::split(text, '\n')) {
-    if (!trimmed(line).empty()) lines.push_back(trimmed(line));
+  for (const std::string_view line : split(text, '\n')) {
+    if (!trim(line).empty()) lines.push_back(trim(line));
   }
   return joined(lines, "\n");
 }
@@ -97,14 +97,14 @@ std::vector<Row> table_rows(std::string_view markup) {
     Row& row = rows.emplace_back(source);
     for (const auto cell : elements(source, {"td", "th"})) row.cells.push_back(plain_text(cell));
   }
-  for (const std::string_view line : chips::split(markup, '\n')) {
-    std::string_view source = trimmed(line);
+  for (const std::string_view line : split(markup, '\n')) {
+    std::string_view source = trim(line);
     if (!source.starts_with('|')) continue;
     Row& row = rows.emplace_back(source);
     source.remove_prefix(1);
     if (source.ends_with('|')) source.remove_suffix(1);
     const std::string cells = replaced(source, "\\|", "/");
-    for (const auto cell : chips::split(cells, '|')) row.cells.push_back(plain_text(cell));
+    for (const auto cell : split(cells, '|')) row.cells.push_back(plain_text(cell));
   }
   std::ranges::sort(rows, {}, [](const Row& row) { return row.source.data(); });
   return rows;

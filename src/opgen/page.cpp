@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "chips/text.h"
+#include "base/text.h"
+#include "opgen/lexical.h"
 #include "opgen/markup.h"
-#include "opgen/words.h"
 #include "syntax/lines.h"
 
 namespace npuport::opgen {
@@ -55,11 +55,11 @@ Argument read_argument(std::string_view declaration, const Place& place) {
     argument.c_name = words.back();
     declaration.remove_suffix(words.back().size());
     argument.c_type = replaced(declaration, "const", "");
-    std::erase_if(argument.c_type, [](char c) { return has(" \t\r\n", {&c, 1}); });
+    std::erase_if(argument.c_type, [](char c) { return contains(" \t\r\n", {&c, 1}); });
     argument.kind = kind_of_c_type(argument.c_type);
   }
   if (argument.kind == Kind::other || !is_identifier(argument.c_name)) {
-    const std::string_view shown = trimmed(declaration.substr(0, declaration.find('\n')));
+    const std::string_view shown = trim(declaration.substr(0, declaration.find('\n')));
     throw InputError(place, "'" + std::string(shown) + "' is not an aclnn type followed by a name");
   }
   return argument;
@@ -98,21 +98,22 @@ std::vector<Entry> entries_of(std::string_view section) {
     if (row.cells.size() < 3) continue;
     if (row.cells[0].starts_with("参数")) headings = row.cells;
     const auto names = words_of(row.cells[0]);
-    if (names.empty() || !has_any(row.cells[1], {"入", "出", "属性"})) continue;
+    if (names.empty() || !contains_any(row.cells[1], {"入", "出", "属性"})) continue;
     const auto cell = [&](std::string_view heading) {
-      const auto found = std::ranges::find_if(headings, [&](auto& h) { return has(h, heading); });
+      const auto found =
+          std::ranges::find_if(headings, [&](auto& h) { return contains(h, heading); });
       const bool lined_up = found != headings.end() && row.cells.size() == headings.size();
       return lined_up ? row.cells[found - headings.begin()] : "";
     };
     // In the format NZ a page may count the sizes of the storage, which torch does not show.
-    const bool blocked = has(cell("数据格式"), "NZ");
+    const bool blocked = contains(cell("数据格式"), "NZ");
     entries.push_back({std::string(names[0]), row.cells[1], row.cells[2], cell("使用说明"),
                        cell("数据类型"), blocked ? "" : cell("维度")});
   }
   // "- name（type，direction）：description"
-  for (const std::string_view line : chips::split(section, '\n')) {
-    if (!trimmed(line).starts_with("- ") && !trimmed(line).starts_with("* ")) continue;
-    const std::string item = replaced(plain_text(trimmed(line).substr(2)), "：", ":");
+  for (const std::string_view line : split(section, '\n')) {
+    if (!trim(line).starts_with("- ") && !trim(line).starts_with("* ")) continue;
+    const std::string item = replaced(plain_text(trim(line).substr(2)), "：", ":");
     const auto colon = item.find(':');
     const auto names = words_of(item);
     if (colon == item.npos || names.empty() || !item.starts_with(names[0])) continue;
@@ -128,13 +129,15 @@ void describe(Argument& argument, const std::vector<Entry>& entries) {
     if (!entry && bare_name(other.name) == bare_name(argument.c_name)) entry = &other;
   }
   const bool named_output = snake.ends_with("out_") || snake.ends_with("out_optional_");
-  const bool output = entry ? has(entry->direction, "出") : named_output;
-  const bool both = has(snake, "_ref_") || (output && entry && has(entry->direction, "入"));
+  const bool output = entry ? contains(entry->direction, "出") : named_output;
+  const bool both =
+      contains(snake, "_ref_") || (output && entry && contains(entry->direction, "入"));
   argument.written = holds_tensors(argument.kind) && (output || both);
   argument.read = !argument.written || both;
-  argument.optional = has(snake, "_optional_") || (entry && has(entry->direction, "可选"));
+  argument.optional =
+      contains(snake, "_optional_") || (entry && contains(entry->direction, "可选"));
   if (!entry) return;
-  argument.description = replaced(trimmed(entry->description), "\n", "");
+  argument.description = replaced(trim(entry->description), "\n", "");
   argument.limits = read_limits(entry->dtypes, entry->ranks, entry->usage);
 }
 
@@ -147,17 +150,17 @@ std::vector<std::string> supported_chips(std::string_view section) {
   std::vector<std::string> chips;
   for (const auto& [product, chip] : products) {
     const auto says_so = [&, product = product](std::string_view line) {
-      return has(replaced(line, " ", ""), product) && has_any(line, {"√", "支持"}) &&
-             !has(line, "不支持");
+      return contains(replaced(line, " ", ""), product) && contains_any(line, {"√", "支持"}) &&
+             !contains(line, "不支持");
     };
-    if (std::ranges::any_of(chips::split(section, '\n'), says_so)) chips.emplace_back(chip);
+    if (std::ranges::any_of(split(section, '\n'), says_so)) chips.emplace_back(chip);
   }
   return chips;
 }
 
 std::string first_paragraph(std::string_view section) {
   const std::string text = plain_text(section);
-  for (std::string_view line : chips::split(text, '\n')) {
+  for (std::string_view line : split(text, '\n')) {
     if (line.starts_with("- ")) line.remove_prefix(2);
     for (const std::string_view label : {"接口功能：", "算子功能：", "功能："}) {
       if (line.starts_with(label)) line.remove_prefix(label.size());
@@ -192,7 +195,7 @@ Page read_page(const std::string& file, std::string_view text) {
     if (!name.starts_with("aclnn") || open == text.npos || text[open] != '(') continue;
     // Prose and the sample have calls, which look much like prototypes.
     const std::string_view before =
-        trimmed(text.substr(0, start).substr(lines.line(lines.line_of(at)).begin));
+        trim(text.substr(0, start).substr(lines.line(lines.line_of(at)).begin));
     const bool declared =
         before.ends_with("aclnnStatus") || (before.empty() && at < before_sample.size());
     if (!declared || find_named(page.prototypes, name)) continue;
@@ -202,7 +205,7 @@ Page read_page(const std::string& file, std::string_view text) {
     const auto close = code.find(')');
     if (close == code.npos) throw InputError(place_at(at), "the prototype has no closing bracket");
     const auto declarations = split_arguments(std::string_view(code).substr(0, close));
-    if (declarations.size() < 2 || !has(declarations.back(), "aclOpExecutor") ||
+    if (declarations.size() < 2 || !contains(declarations.back(), "aclOpExecutor") ||
         words_of(declarations[declarations.size() - 2]).size() > 3) {
       throw InputError(place_at(at), "the prototype does not end with a size and an executor");
     }

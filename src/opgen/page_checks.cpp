@@ -1,6 +1,6 @@
 #include "opgen/page_checks.h"
 
-#include "chips/prose.h"
+#include "base/prose.h"
 
 namespace npuport::opgen {
 
@@ -21,7 +21,7 @@ std::vector<Check> page_checks(const Argument& argument, const Parameter& parame
     choices.reserve(limits.choices.size());
     for (const std::string& choice : limits.choices) choices.push_back("'" + choice + "'");
     add("choices", name + " in [" + joined(choices) + "]",
-        name + " must be " + chips::enumerate(choices, "or"));
+        name + " must be " + enumerate(choices, "or"));
   }
   if (parameter.kind != Kind::tensor) return checks;
 
@@ -35,7 +35,7 @@ std::vector<Check> page_checks(const Argument& argument, const Parameter& parame
         span ? ranks.front() + " <= " + name + ".ndim <= " + ranks.back()
              : name + ".ndim in [" + joined(ranks) + "]",
         name + " must have " +
-            (span ? ranks.front() + " to " + ranks.back() : chips::enumerate(ranks, "or")) +
+            (span ? ranks.front() + " to " + ranks.back() : enumerate(ranks, "or")) +
             " dimensions");
   }
   // A dtype that torch lacks travels in a tensor of another, so its presence leaves nothing to
@@ -46,7 +46,7 @@ std::vector<Check> page_checks(const Argument& argument, const Parameter& parame
   if (!limits.dtypes.empty() && std::ranges::all_of(limits.dtypes, in_torch)) {
     const auto qualified = [](const std::string& dtype) { return "torch." + dtype; };
     add("dtype", name + ".dtype in [" + joined(limits.dtypes, ", ", qualified) + "]",
-        name + " must be " + chips::enumerate(limits.dtypes, "or"));
+        name + " must be " + enumerate(limits.dtypes, "or"));
   }
   if (const std::string step = std::to_string(limits.last_axis_step); limits.last_axis_step > 1) {
     add("last_axis_step", name + ".shape[-1] % " + step + " == 0",

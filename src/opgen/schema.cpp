@@ -3,7 +3,7 @@
 #include <charconv>
 #include <utility>
 
-#include "opgen/words.h"
+#include "opgen/lexical.h"
 
 namespace npuport::opgen {
 namespace {
@@ -20,7 +20,7 @@ TypeParts parts_of(std::string_view type) {
   TypeParts parts{type.substr(0, type.find_first_of("?["))};
   if (const auto open = type.find('['); open != type.npos) {
     parts.list = true;
-    parts.optional_items = has(type, "?[");
+    parts.optional_items = contains(type, "?[");
     parts.length = type.substr(open + 1, type.find(']', open) - open - 1);
   }
   return parts;
@@ -42,8 +42,8 @@ Parameter read_parameter(std::string_view text, const Place& place) {
   Parameter parameter;
   const std::string whole(text);
   if (const auto equals = text.find('='); equals != text.npos) {
-    parameter.default_value = trimmed(text.substr(equals + 1));
-    text = trimmed(text.substr(0, equals));
+    parameter.default_value = trim(text.substr(equals + 1));
+    text = trim(text.substr(0, equals));
   }
   std::string declaration(text);
   if (const auto open = text.find('('), close = text.find(')');
@@ -53,7 +53,7 @@ Parameter read_parameter(std::string_view text, const Place& place) {
   }
   const auto blank = std::min(declaration.find(' '), declaration.size());
   parameter.type = declaration.substr(0, blank);
-  parameter.name = trimmed(std::string_view(declaration).substr(blank));
+  parameter.name = trim(std::string_view(declaration).substr(blank));
   if (!is_type(parameter.type) || !(parameter.name.empty() || is_identifier(parameter.name)) ||
       parameter.default_value == "") {
     throw InputError(place, "'" + whole + "' is not a torch type with a name, such as 'int dim=0'");
@@ -155,8 +155,8 @@ std::string Schema::python_parameters() const {
 Schema read_schema(std::string_view text, const Place& place) {
   const auto open = text.find('(');
   const auto close = open == text.npos ? open : closing_bracket(text, open);
-  std::string_view after = close == text.npos ? "" : trimmed(text.substr(close + 1));
-  const std::string_view name = trimmed(text.substr(0, open));
+  std::string_view after = close == text.npos ? "" : trim(text.substr(close + 1));
+  const std::string_view name = trim(text.substr(0, open));
   const auto dot = std::min(name.find('.'), name.size());
   Schema schema{std::string(name.substr(0, dot)),
                 std::string(name.substr(std::min(dot + 1, name.size())))};
@@ -179,7 +179,7 @@ Schema read_schema(std::string_view text, const Place& place) {
     schema.parameters.push_back(std::move(parameter));
   }
 
-  after = trimmed(after.substr(2));
+  after = trim(after.substr(2));
   if (after.starts_with('(') && after.ends_with(')')) after = after.substr(1, after.size() - 2);
   for (const auto piece : split_arguments(after)) {
     schema.results.push_back(read_parameter(piece, place));

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "opgen/words.h"
+#include "opgen/lexical.h"
 
 namespace npuport::opgen {
 namespace {
@@ -25,8 +25,8 @@ Declared declared(Node declaration, Node declarator, std::string_view text) {
   const auto shared = syntax::Range{begin, declaration["declarator"].range().begin}.in(text);
   const auto own = syntax::Range{declarator.range().begin, name.range().begin}.in(text);
   const std::string type = plain_type(std::string(shared) + std::string(own));
-  const bool unknown =
-      has(type, "auto") || has(declarator.text().substr(0, declarator.text().find('=')), "[");
+  const bool unknown = contains(type, "auto") ||
+                       contains(declarator.text().substr(0, declarator.text().find('=')), "[");
   return {std::string(name.text()), unknown ? "" : type};
 }
 
@@ -68,7 +68,7 @@ std::string plain_type(std::string_view type) {
     plain = replaced(plain, noise, "");
   const bool constant = is_among("const", words_of(plain));
   plain = replaced(plain, "const", "");
-  std::erase_if(plain, [](char c) { return has(" \t\r\n", {&c, 1}); });
+  std::erase_if(plain, [](char c) { return contains(" \t\r\n", {&c, 1}); });
   constexpr std::pair<std::string_view, std::string_view> spellings[] = {
       {"OptionalIntArrayRef", "OptionalArrayRef<int64_t>"},
       {"OptionalSymIntArrayRef", "OptionalArrayRef<SymInt>"},

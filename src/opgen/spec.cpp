@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include "chips/text.h"
+#include "base/text.h"
 
 namespace npuport::opgen {
 namespace {
@@ -19,7 +19,7 @@ class SpecReader {
   }
 
   Field field(const Document& node) const {
-    if (node.shape != Shape::text || trimmed(node.text).empty()) {
+    if (node.shape != Shape::text || trim(node.text).empty()) {
       fail(node, subject(node) +
                      " must be one piece of text; put quotes round it if it starts with [ or {");
     }
@@ -89,7 +89,7 @@ class SpecReader {
   std::string release(const Document& node) const {
     std::string text = field(node).text;
     if (text.starts_with('v')) text.erase(0, 1);
-    const auto parts = chips::split(text, '.');
+    const auto parts = split(text, '.');
     if (parts.size() != 2 || is_among("", parts) ||
         text.find_first_not_of("0123456789.") != text.npos) {
       fail(node, "'since' must be a torch release, such as 2.6");
@@ -126,7 +126,7 @@ Spec read_spec(const std::string& file, const Document& document) {
       {"aclnn", [&](Entry e) { spec.aclnn = read.field(e); }},
       {"name", [&](Entry e) { spec.name = read.field(e); }},
       {"schema", [&](Entry e) { spec.schema = read.field(e); }},
-      {"summary", [&](Entry e) { spec.summary = trimmed(read.field(e).text); }},
+      {"summary", [&](Entry e) { spec.summary = trim(read.field(e).text); }},
       {"since", [&](Entry e) { spec.since = read.release(e); }},
       {"exposed", [&](Entry e) { spec.exposed = read.flag(e); }},
       {"graph", [&](Entry e) { spec.graph = read.flag(e); }},

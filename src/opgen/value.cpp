@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "opgen/words.h"
+#include "opgen/lexical.h"
 
 namespace npuport::opgen {
 namespace {
@@ -14,7 +14,7 @@ constexpr std::size_t kLongestCode = 20'000;
 std::string grouped(const std::string& code) {
   for (std::size_t at = 0; at < code.size(); ++at) {
     if (code[at] == ' ' || code[at] == '-' || code[at] == '!') return "(" + code + ")";
-    if (has("([{\"", {&code[at], 1})) at = std::min(closing_bracket(code, at), code.size());
+    if (contains("([{\"", {&code[at], 1})) at = std::min(closing_bracket(code, at), code.size());
   }
   return code;
 }
@@ -23,7 +23,7 @@ std::string filled(std::string_view pattern, const std::vector<Value>& operands,
                    std::string Value::* language) {
   std::string code;
   for (std::size_t at = 0; at < pattern.size(); ++at) {
-    if (!has("$#@", pattern.substr(at, 1))) {
+    if (!contains("$#@", pattern.substr(at, 1))) {
       code += pattern[at];
       continue;
     }

@@ -4,9 +4,10 @@ import re
 
 TORCH = {"ATen", "c10", "torch"}
 MAY_INCLUDE = {
+    "base": set(),
     "chips": set(),
     "syntax": set(),
-    "review": {"syntax", "chips"},
+    "scan": {"syntax", "chips"},
     "opgen": {"syntax", "chips"},
     "emulator/runtime": {"chips"},
     "emulator/observer": {"emulator/runtime", "chips", *TORCH},
@@ -25,6 +26,7 @@ def test_a_part_includes_only_what_lies_below_it(repository):
     against = []
     for part in parts:
         barred = tuple(f"{name}/" for name in {*MAY_INCLUDE, *TORCH} - MAY_INCLUDE[part] - {part})
+        barred = barred if part == "base" else tuple(set(barred) - {"base/"})
         for path in (source / part).rglob("*"):
             if path.suffix in {".h", ".cpp"}:
                 headers = re.findall(r'^#include ["<](.+)[">]', path.read_text(), re.MULTILINE)

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from npuport._native.review import language_of
+
 from npuport.scan import scan
 
 Place = tuple[str, int]

@@ -21,7 +21,7 @@ def header_files() -> dict[str, bytes]:
 def _names_on_cuda() -> str:
     """Macros that undo the table, so that a twin still compiles for a GPU."""
     macros: dict[str, str] = {}
-    for row in rows("review/cuda_names"):
+    for row in rows("scan/cuda_names"):
         name, _, arguments = row["npu"].removesuffix(")").partition("(")
         if _ASCEND_NAME.match(name) and name not in macros:  # The first row is the plainest.
             macros[name] = _undo(row["name"], arguments) if arguments else f" {row['name']}"

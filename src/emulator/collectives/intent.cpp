@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "chips/text.h"
+#include "base/text.h"
 
 namespace npuport::collectives {
 namespace {
@@ -102,7 +102,7 @@ std::optional<Fault> disagreement(std::span<const Intent> intents) {
         "A tensor is not on the device that its rank has used with this group: " + calls + "."};
   }
   return Fault{"collective-mismatch",
-               chips::concat({"The ranks disagree on ", subject, ": ", calls, "."})};
+               concat({"The ranks disagree on ", subject, ": ", calls, "."})};
 }
 
 void raise(const Fault& fault, const runtime::Place& place) {

@@ -7,8 +7,8 @@
 #include <thread>
 #include <torch/csrc/distributed/c10d/TCPStore.hpp>
 
-#include "chips/prose.h"
-#include "chips/text.h"
+#include "base/prose.h"
+#include "base/text.h"
 #include "emulator/collectives/intent.h"
 #include "emulator/collectives/network.h"
 #include "emulator/collectives/siblings.h"
@@ -117,8 +117,8 @@ Fault absence(c10d::Store& store, int size, const std::string& why) {
     }
   }
   return Fault{"rank-left",
-               chips::concat({"The group's rank ", chips::enumerate(absent, "and"),
-                              " has not come to its first collective, and ", why, waiting, "."})};
+               concat({"The group's rank ", enumerate(absent, "and"),
+                       " has not come to its first collective, and ", why, waiting, "."})};
 }
 
 std::optional<Fault> shared_device(const std::vector<Arrival>& arrivals) {

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "chips/prose.h"
+#include "base/prose.h"
+#include "base/text.h"
 #include "chips/table.h"
-#include "chips/text.h"
 #include "emulator/runtime/runtime.h"
 
 namespace npuport::collectives {
@@ -61,11 +61,10 @@ std::string refusal_of(std::string_view dtype_or_operation) {
   for (const chips::Chip& chip : chips::all_chips()) {
     if (!refuses(chip)) allowing.push_back(chip.name);
   }
-  return chips::concat(
-      {"HCCL on ", runtime::chip().name, " has no ", dtype_or_operation, " reduction. ",
-       allowing.empty() ? "No chip is known to allow that"
-                        : "That is allowed on " + chips::enumerate(allowing, "and"),
-       "."});
+  return concat({"HCCL on ", runtime::chip().name, " has no ", dtype_or_operation, " reduction. ",
+                 allowing.empty() ? "No chip is known to allow that"
+                                  : "That is allowed on " + enumerate(allowing, "and"),
+                 "."});
 }
 
 }  // namespace npuport::collectives

@@ -1,7 +1,7 @@
 #include <cctype>
 #include <unordered_set>
 
-#include "chips/text.h"
+#include "base/text.h"
 #include "emulator/runtime/boundary.h"
 #include "emulator/runtime/observer.h"
 #include "emulator/runtime/records.h"
@@ -48,7 +48,7 @@ void report(std::string_view rule, std::string_view message) {
 }
 
 void report_at(const Place& place, std::string_view rule, std::string_view message) {
-  std::string key = chips::concat(
+  std::string key = concat(
       {rule, "\n", place.file, "\n", std::to_string(place.line), "\n", without_numbers(message)});
 
   auto& reported = immortal<Reported>();
@@ -67,8 +67,8 @@ void refuse(Status status, std::string_view rule, const std::string& message) {
 }
 
 void not_emulated(std::string_view what) {
-  const std::string message = chips::concat(
-      {what, " is not emulated. This is a gap in npuport, not a fault of the program."});
+  const std::string message =
+      concat({what, " is not emulated. This is a gap in npuport, not a fault of the program."});
   report("not-emulated", message);
   throw Error(Status::not_supported, message);
 }

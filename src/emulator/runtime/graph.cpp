@@ -4,7 +4,7 @@
 #include <fstream>
 #include <utility>
 
-#include "chips/finding.h"
+#include "base/finding.h"
 #include "emulator/runtime/boundary.h"
 #include "emulator/runtime/records.h"
 
@@ -167,8 +167,8 @@ NPUPORT_CANN_API Status aclmdlRIDebugJsonPrint(void* graph, const char* path, ui
   return guarded([&] {
     std::string entries;
     for (const Task& task : handles<Graph>().get(graph)->tasks()) {
-      entries += (entries.empty() ? "\n" : ",\n") +
-                 ("  {\"name\": " + chips::json_string(task.name) + "}");
+      entries +=
+          (entries.empty() ? "\n" : ",\n") + ("  {\"name\": " + json_string(task.name) + "}");
     }
     if (!(std::ofstream(&required(path)) << "[" << entries << "\n]\n" << std::flush)) {
       throw Error(Status::invalid_argument, std::string("Cannot write ") + path + ".");

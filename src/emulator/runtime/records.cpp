@@ -68,9 +68,9 @@ class Counters {
 
 }  // namespace
 
-void record_finding(const chips::Finding& finding) {
+void record_finding(const Finding& finding) {
   static const int file = create_record(".findings");
-  const std::string line = chips::to_json(finding) + "\n";
+  const std::string line = to_json(finding) + "\n";
   if (file < 0 || write(file, line.data(), line.size()) != static_cast<ssize_t>(line.size())) {
     std::fprintf(stderr, "npuport: %s", line.c_str());
   }

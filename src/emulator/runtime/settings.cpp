@@ -5,7 +5,7 @@
 #include <numeric>
 #include <optional>
 
-#include "chips/text.h"
+#include "base/text.h"
 #include "emulator/runtime/runtime.h"
 
 namespace npuport::runtime {
@@ -23,8 +23,7 @@ uint64_t number_variable(const char* name, uint64_t otherwise) {
   const char* text = std::getenv(name);
   if (text == nullptr) return otherwise;
   if (const auto number = parse_number(text)) return *number;
-  throw Error(Status::invalid_argument,
-              chips::concat({name, " must be a number, not '", text, "'."}));
+  throw Error(Status::invalid_argument, concat({name, " must be a number, not '", text, "'."}));
 }
 
 // The list ends at its first entry that is no device. Unlike CUDA's, it must ascend, or no device
@@ -37,7 +36,7 @@ std::vector<int> visible_devices(uint64_t count) {
     std::iota(devices.begin(), devices.end(), 0);
     return devices;
   }
-  for (const std::string_view entry : chips::split(list, ',')) {
+  for (const std::string_view entry : split(list, ',')) {
     const auto number = parse_number(entry);
     if (!number || *number >= count) break;
     const auto device = static_cast<int>(*number);

@@ -2,8 +2,8 @@
 
 #include <stdexcept>
 
+#include "base/finding.h"
 #include "chips/chip.h"
-#include "chips/finding.h"
 #include "chips/table.h"
 #include "chips/version.h"
 

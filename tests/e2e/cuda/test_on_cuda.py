@@ -74,7 +74,7 @@ def test_each_constant_keeps_its_value(headers):
     constant = re.compile(r"cuda(Success|Error[A-Z]|DevAttr|FuncAttribute|Memcpy\w+To|\w+Mode\w)")
     checks = [
         f'static_assert({row["npu"]} == {row["name"]}, "{row["name"]}");\n'
-        for row in rows("review/cuda_names")
+        for row in rows("scan/cuda_names")
         if row["npu"] and constant.match(row["name"])
     ]
     assert len(checks) > 20

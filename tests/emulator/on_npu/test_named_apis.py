@@ -8,8 +8,8 @@ from npuport.chips import rows
 
 def test_each_exists(repository):
     texts = [path.read_text() for path in repository.glob("python/npuport/skills/**/*.md")]
-    texts += [row["replacement"] for row in rows("review/libraries")]
-    texts += [f"torch_npu.{row['operator']}" for row in rows("review/fusions")]
+    texts += [row["replacement"] for row in rows("scan/libraries")]
+    texts += [f"torch_npu.{row['operator']}" for row in rows("scan/fusions")]
     names = set(re.findall(r"\btorch(?:_npu)?(?:\.\w+)+", " ".join(texts)))
     assert len(names) > 30
     for name in names:

@@ -12,7 +12,7 @@ from npuport.emulator import machine, wheel
 from npuport.review.headers import header_files
 from npuport.scan import scan
 
-NAMES = [row for row in rows("review/cuda_names") if row["npu"] and row["kind"] != "header"]
+NAMES = [row for row in rows("scan/cuda_names") if row["npu"] and row["kind"] != "header"]
 
 
 def port(scanned, code, chip="950"):

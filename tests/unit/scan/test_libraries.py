@@ -5,7 +5,7 @@ from packaging.specifiers import SpecifierSet
 
 from npuport.chips import rows
 
-LIBRARIES = rows("review/libraries")
+LIBRARIES = rows("scan/libraries")
 
 
 def test_each_verdict_is_well_formed():

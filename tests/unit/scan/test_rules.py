@@ -76,12 +76,12 @@ def test_look_alikes_get_no_advice(scanned, code):
 
 
 def test_each_file_of_a_rule_is_in_the_list(repository):
-    files = repository.glob("src/review/rules/*/*.cpp")
+    files = repository.glob("src/scan/rules/*/*.cpp")
     assert {file.stem.replace("_", "-") for file in files} <= set(RULES)
 
 
 def test_each_listed_name_can_be_imported_on_its_own(scanned, repository):
-    rows = (repository / "data/review/torch_names.tsv").read_text().splitlines()
+    rows = (repository / "data/scan/torch_names.tsv").read_text().splitlines()
     names = [row.split("\t")[0].rpartition(".") for row in rows if row.startswith("torch.")]
     files = {
         f"file{number}.py": f"from {module} import {name}\n{name}()\n"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "chips/prose.h"
+#include "base/prose.h"
 #include "chips/table.h"
 
 namespace npuport::ops {
@@ -33,12 +33,12 @@ void check_mask_shape(const Call& call, const TensorDescriptor& mask,
   if (std::ranges::find(allowed, mask.sizes) != allowed.end()) return;
   std::vector<std::string> shapes;
   for (const at::DimVector& shape : allowed) {
-    if (auto text = chips::shape_text(shape); std::ranges::find(shapes, text) == shapes.end()) {
+    if (auto text = shape_text(shape); std::ranges::find(shapes, text) == shapes.end()) {
       shapes.push_back(std::move(text));
     }
   }
-  refuse_attention_shape(call, c10::str("the mask to be ", chips::enumerate(shapes, "or"), when),
-                         chips::shape_text(mask.sizes));
+  refuse_attention_shape(call, c10::str("the mask to be ", enumerate(shapes, "or"), when),
+                         shape_text(mask.sizes));
 }
 
 }  // namespace

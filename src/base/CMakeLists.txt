@@ -1,0 +1,3 @@
+npuport_library(npuport_base STATIC)
+
+npuport_tests(base npuport_base)

@@ -1,0 +1,100 @@
+// Readers of the formats that hold commands: shell scripts and Dockerfiles.
+
+#include <algorithm>
+
+#include "scan/configs/config_file.h"
+#include "scan/libraries.h"
+
+namespace npuport::scan {
+namespace {
+
+void add_setting(ConfigFile& file, Setting::Kind kind, std::string_view key, std::string_view value,
+                 Range range) {
+  // ${DEVICE:-cuda} is as good as its default.
+  value = unquote(value);
+  if (value.starts_with("${") && value.ends_with('}') && contains(value, ":-")) {
+    value = unquote(before_last(value.substr(value.find(":-") + 2), '}'));
+  }
+  key.remove_prefix(std::min(key.find_first_not_of("-+"), key.size()));
+  file.settings.push_back({kind, after_last(key, '.'), value, range, std::string(key)});
+}
+
+/// Reads the words of one command, each a view into the file.
+void read_words(ConfigFile& file, std::span<const std::string_view> words) {
+  const auto range_of = [&](std::string_view word) { return Range::of(word, file.text); };
+  if (words.empty()) return;
+  file.programs.push_back(range_of(words[0]));
+  if (is_one_of(words[0], {"echo", "printf"})) return;
+
+  bool installs = false;
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    const std::string_view word = words[i];
+    const std::string_view before = words[i - 1];
+    if (installs) {
+      const bool is_option_value =
+          is_one_of(before, {"-r", "-c", "-i", "-f", "-t", "--index-url", "--extra-index-url",
+                             "--find-links", "--target"});
+      if (is_option_value) continue;
+      add_requirement(file.requirements, unquote(word), range_of(word), Requirement::Use::optional);
+    } else if (word == "install" && has_word(before, {"pip"})) {
+      installs = true;
+    } else if (contains(word, "=") && word[0] != '"' && word[0] != '\'') {
+      const std::string_view key = before_first(word, '=');
+      add_setting(file,
+                  words[0] == "env" && !key.starts_with('-') ? Setting::Kind::environment
+                                                             : Setting::Kind::option,
+                  key, word.substr(key.size() + 1), range_of(word));
+    } else if (before.starts_with('-') && !contains(before, "=")) {
+      add_setting(file, Setting::Kind::option, before, word,
+                  {range_of(before).begin, range_of(word).end});
+    }
+  }
+}
+
+}  // namespace
+
+void read_shell(ConfigFile& file, Range range) {
+  // The grammar takes the \r of a Windows line end for part of a word, and loses a continuation.
+  std::string script(range.in(file.text));
+  for (std::size_t at = script.find("\r\n"); at != std::string::npos;
+       at = script.find("\r\n", at)) {
+    const bool continues = at > 0 && script[at - 1] == '\\';
+    script.replace(at - continues, 1 + continues, continues ? " \\" : " ");
+  }
+  const syntax::Tree tree(file.project.grammars.bash, script);
+  const auto text_of = [&](Node node) { return node.range().in(range.in(file.text)); };
+
+  for (const Node node : tree.root().walk()) {
+    if (node.is("variable_assignment")) {
+      add_setting(file, Setting::Kind::environment, text_of(node["name"]), text_of(node["value"]),
+                  Range::of(text_of(node), file.text));
+    } else if (node.is({"command", "array"})) {
+      std::vector<std::string_view> words;
+      for (const Node word : node.children()) {
+        if (!word.is("variable_assignment") && word.range().size() > 0)
+          words.push_back(text_of(word));
+      }
+      read_words(file, words);
+    }
+  }
+}
+
+void read_dockerfile(ConfigFile& file) {
+  for (int number = 1; number <= file.lines.count(); ++number) {
+    Range range = file.lines.line(number);
+    if (trim(range.in(file.text)).starts_with('#')) continue;
+    while (trim(range.in(file.text)).ends_with('\\') && number < file.lines.count()) {
+      range.end = file.lines.line(++number).end;
+    }
+    const std::string_view instruction = trim(range.in(file.text));
+    const std::string keyword = lower(before_first(instruction, ' '));
+    const Range rest = Range::of(trim(instruction.substr(keyword.size())), file.text);
+    if (keyword == "from" || (keyword == "arg" && has_word(instruction, {"image"}))) {
+      file.images.push_back(rest);
+    } else if (is_one_of(keyword, {"run", "env", "cmd"})) {
+      read_shell(file, rest);
+    }
+  }
+}
+
+}  // namespace npuport::scan

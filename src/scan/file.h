@@ -1,0 +1,104 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "scan/project.h"
+#include "syntax/edit.h"
+#include "syntax/lines.h"
+
+namespace npuport::scan {
+
+using syntax::Edits;
+using syntax::Node;
+using syntax::Range;
+
+/// What a rule has to say about one place.
+struct Report {
+  std::string api;                 ///< The GPU API, as the user would name it.
+  std::string replacement;         ///< What takes its place on an NPU.
+  std::string note;                ///< What is particular to this place, in the scan's language.
+  Edits fix;                       ///< With one, the finding is adapted.
+  std::optional<Verdict> verdict;  ///< Where it is not the rule's own.
+  bool may_change_results = false;
+  bool needs_cuda = false;  ///< Whether it runs code that exists for CUDA alone.
+};
+
+/// A report as it was filed, with its verdict settled.
+struct Hit : Report {
+  const Rule* rule = nullptr;
+  Range at;
+  Range statement;
+
+  bool is(Verdict wanted) const { return verdict == wanted; }
+  /// Withdraws the fix: the project has dealt with this place, for the given reason.
+  void guard(std::string reason);
+};
+
+/// Leaves open each hit whose fix cannot be made beside the earlier ones.
+void withdraw_clashing_fixes(std::span<Hit> hits, Lang lang);
+
+/// A third-party package that a file asks for.
+struct Requirement {
+  enum class Use { needed, optional, conda };
+
+  std::string name;     ///< Normalised, as PEP 503 has it.
+  std::string version;  ///< The specifier alone.
+  std::string line;     ///< All of it, with extras and markers.
+  Use use = Use::needed;
+  Range range;
+};
+
+/// A file under review, in any language: what rules read, and where they report.
+class File {
+ public:
+  File(const Project& project, Source source);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+
+  const Project& project;
+  const std::string_view path;
+  const std::string_view text;
+  const syntax::Lines lines;
+
+  std::vector<Requirement> requirements;
+  std::vector<Hit> hits;
+
+  const chips::Target& target() const { return project.options.target; }
+  std::string say(Text words) const { return std::string(words.in(project.options.lang)); }
+  /// The rule that is running.
+  const Rule& rule() const { return *rule_; }
+
+  /// Files a finding of the running rule, and returns whether it was adapted. It is dropped if an
+  /// earlier fix replaced `at`, and guarded if its statement has an ignore comment.
+  bool report(Range at, Range statement, Report report);
+  /// Hides `range` from later rules, as a fix that replaced it would.
+  void settle(Range range) { settled_[range.begin] = range.end; }
+
+ protected:
+  ~File() = default;
+
+  /// Runs each rule that has this check, or a check for any file.
+  template <typename Kind>
+  void run_rules(void (*Rule::*check)(Kind&)) {
+    for (const Rule* rule : all_rules()) {
+      rule_ = rule;
+      if (rule->*check) (rule->*check)(static_cast<Kind&>(*this));
+      if (rule->any) rule->any(*this);
+    }
+  }
+
+ private:
+  bool is_settled(Range range) const;
+  bool is_ignored(Range statement) const;
+
+  const Rule* rule_ = nullptr;
+  std::map<std::uint32_t, std::uint32_t> settled_;  // From each range's start to its end.
+  std::vector<Range> ignore_comments_;              // Each from after "ignore" to its line's end.
+};
+
+}  // namespace npuport::scan

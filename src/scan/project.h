@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "base/finding.h"
+#include "chips/chip.h"
+#include "scan/cpp/device_code.h"
+#include "scan/layout.h"
+#include "scan/rule.h"
+#include "scan/source.h"
+
+namespace npuport::scan {
+
+struct Options {
+  chips::Target target;
+  Lang lang = Lang::en;
+  Strings standard_modules;  ///< The names of Python's own library.
+  /// What a run of an earlier port found, placed in the originals.
+  std::vector<Finding> run_findings;
+};
+
+/// The keys and options whose values pass through npu_compat, and whether it takes a fix.
+using Translations = std::map<std::string, bool, std::less<>>;
+
+/// What a rule may know beyond its own file. It does not change while rules run.
+struct Project {
+  const Options& options;
+  const Grammars& grammars;
+  Layout layout;
+
+  DeviceCode device_code;
+  Strings extensions;       ///< The modules that it compiles with nvcc.
+  Strings device_settings;  ///< The keys that configs and launch scripts set to a CUDA device.
+  Strings options_parsed;   ///< Those of them that are also options of an argparse parser.
+  bool has_cuda_sources = false;
+  bool defines_cuda_method = false;  ///< Whether a class of its own has a cuda() method.
+  Translations translated_settings;  ///< Known once all Python is checked.
+
+  /// Whether its extensions can be built for the chip: their kernels need SIMT.
+  bool can_port_extensions() const {
+    return has_cuda_sources && (options.target.chip.simt || !device_code.has_kernels());
+  }
+};
+
+}  // namespace npuport::scan

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "scan/python/python_file.h"
+
+// How a twin imports npu_compat and npu_ops. A file works out what it needs while its tree is at
+// hand; where the helpers lie, and how to reach them, is settled once every file is known.
+
+namespace npuport::scan {
+
+/// How a file's own imports show it to be loaded.
+struct Loading {
+  int relative_level = 0;   ///< The most dots in a relative import.
+  std::string own_package;  ///< A folder above it that it imports by name, before the helpers.
+  bool is_script = false;   ///< Whether it is made to be run.
+  std::vector<std::string> import_roots;  ///< Folders in packages that it expects on sys.path.
+};
+
+/// What a file needs of the helpers.
+struct HelperNeeds {
+  /// An import statement to rewrite: `lead` and then `from HELPER import NAMES` replace `range`.
+  struct Rewrite {
+    Range range;
+    std::string lead;
+    std::string helper;
+    std::string names;
+  };
+
+  Edits removals;  ///< Of imports that the fixes leave unused.
+  std::vector<Rewrite> rewrites;
+  bool imports_compat = false;  ///< Whether it must start to import npu_compat by name.
+  Strings adapters;             ///< The libraries that it takes from npu_ops.
+
+  std::uint32_t offset = 0;  ///< Where new lines go: at a line's end, or at its start.
+  bool at_line_start = false;
+  std::string_view line_end;
+  Strings bound;  ///< Which of os and sys are imported by then.
+
+  bool any() const { return !rewrites.empty() || imports_compat; }
+};
+
+HelperNeeds find_helper_needs(const PythonFile& file);
+Loading find_loading(const PythonFile& file, const HelperNeeds& needs, bool is_script);
+
+struct HelperLink {
+  std::string folder;  ///< Where the helpers must lie.
+  Edits rewrites;      ///< Of the file's own import statements.
+  Edits header;        ///< The new lines.
+};
+
+/// `import_roots` are those of every file of the project.
+HelperLink link_helpers(std::string_view path, const HelperNeeds& needs, const Loading& loading,
+                        const Layout& layout, const Strings& import_roots);
+
+}  // namespace npuport::scan

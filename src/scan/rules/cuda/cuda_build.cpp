@@ -1,0 +1,37 @@
+#include "scan/configs/config_file.h"
+
+namespace npuport::scan::rules::cuda_build {
+
+static void check(ConfigFile& file);
+
+extern const Rule rule{
+    .name = "cuda-build",
+    .category = Category::configuration,
+    .impact = Impact::high,
+    .effort = 1,
+    .title = {"Build that needs nvcc", "依赖 nvcc 的构建"},
+    .problem = {"The build file asks for CUDA's compiler or libraries.",
+                "该构建文件依赖 CUDA 的编译器或库。"},
+    .steps = {"On an Ascend host, compile the .cu twins with CANN's `bisheng`, define "
+              "`NPU_PORT_ASCEND`, and link `ascendcl`.\n"
+              "`build_npu.sh FILE.cu` does that for a program of a few files.",
+              "在昇腾主机上，用 CANN 的 `bisheng` 编译 .cu 孪生文件，定义 "
+              "`NPU_PORT_ASCEND`，并链接 `ascendcl`。\n"
+              "对于只有几个文件的程序，可直接运行 `build_npu.sh FILE.cu`。"},
+    .before = "project(scale LANGUAGES CXX CUDA)\n",
+    .example_file = "CMakeLists.txt",
+    .config = check,
+};
+
+static void check(ConfigFile& file) {
+  if (file.language != Language::build) return;
+  for (int number = 1; number <= file.lines.count(); ++number) {
+    const Range line = file.lines.line(number);
+    if (has_word(before_first(line.in(file.text), '#'), {"cuda", "nvcc"})) {
+      file.report(line, {.api = "nvcc", .replacement = "bisheng"});
+      return;
+    }
+  }
+}
+
+}  // namespace npuport::scan::rules::cuda_build

@@ -1,0 +1,61 @@
+#include "scan/cpp/cpp_file.h"
+
+namespace npuport::scan::rules::dtype_dispatch {
+
+static void check(CppFile& file);
+
+extern const Rule rule{
+    .name = "dtype-dispatch",
+    .category = Category::operators,
+    .impact = Impact::medium,
+    .effort = 0.1,
+    .title = {"Kernel that is also built for double", "同时为 double 实例化的核函数"},
+    .problem = {"The dispatch builds the kernel for double too, which the chip cannot run.",
+                "该分发宏也会为 double 实例化核函数，而芯片不支持 double。"},
+    .steps = {"Use the `NPU_DISPATCH_` form, which has double on CUDA only. A float64 tensor then "
+              "raises.",
+              "改用 `NPU_DISPATCH_` 形式：它只在 CUDA 上保留 double。传入 float64 张量会报错。"},
+    .before =
+        "#include <ATen/cuda/CUDAContext.h>\n"
+        "void run(at::Tensor x) { AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), \"run\", [&] {}); "
+        "}\n",
+    .after =
+        "#include \"npu_include/npu_torch.h\"\n"
+        "void run(at::Tensor x) { NPU_DISPATCH_FLOATING_TYPES(x.scalar_type(), \"run\", [&] {}); "
+        "}\n",
+    .example_file = "run.cu",
+    .example_chip = "950",
+    .cpp = check,
+};
+
+/// `template void f<double>(...);`
+static void check_instantiation(CppFile& file, std::size_t i) {
+  const Tokens& tokens = file.tokens;
+  const Span statement = tokens.statement(i);
+  if (!tokens[i].is("template") || statement.first != i || tokens[i + 1].is("<") ||
+      tokens[i].directive != 0 || !tokens[statement.end].is(";") ||
+      !tokens.has(statement, {"double"})) {
+    return;
+  }
+  const Range range = tokens.range({i, statement.end + 1});
+  if (contains(file.text.substr(0, range.begin).substr(range.begin - std::min(range.begin, 24U)),
+               "NPU_PORT_CUDA") ||
+      !file.lines.starts_line(range.begin) || file.lines.around(range).end != range.end) {
+    return;
+  }
+  const std::string_view end = file.lines.line_end();
+  file.report(i, {.api = "double",
+                  .replacement = "NPU_PORT_CUDA",
+                  .fix = syntax::wrap(range, concat({"#ifdef NPU_PORT_CUDA", end}),
+                                      concat({end, "#endif"}))});
+}
+
+static void check(CppFile& file) {
+  if (!file.has_simt() || !file.drives_device()) return;
+  for (const NameUse& use : file.names("dispatch")) file.report(use.name, translate(file, use));
+  for (std::size_t i = 0; i < file.tokens.size(); ++i) {
+    if (file.tokens[i].is("template")) check_instantiation(file, i);
+  }
+}
+
+}  // namespace npuport::scan::rules::dtype_dispatch

@@ -1,0 +1,60 @@
+#include "scan/python/device_strings.h"
+#include "scan/python/python_file.h"
+
+namespace npuport::scan::rules::device_string {
+
+static void check(PythonFile& file);
+
+extern const Rule rule{
+    .name = "device-string",
+    .category = Category::configuration,
+    .impact = Impact::high,
+    .effort = 0.02,
+    .title = {"Hard-coded CUDA device", "硬编码的 CUDA 设备"},
+    .problem = {"The string names a CUDA device. On an NPU host that is an error, or in autocast "
+                "has no effect.",
+                "该字符串指定了 CUDA 设备。在 NPU 主机上会报错，用于 autocast 时则不起作用。"},
+    .steps = {"Write `npu_compat.DEVICE` for \"cuda\".\n"
+              "Pass a numbered device through `npu_compat.get_device()`.",
+              "用 `npu_compat.DEVICE` 代替 \"cuda\"。\n"
+              "带编号的设备经 `npu_compat.get_device()` 转换。"},
+    .before =
+        "import torch\n"
+        "device = \"cuda\" if torch.cuda.is_available() else \"cpu\"\n"
+        "ones = torch.ones(3, device=\"cuda\")\n"
+        "model.to(f\"cuda:{rank}\")\n",
+    .after =
+        "import torch\n"
+        "device = npu_compat.get_device()\n"
+        "ones = torch.ones(3, device=npu_compat.DEVICE)\n"
+        "model.to(npu_compat.get_device(f\"cuda:{rank}\"))\n",
+    .python = check,
+};
+
+/// The whole of `"cuda" if torch.cuda.is_available() else "cpu"`, if `string` starts it.
+static Node usual_choice(const PythonFile& file, Node string) {
+  const Node choice = string.parent();
+  const Call* test = file.call_at(unwrap(string.next()));
+  const bool is_usual = choice.is("conditional_expression") && test &&
+                        test->name == "torch.cuda.is_available" &&
+                        literal(choice.last_child()) == "cpu";
+  return is_usual ? choice : Node();
+}
+
+static void check(PythonFile& file) {
+  for (const DeviceString& found : find_device_strings(file)) {
+    if (found.use != DeviceString::Use::value) continue;
+    Report report{.api = std::string(found.string.text()), .replacement = "\"npu\""};
+    if (literal(found.expression) != "cuda") {
+      report.replacement = "\"npu:N\"";
+      report.fix = pass_to("npu_compat.get_device", found.expression);
+    } else if (const Node choice = usual_choice(file, found.string)) {
+      report.fix = syntax::replace(choice.range(), "npu_compat.get_device()");
+    } else {
+      report.fix = syntax::replace(found.string.range(), "npu_compat.DEVICE");
+    }
+    file.report(found.string, std::move(report));
+  }
+}
+
+}  // namespace npuport::scan::rules::device_string

@@ -1,0 +1,112 @@
+#include <algorithm>
+
+#include "chips/table.h"
+#include "scan/python/values.h"
+
+namespace npuport::scan::rules::device_float64 {
+
+static void check(PythonFile& file);
+
+extern const Rule rule{
+    .name = "device-float64",
+    .category = Category::operators,
+    .impact = Impact::high,
+    .effort = 1,
+    .title = {"float64 asked for on the device", "在设备上使用 float64"},
+    .problem = {"Many NPU operators refuse float64, and a cast to it gives float32 with one "
+                "warning. The code asks for this precision, so it is not narrowed for you.",
+                "许多 NPU 算子不支持 float64，转换为 float64 时只会警告一次并得到 float32。"
+                "代码明确要求了这一精度，因此不会自动降低。"},
+    .steps = {"If the digits matter, do this step on the CPU and move its result.\n"
+              "If they do not, ask for float32.\n"
+              "For counts and indices, use int64.",
+              "若精度重要，请在 CPU 上完成这一步再搬运结果。\n"
+              "若不重要，请改用 float32。\n"
+              "计数和索引请使用 int64。"},
+    .before =
+        "import torch\n"
+        "ticks = torch.arange(start, stop, dtype=torch.float64, device=device)\n",
+    .python = check,
+};
+
+/// Whether the tensor is on the device, as far as this file shows. Of a function's argument it
+/// shows nothing, and such a tensor usually is.
+static bool may_be_on_device(const PythonFile& file, Node tensor) {
+  const bool is_on_host = trace_tensor(file, tensor, [&](const Call& call) -> std::optional<bool> {
+    if (targets_accelerator(file, call)) return false;
+    if (call.method == "cpu" || literal(call.argument(0, "device")) == "cpu" ||
+        is_under(call.name, "numpy"))
+      return true;
+    const bool is_factory =
+        before_last(call.name, '.') == "torch" &&
+        is_one_of(call.method, {"arange", "linspace", "zeros", "ones", "empty", "full", "eye",
+                                "rand", "randn", "tensor", "from_numpy"});
+    return is_factory ? std::optional(true) : std::nullopt;
+  });
+  return !is_on_host;
+}
+
+/// Whether the tensor only carries numbers through a collective, which keeps all its bits.
+static bool is_only_reduced(const PythonFile& file, const Call& making) {
+  return making.name == "torch.tensor" && std::ranges::any_of(file.calls, [&](const Call& call) {
+           return is_one_of(call.name, {"torch.distributed.all_reduce", "npu_compat.all_reduce"}) &&
+                  file.flow.any_source(call.positional(0),
+                                       [&](Node source) { return source == making.node; });
+         });
+}
+
+/// Whether the tensor is a comparison, or a sum of one, as in `(guesses == labels).sum()`.
+static bool is_tally(const PythonFile& file, Node tensor) {
+  const auto compares = [&](Node source) {
+    const Call* call = file.call_at(source);
+    return source.is("comparison_operator") ||
+           (call && is_one_of(call->method, {"eq", "ne", "lt", "le", "gt", "ge"}));
+  };
+  return file.flow.any_source(tensor, [&](Node source) {
+    const Call* call = file.call_at(source);
+    if (!call || call->method != "sum") return compares(source);
+    return file.flow.any_source(call->name.empty() ? call->receiver : call->positional(0),
+                                compares);
+  });
+}
+
+static void check(PythonFile& file) {
+  if (!contains(file.text, "float64") && !contains(file.text, "ouble") &&
+      !contains(file.text, "complex128"))
+    return;
+  for (const Call& call : file.calls) {
+    const bool moves = targets_accelerator(file, call);
+    bool is_there = false;
+    if (makes_float64(file, call)) {
+      const Node input = call.name.empty()                ? call.receiver
+                         : call.method.ends_with("_like") ? call.positional(0)
+                                                          : Node();
+      const bool goes_home =
+          literal(call.argument(0, "device")) == "cpu" || name_of(call.node.parent()) == "cpu";
+      is_there = moves || (input && !goes_home && may_be_on_device(file, input));
+    } else if (moves && !sets_dtype(file, call) && call.name.empty()) {
+      is_there = is_float64_tensor(file, call.receiver) &&
+                 !is_complex_tensor(file, call.receiver) &&
+                 !is_one_of(name_of(call.node.parent()), {"float", "half", "long", "to", "type"});
+    }
+    if (!is_there) continue;
+
+    Report report{.api = "torch.float64", .replacement = "float64 on the CPU, or float32"};
+    if (is_only_reduced(file, call)) {
+      // The mend is that of float64-collective, so it is over once that is made.
+      const bool is_refused =
+          chips::Table::get("collectives").find("float64", file.target()) != nullptr;
+      if (!is_refused || contains(file.text, "npu_compat.all_reduce(")) continue;
+      report.verdict = Verdict::adapted;
+      report.note = file.say({"It is only reduced across ranks, with all its bits.",
+                              "它只用于跨进程归约，精度不会损失。"});
+    } else if (call.method == "double" && is_tally(file, call.receiver)) {
+      report.verdict = Verdict::advice;
+      report.note = file.say({"It only counts, and float32 counts exactly up to 16 million.",
+                              "它只用于计数，float32 在 1600 万以内可精确计数。"});
+    }
+    file.report(call.receiver ? call.function["attribute"] : call.function, std::move(report));
+  }
+}
+
+}  // namespace npuport::scan::rules::device_float64

@@ -1,0 +1,72 @@
+#include "chips/table.h"
+#include "scan/python/stand_ins.h"
+
+namespace npuport::scan::rules::cuda_only_api {
+
+static void check(PythonFile& file);
+
+extern const Rule rule{
+    .name = "cuda-only-api",
+    .category = Category::operators,
+    .impact = Impact::high,
+    .effort = 0.5,
+    .title = {"CUDA API with no counterpart", "没有对应实现的 CUDA 接口"},
+    .problem = {"This part of torch exists only for CUDA.", "torch 的这部分接口只适用于 CUDA。"},
+    .steps = {"Look for what it does in `torch.npu`, and call that on an NPU.\n"
+              "If the program can do without it, run it only where `npu_compat.DEVICE == "
+              "\"cuda\"`.",
+              "在 `torch.npu` 中寻找同等功能，并在 NPU 上调用它。\n"
+              "若程序并不依赖它，则仅在 `npu_compat.DEVICE == \"cuda\"` 时执行。"},
+    .before =
+        "import torch\n"
+        "torch.cuda.cudart().cudaProfilerStart()\n",
+    .python = check,
+};
+
+static bool is_cuda_only(const PythonFile& file, std::string_view name) {
+  if (!is_under(name, "torch")) return false;
+  static const chips::Table& operators = chips::Table::get("scan/cuda_only_operators");
+  const std::size_t prefix =
+      name.starts_with("torch.ops.aten.") ? 15 : std::min<std::size_t>(6, name.size());
+  if (operators.find(before_first(name.substr(prefix), '.'), file.target())) return true;
+  if (is_under(name, "torch.backends") || is_under(name, "torch.profiler") ||
+      is_under(name, "torch.utils.cpp_extension"))
+    return false;
+  // Settings of the compiler, such as triton.cudagraphs, are ignored on other devices.
+  if (contains(name, ".config.") || name == "torch.Tensor.is_cuda") return false;
+  return has_word(name, {"cuda", "nccl", "cudnn", "cublas"});
+}
+
+/// `torch.version.cuda` is None on an NPU host, which only parsing or ordering it minds.
+static bool minds_none(const PythonFile& file, const Reference& version) {
+  const Call* taker = file.call_taking(version.node);
+  const Node parent = version.node.parent();
+  if (version.name != "torch.version.cuda" || parent.is("subscript")) return true;
+  if (parent.is("comparison_operator"))
+    return is_one_of(operator_after(parent.child(0)), {"<", "<=", ">", ">="});
+  return taker && is_one_of(taker->method, {"float", "int", "parse", "Version", "LooseVersion"});
+}
+
+static void check(PythonFile& file) {
+  port_listed_names(file);
+  for (const Import& import : file.names.imports()) {
+    if (import.local == "*" && is_under(import.path, "torch.cuda")) {
+      file.report(import.statement, {.api = concat({import.path, ".*"})});
+    }
+  }
+  for (const Reference& reference : file.references) {
+    if (reference.stand_in || !is_cuda_only(file, reference.name) ||
+        reference.node.ancestor({"type"}))
+      continue;
+    if (is_under(reference.name, "torch.version") && !minds_none(file, reference)) continue;
+    // The uses of a second name are followed, and asking what a module has runs none of it.
+    const Call* taker = file.call_taking(reference.node);
+    const bool is_alias = reference.name == "torch.cuda" &&
+                          reference.node.parent().is("assignment") &&
+                          reference.node.parent()["left"].is("identifier");
+    if (is_alias || (taker && taker->method == "hasattr")) continue;
+    file.report(reference.node, {.api = reference.name, .needs_cuda = true});
+  }
+}
+
+}  // namespace npuport::scan::rules::cuda_only_api

@@ -1,0 +1,222 @@
+#include "scan/scan.h"
+
+#include <algorithm>
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <thread>
+
+#include "scan/configs/config_file.h"
+#include "scan/cpp/cpp_file.h"
+#include "scan/python/imports.h"
+#include "scan/python/notebook.h"
+
+namespace npuport::scan {
+namespace {
+
+/// One file's way through the scan. Trees are freed as soon as the rules have run.
+struct Work {
+  Source source;
+  Language language;
+  std::string failure;  ///< Why it could not be scanned.
+
+  std::unique_ptr<ConfigFile> config;
+  std::unique_ptr<Notebook> notebook;
+  Strings extensions;
+  DeviceCode device_code;
+  Translations translated_settings;
+  std::vector<Hit> hits;
+  HelperNeeds needs;
+  Loading loading;
+
+  std::vector<Blocker> findings;
+  std::optional<syntax::Rewritten> twin;
+  std::string helper_folder;
+
+  bool is_python() const { return language == Language::python || language == Language::notebook; }
+  bool is_cpp() const { return language == Language::cuda || language == Language::cpp; }
+  bool has_inline_cuda() const {
+    return is_python() && contains(source.text, "load_inline") &&
+           contains(source.text, "__global__");
+  }
+  /// What the hits' ranges refer to.
+  Source code() const { return {source.path, notebook ? notebook->code() : source.text}; }
+};
+
+class Reviewer {
+ public:
+  Reviewer(std::span<const Source> sources, const Grammars& grammars, const Options& options)
+      : project_{options, grammars, Layout(sources)} {
+    for (const Source& source : sources) {
+      work_.push_back({source, language_of(source.path)});
+      facts_.push_back({source.path, work_.back().language});
+    }
+  }
+
+  ScanResult run() {
+    for_each_file(&Reviewer::survey);
+    for (const Work& work : work_) learn_from_survey(work);
+    project_.device_code.finish();
+    find_parsed_options();
+
+    for_each_file(&Reviewer::check_code);
+    for (const Work& work : work_) {
+      for (const auto& [key, is_new] : work.translated_settings)
+        project_.translated_settings[key] |= is_new;
+      import_roots_.insert(work.loading.import_roots.begin(), work.loading.import_roots.end());
+    }
+
+    for_each_file(&Reviewer::check_config);
+    for_each_file(&Reviewer::rewrite);
+    return collect();
+  }
+
+ private:
+  /// One step for every file, on all cores. A file that fails is noted, and takes no more steps.
+  void for_each_file(void (Reviewer::*step)(Work&, FileFacts&) const) {
+    std::atomic<std::size_t> next = 0;
+    const auto take_files = [&] {
+      for (std::size_t i = next++; i < work_.size(); i = next++) {
+        try {
+          if (work_[i].failure.empty()) (this->*step)(work_[i], facts_[i]);
+        } catch (const std::exception& error) {
+          work_[i].failure = error.what();
+        }
+      }
+    };
+    constexpr std::size_t files_per_thread = 16;
+    const std::size_t cores = std::clamp(std::thread::hardware_concurrency(), 1U, 16U);
+    std::vector<std::jthread> threads(std::min(cores - 1, work_.size() / files_per_thread));
+    for (std::jthread& thread : threads) thread = std::jthread(take_files);
+    take_files();
+  }
+
+  /// Reads what other files' rules need to know: configs, device code and what builds it.
+  void survey(Work& work, FileFacts& facts) const {
+    const Source source = work.source;
+    if (work.language == Language::notebook) {
+      work.notebook = std::make_unique<Notebook>(project_.grammars.json, source.text);
+    }
+    facts.lines = syntax::Lines(work.code().text).count();
+    facts.launches_python =
+        work.language == Language::shell &&
+        has_word(source.text, {"python", "torchrun", "accelerate", "deepspeed"});
+
+    if (work.is_python()) {
+      if (contains(source.text, "CUDAExtension")) {
+        work.extensions = extensions_built_by(PythonFile(project_, work.code()));
+      }
+      if (work.has_inline_cuda()) {
+        for (const PythonFile file(project_, work.code()); const Node string : file.strings)
+          work.device_code.merge(DeviceCode(Tokens(string_body(string))));
+      }
+    } else if (work.is_cpp()) {
+      work.device_code = DeviceCode(Tokens(source.text));
+    } else if (work.language != Language::other && ConfigFile::is_relevant(source)) {
+      work.config = std::make_unique<ConfigFile>(project_, source);
+      facts.commands = work.config->commands();
+      facts.requirements = work.config->requirements;
+    }
+  }
+
+  void learn_from_survey(const Work& work) {
+    project_.extensions.insert(work.extensions.begin(), work.extensions.end());
+    project_.device_code.merge(work.device_code);
+    project_.has_cuda_sources |= work.language == Language::cuda || work.has_inline_cuda();
+    project_.defines_cuda_method |= work.is_python() && contains(work.source.text, "def cuda(");
+    if (!work.config) return;
+    for (const Setting& setting : work.config->settings) {
+      if (sets_cuda_device(setting)) project_.device_settings.insert(setting_key(setting.key));
+    }
+  }
+
+  void find_parsed_options() {
+    for (const Work& work : work_) {
+      if (!work.is_python() || project_.device_settings.empty() ||
+          !contains(work.source.text, "add_argument"))
+        continue;
+      const std::string text = setting_key(work.code().text);
+      for (const std::string& key : project_.device_settings) {
+        if (contains(text, "__" + key + "\"") || contains(text, "__" + key + "'"))
+          project_.options_parsed.insert(key);
+      }
+    }
+  }
+
+  void check_code(Work& work, FileFacts& facts) const {
+    if (work.is_python()) {
+      PythonFile file(project_, work.code());
+      file.requirements = requirements_of_setup(file);
+      file.check();
+      withdraw_clashing_fixes(file.hits, project_.options.lang);
+      facts.outline = outline_of(file);
+      facts.commands = commands_of_setup(file);
+      facts.requirements = std::move(file.requirements);
+      work.needs = find_helper_needs(file);
+      work.loading =
+          find_loading(file, work.needs, facts.outline.has_main || facts.outline.runs_code);
+      work.translated_settings = std::move(file.translated_settings);
+      work.hits = std::move(file.hits);
+    } else if (work.is_cpp() && CppFile::may_use_cuda(work.source, project_)) {
+      CppFile file(project_, work.source);
+      file.check();
+      withdraw_clashing_fixes(file.hits, project_.options.lang);
+      work.hits = std::move(file.hits);
+    }
+  }
+
+  void check_config(Work& work, FileFacts& /*facts*/) const {
+    if (!work.config) return;
+    work.config->check();
+    work.hits = std::move(work.config->hits);
+    work.config.reset();
+  }
+
+  void rewrite(Work& work, FileFacts& /*facts*/) const {
+    if (work.hits.empty()) return;
+    const HelperLink link =
+        link_helpers(work.source.path, work.needs, work.loading, project_.layout, import_roots_);
+    Edits edits = link.rewrites;
+    for (const Hit& hit : work.hits) edits.insert(edits.end(), hit.fix.begin(), hit.fix.end());
+    std::vector<Blocker> findings = describe(work.code(), work.hits, edits, project_.options.lang);
+
+    edits = link.header + edits;
+    if (work.notebook) work.notebook->move_into_file(edits, findings);
+    if (!edits.empty()) work.twin = syntax::apply(work.source.text, edits);
+    work.findings = std::move(findings);
+    work.helper_folder = link.folder;
+    work.hits = {};
+  }
+
+  ScanResult collect() {
+    ScanResult result{.inventory = take_inventory(facts_, project_.options)};
+    for (Work& work : work_) {
+      if (!work.failure.empty()) result.unreadable[work.source.path] = work.failure;
+      std::ranges::move(work.findings, std::back_inserter(result.findings));
+      if (!work.twin) continue;
+      result.twins[work.source.path] = std::move(*work.twin);
+      result.needs_headers |= work.is_cpp() || work.has_inline_cuda();
+      if (work.needs.any()) result.compat_folders.insert(work.helper_folder);
+      if (!work.needs.adapters.empty())
+        result.adapters[work.helper_folder].merge(work.needs.adapters);
+    }
+    std::ranges::stable_sort(result.findings, {}, [](const Blocker& blocker) {
+      return std::pair(blocker.rule->impact, -blocker.rule->effort);
+    });
+    return result;
+  }
+
+  Project project_;
+  std::vector<Work> work_;
+  std::vector<FileFacts> facts_;
+  Strings import_roots_;
+};
+
+}  // namespace
+
+ScanResult scan_project(std::span<const Source> sources, const Grammars& grammars,
+                        const Options& options) {
+  return Reviewer(sources, grammars, options).run();
+}
+
+}  // namespace npuport::scan
