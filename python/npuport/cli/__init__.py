@@ -44,7 +44,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 def _complain(message: str, words: Sequence[str]) -> None:
     """Print an error. Its further lines are marked, as a file's name may have started one."""
     from npuport.redact import Redactor
-    from npuport.review.markdown import visible
+    from npuport.report.escaping import visible
 
     lines = Redactor([shlex.join(words), *words])(message).split("\n")
     print("npuport:", "\n  | ".join(map(visible, lines)), file=sys.stderr)

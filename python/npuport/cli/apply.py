@@ -3,11 +3,11 @@
 import argparse
 from collections.abc import Sequence
 
-from npuport.review.apply import apply
-from npuport.review.markdown import visible
+from npuport.fs.project import KEPT_FOLDER
+from npuport.port.apply import apply
+from npuport.port.undo import undo
+from npuport.report.escaping import visible
 from npuport.review.source import project_folder
-from npuport.review.undo import undo
-from npuport.sources import KEPT_FOLDER
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,9 +8,9 @@ from rich.console import Group
 from rich.table import Column, Table
 
 from npuport.errors import UsageError
+from npuport.report.phrases import phrases
+from npuport.report.terminal import plain_console, print_trimmed
 from npuport.review.catalogue import explanations
-from npuport.review.phrases import phrases
-from npuport.review.terminal import plain_console, print_trimmed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from npuport.chips import Finding
 from npuport.cli.options import add_chip
 from npuport.cli.outputs import check_outputs, check_replaceable, enclosing_projects, write_outputs
 from npuport.errors import UsageError
-from npuport.review.markdown import visible
+from npuport.report.escaping import visible
 from npuport.sharing import Cleaner
 
 if TYPE_CHECKING:

@@ -11,6 +11,7 @@ from npuport.cli.doctor import report_checks
 from npuport.cli.options import chip_named
 from npuport.emulator import Options
 from npuport.errors import UsageError
+from npuport.fs.changes import Changes
 from npuport.opgen import adapter, atk, checking, doctor, launching, modes, steps, testing
 from npuport.opgen.adapter import Adapter
 from npuport.opgen.checklist import Checklist, spec_file
@@ -19,7 +20,6 @@ from npuport.opgen.interview import interview
 from npuport.opgen.outcome import Outcome
 from npuport.opgen.reading import read_page
 from npuport.redact import redact
-from npuport.review.changes import Changes
 
 Action = Callable[[argparse.Namespace], int]
 

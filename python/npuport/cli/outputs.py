@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from npuport.errors import UsageError
-from npuport.review.changes import Changes
-from npuport.review.record import NAME as MANIFEST
+from npuport.fs.changes import Changes
+from npuport.port.record import NAME as MANIFEST
 
 _DESCRIPTOR = re.compile(r"/dev/std(?:out|err)|/(?:dev|proc/self)/fd/\d+")
 _SOURCE = re.compile(

@@ -19,11 +19,12 @@ from npuport.cli.outputs import (
     write_outputs,
 )
 from npuport.errors import UsageError
-from npuport.review import job, patchfile, sarif, source, terminal
+from npuport.report import patchfile, sarif, terminal
+from npuport.review import job, source
 from npuport.review.baseline import Baseline, Key
 from npuport.review.outcome import Outcome, Request
-from npuport.review.settings import load_settings
 from npuport.review.sharing import shareable
+from npuport.settings import load_settings
 
 # For what neither the command line nor [tool.npuport] says.
 DEFAULTS: dict[str, Any] = {"chip": all_chips()[0], "lang": "en", "timeout": 900}
@@ -136,9 +137,9 @@ def _deliver(args: argparse.Namespace, outcome: Outcome, baseline: Baseline) -> 
     if args.json:
         outputs.append((args.json, json.dumps(shared.as_json(), indent=2).encode() + b"\n"))
     if args.html:
-        from npuport.review import page
+        from npuport.report import html
 
-        outputs.append((args.html, page.render(shared)))
+        outputs.append((args.html, html.render(shared)))
     if args.sarif:
         keys = [Key.of(entry) for entry in [*outcome.ledger.blockers, *outcome.ledger.advice]]
         outputs.append((args.sarif, sarif.render(shared, keys)))
@@ -147,11 +148,11 @@ def _deliver(args: argparse.Namespace, outcome: Outcome, baseline: Baseline) -> 
     report_path = None
     with ExitStack() as held:
         if not (args.no_report or args.diff):
-            from npuport.review import report, report_file
+            from npuport.report import markdown, report_file
 
             now = datetime.now()
             place = report_file.placed(
-                report.render(shared, now), shared.port.root, Path.cwd(), now
+                markdown.render(shared, now), shared.port.root, Path.cwd(), now
             )
             report_path, content = held.enter_context(place)
             outputs.append((report_path, content))

@@ -22,7 +22,7 @@ from npuport.cli.outputs import (
 )
 from npuport.emulator import Options, Session, is_not_emulated, is_refusal, process
 from npuport.errors import UsageError
-from npuport.review.markdown import visible
+from npuport.report.escaping import visible
 from npuport.sharing import Cleaner
 
 _MOST_SHOWN = 30

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import npuport
 from npuport.errors import UsageError
-from npuport.review.changes import Changes
+from npuport.fs.changes import Changes
 
 SKILLS = Path(npuport.__file__).with_name("skills")
 AGENTS = ("claude", "trae")

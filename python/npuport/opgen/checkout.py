@@ -9,9 +9,9 @@ from pathlib import Path
 
 from npuport._native import opgen as native
 from npuport.errors import UsageError
+from npuport.fs.changes import Changes, exclusive
+from npuport.fs.diff import file_diff
 from npuport.opgen.reading import CPP, PYTHON, plain, read_document, read_text
-from npuport.review.changes import Changes, exclusive
-from npuport.review.unified import file_diff
 
 FUNCTIONS = "op_plugin/config/op_plugin_functions.yaml"
 DERIVATIVES = "op_plugin/config/derivatives.yaml"

@@ -1,4 +1,4 @@
-"""Fills the templates in templates/op."""
+"""Fills the templates in opgen/templates."""
 
 import ast
 import functools
@@ -9,12 +9,11 @@ from pathlib import Path
 
 import jinja2
 
-import npuport
 from npuport._native import opgen as native
 from npuport.errors import UsageError
 from npuport.opgen.adapter import Adapter
 
-TEMPLATES = Path(npuport.__file__).with_name("templates") / "op"
+TEMPLATES = Path(__file__).with_name("templates")
 # A file that has this line is ours to write again.
 MARK = "Written by npuport from the operator's spec."
 

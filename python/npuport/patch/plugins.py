@@ -1,7 +1,7 @@
 """Activates installed plugins when their library is imported.
 
 A plugin declares `LIBRARY = "module:function"` among its entry points, and installs a .pth file
-(templates/plugin/hook.pth.j2). That file imports nothing. It adds a finder, which calls
+(templates/hook.pth.j2). That file imports nothing. It adds a finder, which calls
 `find_spec_v1` if Python ever looks for the library.
 """
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import jinja2
 
 from npuport.errors import UsageError
-from npuport.review.changes import Changes
+from npuport.fs.changes import Changes
 
-_TEMPLATES = Path(__file__).parents[1] / "templates" / "plugin"
+_TEMPLATES = Path(__file__).with_name("templates")
 _FILES = {
     "pyproject.toml": "pyproject.toml.j2",
     "README.md": "README.md.j2",

@@ -1,5 +1,1 @@
-"""The main job: scan a project, port it, verify the port and report on it."""
-
-from pathlib import Path
-
-TEMPLATES = Path(__file__).parents[1] / "templates"
+"""The main job: scan a project, port it, verify the port and list its blockers."""

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from npuport.errors import UsageError
+from npuport.port.record import digest
 from npuport.review.ledger import Entry
-from npuport.review.record import digest
 
 FORMAT = 1
 

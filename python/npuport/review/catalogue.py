@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from npuport.review.phrases import phrases
+from npuport.report.phrases import phrases
 from npuport.scan import Lang, rules
 
 # What stands in a step for the names that only a finding has.

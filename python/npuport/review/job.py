@@ -7,13 +7,13 @@ from pathlib import Path
 from npuport import verify
 from npuport.chips import Finding
 from npuport.emulator import is_not_emulated
-from npuport.review.changes import exclusive
-from npuport.review.helpers import places
+from npuport.fs.changes import exclusive
+from npuport.fs.locks import folder_lock
+from npuport.port.helpers import places
+from npuport.port.plan import Port, plan_port, standing_lessons
+from npuport.port.record import NAME, Record
 from npuport.review.ledger import Ledger
-from npuport.review.locks import folder_lock
 from npuport.review.outcome import Outcome, Request
-from npuport.review.port import Port, plan_port, standing_lessons
-from npuport.review.record import NAME, Record
 from npuport.scan import Scan, scan
 
 Progress = Callable[[str], None]

@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 from npuport.chips import Finding
 from npuport.emulator import is_not_emulated
-from npuport.review.helpers import is_used
-from npuport.review.installing import unlisted_modules
-from npuport.review.phrases import phrases
-from npuport.review.port import Port
-from npuport.review.record import TWIN_SUFFIX
+from npuport.port.helpers import is_used
+from npuport.port.installing import unlisted_modules
+from npuport.port.plan import Port
+from npuport.port.record import TWIN_SUFFIX
+from npuport.report.phrases import phrases
 from npuport.review.statements import statement_of
 from npuport.scan import Blocker, Category, Impact, Scan, Twin
 

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from npuport.chips import Chip
+from npuport.port.plan import Port
 from npuport.review.ledger import Entry, Ledger, State
-from npuport.review.port import Port
 from npuport.scan import Lang, Scan
 from npuport.verify import Cause, Verification
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from npuport.errors import UsageError
-from npuport.review.locks import abandoned, try_lock
+from npuport.fs.locks import abandoned, try_lock
 
 # git's two spellings: SCHEME://HOST/PATH, and USER@HOST:PATH as scp has it.
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:", re.IGNORECASE)

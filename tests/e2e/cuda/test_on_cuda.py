@@ -12,7 +12,7 @@ from tests.e2e.cuda.building import EMULATOR, NPUPORT, PROGRAMS, ported, run
 from torch.utils import cpp_extension
 
 from npuport.chips import rows
-from npuport.review.headers import header_files
+from npuport.port.headers import header_files
 from npuport.verify.runs import gpu_count
 
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")

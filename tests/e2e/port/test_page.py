@@ -6,7 +6,8 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
 from npuport.chips import find_chip
-from npuport.review import job, page
+from npuport.report import html
+from npuport.review import job
 from npuport.review.outcome import Request
 from npuport.verify import Cause, Difference, Failure, Parting, Stage, Verification
 
@@ -77,7 +78,7 @@ def test_the_map_marks_the_module_and_the_step_that_parted(browser, project, lan
         parting=Parting(wrong, "value", "1", "2", "train.py", 3),
     )
     outcome = job.review(project, Request(str(project), find_chip("a2"), lang))
-    Path("page.html").write_bytes(page.render(dataclasses.replace(outcome, verification=run)))
+    Path("page.html").write_bytes(html.render(dataclasses.replace(outcome, verification=run)))
     browser.get(Path("page.html").resolve().as_uri())
 
     assert texts(browser, "th[scope=row]") == [*(f"block{n}" for n in range(11, 50)), HOSTILE]

@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from npuport.chips import Finding
-from npuport.review.record import Record
+from npuport.port.record import Record
 
 CUDA = "import torch\n\nprint(torch.ones(2).cuda())\n"
 WORK = "\n\ndef a_days_work():\n    return 42\n"

@@ -10,7 +10,7 @@ import pytest
 from tests.killing import each_kill
 
 from npuport.cli import main
-from npuport.review.changes import exclusive
+from npuport.fs.changes import exclusive
 
 WORK = "# later work\n"
 

@@ -7,7 +7,7 @@ import pytest
 from tests.killing import each_kill
 
 from npuport.errors import UsageError
-from npuport.review.changes import Changes, exclusive
+from npuport.fs.changes import Changes, exclusive
 
 
 @pytest.fixture

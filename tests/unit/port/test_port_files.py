@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from npuport.review.adapters import compose_npu_ops
+from npuport.port.adapters import compose_npu_ops
 
 ADDED = {
     "npu_compat.py",

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from npuport.chips import Finding
-from npuport.review import markdown
-from npuport.review.phrases import phrases
+from npuport.report import escaping
+from npuport.report.phrases import phrases
 from npuport.verify import (
     Cause,
     Difference,
@@ -210,12 +210,12 @@ def test_a_projects_text_stays_text(make_project, review):
 @given(st.text("a_*`|\\<>[]()#&!~1 \n", min_size=1))
 def test_escaped_text_renders_as_itself(text):
     want = re.sub(r"\s*\n\s*", " ", text)
-    for render, kinds in ((markdown.escape, {"text"}), (markdown.prose, {"text", "code_inline"})):
+    for render, kinds in ((escaping.escape, {"text"}), (escaping.prose, {"text", "code_inline"})):
         (line,) = PARSER.parseInline(f"x {render(text)} x")
         assert {token.type for token in line.children} <= kinds
-    (line,) = PARSER.parseInline(f"x {markdown.escape(text)} x")
+    (line,) = PARSER.parseInline(f"x {escaping.escape(text)} x")
     assert "".join(token.content for token in line.children) == f"x {want} x"
-    row = PARSER.parse(f"| a | b |\n|---|---|\n| {markdown.cell(markdown.code(text))} | end |")
+    row = PARSER.parse(f"| a | b |\n|---|---|\n| {escaping.cell(escaping.code(text))} | end |")
     assert [token.content for token in row if token.type == "inline"][-1] == "end"
 
 

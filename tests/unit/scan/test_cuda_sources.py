@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from npuport.chips import find_chip, rows
 from npuport.emulator import machine, wheel
-from npuport.review.headers import header_files
+from npuport.port.headers import header_files
 from npuport.scan import scan
 
 NAMES = [row for row in rows("scan/cuda_names") if row["npu"] and row["kind"] != "header"]

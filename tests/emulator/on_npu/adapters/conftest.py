@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from npuport.review.adapters import compose_npu_ops
+from npuport.port.adapters import compose_npu_ops
 
 LIBRARIES = [
     "apex",

@@ -7,12 +7,12 @@ import sys
 import pytest
 import torch
 
-from npuport.review import TEMPLATES
+from npuport.port import RUNTIME
 
 
 @pytest.fixture(scope="module")
 def compat():
-    return runpy.run_path(TEMPLATES / "npu_compat.py")
+    return runpy.run_path(RUNTIME / "npu_compat.py")
 
 
 @pytest.mark.parametrize("form", ["none", "tanh"])
@@ -47,7 +47,7 @@ assert torch.Tensor(1).is_cpu and torch.ones(1).is_meta
 
 
 def test_a_default_tensor_type_holds_for_the_old_constructor_until_it_is_changed():
-    command = [sys.executable, "-B", "-c", DEFAULT_TYPE, TEMPLATES]
+    command = [sys.executable, "-B", "-c", DEFAULT_TYPE, RUNTIME]
     shown = subprocess.check_output(command, text=True).splitlines()
     assert shown == ["('npu', torch.float16)", "('cpu', torch.float32)"] * 2
 

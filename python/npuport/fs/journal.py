@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from npuport.review.locks import abandoned, try_lock
+from npuport.fs.locks import abandoned, try_lock
 
 _READY = b"ready\n"
 

@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from npuport.errors import UsageError
-from npuport.review.helpers import COMPAT, is_generated
-from npuport.review.record import NAME, Origin, Record, digest, twin_path
+from npuport.port.helpers import COMPAT, is_generated
+from npuport.port.record import NAME, Origin, Record, digest, twin_path
 
 UNKNOWN = ""
 """In place of the digest of an original that cannot be named."""

@@ -22,8 +22,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from npuport.errors import UsageError
-from npuport.review.journal import Journal, Step, recover, state_of
-from npuport.review.locks import folder_lock
+from npuport.fs.journal import Journal, Step, recover, state_of
+from npuport.fs.locks import folder_lock
 
 
 @contextmanager

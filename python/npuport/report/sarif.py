@@ -9,11 +9,11 @@ from typing import Any
 from urllib.parse import quote
 
 from npuport import __version__
+from npuport.report.phrases import phrases
 from npuport.review.baseline import Key
 from npuport.review.catalogue import explanations
 from npuport.review.ledger import Entry
 from npuport.review.outcome import Outcome
-from npuport.review.phrases import phrases
 
 Json = dict[str, Any]
 

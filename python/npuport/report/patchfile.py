@@ -1,8 +1,8 @@
 """A port as a patch that `git apply` takes."""
 
-from npuport.review.helpers import REQUIREMENTS, SCRIPTS, is_used
+from npuport.fs.diff import file_diff
+from npuport.port.helpers import REQUIREMENTS, SCRIPTS, is_used
 from npuport.review.outcome import Outcome
-from npuport.review.unified import file_diff
 
 
 def render(outcome: Outcome) -> bytes:

@@ -12,12 +12,12 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from npuport.report.escaping import no_ci_command, visible
+from npuport.report.gist import gist
+from npuport.report.phrases import percent, phrases
 from npuport.review import source
-from npuport.review.gist import gist
 from npuport.review.job import Progress
-from npuport.review.markdown import no_ci_command, visible
 from npuport.review.outcome import Outcome
-from npuport.review.phrases import percent, phrases
 
 _COLOURS = {"full": "green", "partial": "yellow", "failed": "red"}
 _LISTED = 5

@@ -1,6 +1,6 @@
 """Composes npu_ops.py from the library adapters that a port uses.
 
-An adapter is a module in templates/adapters whose `__all__` lists the names that twins may take
+An adapter is a module in runtime/adapters whose `__all__` lists the names that twins may take
 from npu_ops. It brings along the modules beside it that it imports from. They all end up in one
 file, so their names must not collide.
 """
@@ -9,17 +9,17 @@ import ast
 from collections.abc import Collection
 from pathlib import Path
 
-from npuport.review import TEMPLATES
-from npuport.review.bundle import bundle, exported, header
+from npuport.port import RUNTIME
+from npuport.port.bundle import bundle, exported, header
 
 
-def compose_npu_ops(names: Collection[str], adapters: Path = TEMPLATES / "adapters") -> bytes:
+def compose_npu_ops(names: Collection[str], adapters: Path = RUNTIME / "adapters") -> bytes:
     """npu_ops.py, with each adapter that offers one of `names`."""
     offers = {path: _offered(path) for path in sorted(adapters.glob("*.py")) if names}
     if missing := set(names).difference(*offers.values()):
         raise LookupError(f"no adapter offers {', '.join(sorted(missing))}")
     used = [path for path, offered in offers.items() if not offered.isdisjoint(names)]
-    return bundle((TEMPLATES / "npu_ops.py").read_text("utf-8"), used)
+    return bundle((RUNTIME / "npu_ops.py").read_text("utf-8"), used)
 
 
 def _offered(adapter: Path) -> set[str]:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from npuport.errors import UsageError
-from npuport.review.changes import Changes, exclusive
-from npuport.review.helpers import COMPAT, OPS
-from npuport.review.originals import Originals
-from npuport.review.provenance import UNKNOWN, Provenance
-from npuport.review.record import NAME, TWIN_SUFFIX, Record, digest, find_twins, merged, twin_path
-from npuport.review.settings import load_settings
+from npuport.fs.changes import Changes, exclusive
+from npuport.fs.project import list_files
+from npuport.port.helpers import COMPAT, OPS
+from npuport.port.originals import Originals
+from npuport.port.provenance import UNKNOWN, Provenance
+from npuport.port.record import NAME, TWIN_SUFFIX, Record, digest, find_twins, merged, twin_path
 from npuport.scan import scan
-from npuport.sources import list_files
+from npuport.settings import load_settings
 
 
 @dataclass(frozen=True)

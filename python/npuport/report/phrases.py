@@ -1,16 +1,17 @@
-"""What the report and the terminal say, in each language (templates/report/LANG.toml)."""
+"""What the report and the terminal say, in each language (messages/LANG.toml)."""
 
 import tomllib
 from decimal import Decimal
 from functools import cache
+from pathlib import Path
 from typing import Any
-
-from npuport.review import TEMPLATES
 
 
 @cache
 def phrases(lang: str) -> dict[str, Any]:
-    return tomllib.loads((TEMPLATES / "report" / f"{lang}.toml").read_text(encoding="utf-8"))
+    return tomllib.loads(
+        (Path(__file__).with_name("messages") / f"{lang}.toml").read_text(encoding="utf-8")
+    )
 
 
 def percent(ratio: float) -> str:

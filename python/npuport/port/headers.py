@@ -3,7 +3,7 @@
 import re
 
 from npuport.chips import rows
-from npuport.review import TEMPLATES
+from npuport.port import RUNTIME
 
 FOLDER = "npu_include/"
 
@@ -12,7 +12,7 @@ _ASCEND_NAME = re.compile(r"acl|ACL_|Hccl|HCCL_|asc_|bfloat16|\w+x2$")
 
 def header_files() -> dict[str, bytes]:
     """Each file's content, by its path in the folder."""
-    source = TEMPLATES / "include"
+    source = RUNTIME / "include"
     paths = sorted(path for path in source.rglob("*") if path.suffix in (".h", ".py"))
     files = {path.relative_to(source).as_posix(): path.read_bytes() for path in paths}
     return files | {"cuda/names.h": _names_on_cuda().encode()}

@@ -6,7 +6,7 @@ not list it, and where automatic discovery refuses to choose among several modul
 
 import re
 
-from npuport.review.port import Port
+from npuport.port.plan import Port
 
 _BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _MODULE_LIST = re.compile(r"\bpy[_-]modules\b")

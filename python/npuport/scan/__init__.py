@@ -18,7 +18,7 @@ import tree_sitter_yaml
 
 from npuport._native import scan as native
 from npuport.chips import Chip, Finding, all_chips
-from npuport.sources import Unreadable, read_project
+from npuport.fs.project import Unreadable, read_project
 
 Lang = Literal["en", "zh"]
 Category = Literal[

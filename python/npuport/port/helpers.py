@@ -10,11 +10,11 @@ from packaging.utils import canonicalize_name
 
 from npuport.emulator import machine
 from npuport.errors import UsageError
-from npuport.review import TEMPLATES
-from npuport.review.adapters import compose_npu_ops
-from npuport.review.bundle import bundle_script
-from npuport.review.headers import FOLDER, header_files
-from npuport.review.record import Record, digest
+from npuport.port import RUNTIME
+from npuport.port.adapters import compose_npu_ops
+from npuport.port.bundle import bundle_script
+from npuport.port.headers import FOLDER, header_files
+from npuport.port.record import Record, digest
 from npuport.scan import Dependency, Scan
 
 COMPAT = "npu_compat.py"
@@ -72,7 +72,7 @@ def plan_helpers(
 ) -> list[Helper]:
     """Every added file, with the content that it will have."""
     paths = places(root, record)
-    compat = (TEMPLATES / COMPAT).read_bytes()
+    compat = (RUNTIME / COMPAT).read_bytes()
     # Every copy is the same, since `import npu_ops` finds whichever comes first on sys.path.
     ops = compose_npu_ops({name for names in adapters.values() for name in names})
     wanted = [
@@ -125,10 +125,8 @@ def _in(folder: str, name: str) -> str:
 
 def _script(role: str, paths: Mapping[str, str]) -> bytes:
     """A script holds none of the project's text: it reads the record. Only file names vary."""
-    if role == "run_npu.py":
-        text = bundle_script(TEMPLATES.with_name("runtime") / "scripts" / role).decode()
-    else:
-        text = (TEMPLATES / PurePosixPath(role).name).read_text(encoding="utf-8")
+    source = RUNTIME / "scripts" / PurePosixPath(role).name
+    text = (bundle_script(source) if role == "run_npu.py" else source.read_bytes()).decode()
     for usual, actual in paths.items():
         text = text.replace(usual, actual)
     return text.encode()

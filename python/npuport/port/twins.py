@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from npuport.review.provenance import Provenance
-from npuport.review.record import Origin, Record, digest, find_twins, twin_path
+from npuport.port.provenance import Provenance
+from npuport.port.record import Origin, Record, digest, find_twins, twin_path
 from npuport.scan import Scan, Twin
 
 

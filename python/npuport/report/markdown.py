@@ -10,9 +10,10 @@ import jinja2
 from npuport import __version__
 from npuport.chips import Finding
 from npuport.redact import MASK
-from npuport.review import TEMPLATES, markdown, source
+from npuport.report import TEMPLATES, escaping
+from npuport.report.phrases import percent, phrases
+from npuport.review import source
 from npuport.review.outcome import Outcome
-from npuport.review.phrases import percent, phrases
 from npuport.scan import Category
 from npuport.verify import Cause, Difference, Note, Parting, Verification
 
@@ -23,8 +24,8 @@ ACCEPTANCE_LINE = 0.001
 def render(outcome: Outcome, now: datetime) -> bytes:
     say = _Phrasebook(outcome.request.lang)
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES / "report"),
-        finalize=markdown.escape,
+        loader=jinja2.FileSystemLoader(TEMPLATES / "markdown"),
+        finalize=escaping.escape,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -32,11 +33,11 @@ def render(outcome: Outcome, now: datetime) -> bytes:
         optimized=False,  # Each template is rendered once, and compiling it takes longer.
     )
     environment.filters.update(
-        code=markdown.code,
-        codes=markdown.codes,
-        prose=markdown.prose,
-        cell=markdown.cell,
-        block=markdown.block,
+        code=escaping.code,
+        codes=escaping.codes,
+        prose=escaping.prose,
+        cell=escaping.cell,
+        block=escaping.block,
         percent=percent,
         place=say.place,
         number=lambda entry: f"#{entry.blocker.id:03}",
@@ -46,7 +47,7 @@ def render(outcome: Outcome, now: datetime) -> bytes:
     text = environment.get_template("main.md.j2").render(
         t=say,
         remark=say.remark,
-        change=markdown.change,
+        change=escaping.change,
         now=now,
         version=__version__,
         outcome=outcome,
@@ -79,19 +80,19 @@ class _Phrasebook:
     def __init__(self, lang: str) -> None:
         self._table = phrases(lang)
 
-    def __call__(self, key: str, /, **values: object) -> markdown.Markdown:
+    def __call__(self, key: str, /, **values: object) -> escaping.Markdown:
         section, _, name = key.partition(".")
-        escaped = {field: markdown.escape(value) for field, value in values.items()}
-        return markdown.Markdown(self._table[section][name].format(**escaped))
+        escaped = {field: escaping.escape(value) for field, value in values.items()}
+        return escaping.Markdown(self._table[section][name].format(**escaped))
 
-    def place(self, where: Finding | Parting) -> markdown.Markdown:
+    def place(self, where: Finding | Parting) -> escaping.Markdown:
         if not where.file:
             return self("report.no_place")
-        return markdown.code(f"{where.file}:{where.line}")
+        return escaping.code(f"{where.file}:{where.line}")
 
-    def remark(self, note: Note) -> markdown.Markdown:
+    def remark(self, note: Note) -> escaping.Markdown:
         values: dict[str, object] = {
-            field: markdown.code(value) if isinstance(value, str) else value
+            field: escaping.code(value) if isinstance(value, str) else value
             for field, value in note.values.items()
         }
         if "max_diff" in values:

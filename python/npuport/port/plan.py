@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from npuport.chips import Finding
-from npuport.review.changes import Changes, mode_of
-from npuport.review.helpers import Helper, plan_helpers
-from npuport.review.provenance import note_of
-from npuport.review.record import NAME, Lesson, Record, digest, merged, twin_path
-from npuport.review.twins import Ported, choose_twins
+from npuport.fs.changes import Changes, mode_of
+from npuport.port.helpers import Helper, plan_helpers
+from npuport.port.provenance import note_of
+from npuport.port.record import NAME, Lesson, Record, digest, merged, twin_path
+from npuport.port.twins import Ported, choose_twins
 from npuport.scan import Scan
 from npuport.sharing import Cleaner
 

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from npuport.errors import UsageError
-from npuport.review.changes import Changes, exclusive, mode_of
-from npuport.review.originals import Originals
-from npuport.review.provenance import Provenance, note_of
-from npuport.review.record import NAME, TWIN_SUFFIX, Lesson, Origin, Record, twin_path
+from npuport.fs.changes import Changes, exclusive, mode_of
+from npuport.port.originals import Originals
+from npuport.port.provenance import Provenance, note_of
+from npuport.port.record import NAME, TWIN_SUFFIX, Lesson, Origin, Record, twin_path
 
 
 def undo(root: Path) -> list[str]:

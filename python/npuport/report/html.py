@@ -9,15 +9,15 @@ import jinja2
 from markupsafe import Markup
 
 from npuport import __version__
-from npuport.review import TEMPLATES, figures
-from npuport.review.gist import gist
+from npuport.report import TEMPLATES, figures
+from npuport.report.escaping import visible_lines
+from npuport.report.gist import gist
+from npuport.report.phrases import percent, phrases
 from npuport.review.ledger import State
-from npuport.review.markdown import visible_lines
 from npuport.review.outcome import Outcome
-from npuport.review.phrases import percent, phrases
 from npuport.scan import Category
 
-_FOLDER = TEMPLATES / "page"
+_FOLDER = TEMPLATES / "html"
 
 
 def render(outcome: Outcome) -> bytes:

@@ -10,9 +10,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from npuport.errors import UsageError
-from npuport.review.changes import Changes, mode_of
-from npuport.review.record import Record, check_inside, digest
-from npuport.sources import KEPT_FOLDER
+from npuport.fs.changes import Changes, mode_of
+from npuport.fs.project import KEPT_FOLDER
+from npuport.port.record import Record, check_inside, digest
 
 _FORMAT = 1
 
