@@ -112,7 +112,7 @@ nb::object convert(const ScanResult& result, Lang lang) {
   }
 
   const auto folder = [](std::string_view path) { return shown(path.empty() ? "." : path); };
-  const auto twin = [](const auto& entry) {
+  const auto ported_file = [](const auto& entry) {
     const auto& [text, lines] = entry.second;
     return nb::make_tuple(entry.first, nb::bytes(text.data(), text.size()), lines);
   };
@@ -125,7 +125,7 @@ nb::object convert(const ScanResult& result, Lang lang) {
   return record("inventory"_a = convert(result.inventory), "blockers"_a = blockers,
                 "advice"_a = advice, "guarded"_a = guarded, "broken"_a = broken,
                 "unreadable"_a = list_of(result.unreadable, reason),
-                "twins"_a = list_of(result.twins, twin),
+                "ported_files"_a = list_of(result.ported_files, ported_file),
                 "compat_folders"_a = list_of(result.compat_folders, folder),
                 "adapters"_a = adapters, "needs_headers"_a = result.needs_headers);
 }

@@ -185,8 +185,8 @@ std::string definition_of(const Function& function, const std::string& aclnn, Sp
 }
 
 /// It calls the operator on copies of the inputs which that changes.
-std::string twin_of(const Schema& twin, const Schema& inner) {
-  std::string body = opening(twin);
+std::string variant_of(const Schema& variant, const Schema& inner) {
+  std::string body = opening(variant);
   std::vector<std::string> passed, returned;
   for (std::size_t i = 0; i < inner.results.size(); ++i) {
     if (inner.results[i].mutated()) continue;
@@ -254,7 +254,7 @@ std::string kernel_file(const Plan& plan, Spec::Older older, const std::vector<S
   std::vector<std::string> definitions;
   const Schema& own = plan.functions[0].schema;
   definitions.push_back(definition_of(plan.functions[0], plan.prototype.name, older));
-  if (plan.functions.size() > 1) definitions.push_back(twin_of(plan.functions[1].schema, own));
+  if (plan.functions.size() > 1) definitions.push_back(variant_of(plan.functions[1].schema, own));
   if (plan.front) definitions.push_back(front_of(*plan.front, own, older));
   for (const Function& function : plan.functions) {
     if (has_symbols(function.schema)) definitions.push_back(symbolic_form_of(function.schema));

@@ -8,7 +8,7 @@
 namespace npuport::opgen {
 namespace {
 
-/// The schema of a twin that changes none of its inputs, and returns their new values last.
+/// The schema of a variant that changes none of its inputs, and returns their new values last.
 Schema functional_schema(Schema schema, const Place& place) {
   if (std::ranges::none_of(schema.parameters, &Parameter::mutated)) {
     throw InputError(place, "'functional' is for an operator that changes an input");
@@ -279,7 +279,7 @@ Plan make_plan(const Spec& spec, const Schema& schema, const Prototype& prototyp
   if (!plan.questions.empty()) return plan;
 
   if (spec.functional) {
-    const Schema twin = functional_schema(schema, spec.schema.place);
+    const Schema variant = functional_schema(schema, spec.schema.place);
     std::vector<Field> returns;
     for (std::size_t i = 0; i < schema.results.size(); ++i) {
       if (!schema.results[i].mutated()) returns.push_back(planner.returned()[i]);
@@ -288,7 +288,7 @@ Plan make_plan(const Spec& spec, const Schema& schema, const Prototype& prototyp
       if (parameter.mutated()) returns.push_back({"", parameter.name, spec.schema.place});
     }
     plan.functions.push_back(
-        Planner(spec, twin, prototype, python, plan.questions).finish(returns));
+        Planner(spec, variant, prototype, python, plan.questions).finish(returns));
   }
   if (!spec.front.text.empty()) {
     if (!is_identifier(spec.front.text) || spec.front.text == schema.name ||

@@ -56,7 +56,7 @@ struct Question {
 
 struct Plan {
   Prototype prototype;
-  /// The operator, then its functional twin if it has one. Incomplete while there are questions.
+  /// The operator, then its functional variant if it has one. Incomplete while there are questions.
   std::vector<Function> functions;
   /// A function of the same parameters that gives the operator's first result alone.
   std::optional<Schema> front;

@@ -30,7 +30,7 @@ struct Work {
   Loading loading;
 
   std::vector<Blocker> findings;
-  std::optional<syntax::Rewritten> twin;
+  std::optional<syntax::Rewritten> ported_file;
   std::string helper_folder;
 
   bool is_python() const { return language == Language::python || language == Language::notebook; }
@@ -182,7 +182,7 @@ class Reviewer {
 
     edits = link.header + edits;
     if (work.notebook) work.notebook->move_into_file(edits, findings);
-    if (!edits.empty()) work.twin = syntax::apply(work.source.text, edits);
+    if (!edits.empty()) work.ported_file = syntax::apply(work.source.text, edits);
     work.findings = std::move(findings);
     work.helper_folder = link.folder;
     work.hits = {};
@@ -193,8 +193,8 @@ class Reviewer {
     for (Work& work : work_) {
       if (!work.failure.empty()) result.unreadable[work.source.path] = work.failure;
       std::ranges::move(work.findings, std::back_inserter(result.findings));
-      if (!work.twin) continue;
-      result.twins[work.source.path] = std::move(*work.twin);
+      if (!work.ported_file) continue;
+      result.ported_files[work.source.path] = std::move(*work.ported_file);
       result.needs_headers |= work.is_cpp() || work.has_inline_cuda();
       if (work.needs.any()) result.compat_folders.insert(work.helper_folder);
       if (!work.needs.adapters.empty())

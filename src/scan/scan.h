@@ -16,11 +16,11 @@ struct ScanResult {
   /// Of every verdict: by impact, then by effort, then by place.
   std::vector<Blocker> findings;
   std::map<std::string_view, std::string> unreadable;  ///< The reasons, by path.
-  std::map<std::string_view, syntax::Rewritten> twins;
+  std::map<std::string_view, syntax::Rewritten> ported_files;
   Strings compat_folders;  ///< Where npu_compat.py must lie; "" is the root.
   std::map<std::string, Strings>
       adapters;                ///< Where npu_ops.py must lie, and the names used of it.
-  bool needs_headers = false;  ///< Whether a twin includes one of the port's C++ headers.
+  bool needs_headers = false;  ///< Whether a ported file includes one of the port's C++ headers.
 };
 
 /// Scans and rewrites a project, on all cores. A source of Language::other needs no text.

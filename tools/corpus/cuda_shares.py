@@ -1,4 +1,4 @@
-"""How much of some checkouts' CUDA C++ is carried over to the 950, and whether the twins parse.
+"""How much of some checkouts' CUDA C++ is carried over to the 950, and whether the ported files parse.
 
 python tools/corpus/cuda_shares.py CHECKOUT...
 """
@@ -42,7 +42,7 @@ def measure(root: Path) -> Counter[str]:
         if path.suffix not in SUFFIXES or not path.is_file():
             continue
         name, before = path.relative_to(root).as_posix(), path.read_bytes()
-        after = found.twins[name].content if name in found.twins else before
+        after = found.ported_files[name].content if name in found.ported_files else before
         calls, left = (len(RUNTIME_CALL.findall(NO_CODE.sub(b"", t))) for t in (before, after))
         counts.update({"calls": calls, "calls carried": calls - left})
         if after != before and parses(before) and not parses(after):

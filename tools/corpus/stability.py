@@ -31,13 +31,15 @@ def faults(root: Path) -> list[str]:
     review = ("review", ".", "--chip", "950", "--no-report")
     npuport(root, *review)
     found = [
-        f"{twin.relative_to(root)} does not parse"
-        for twin in root.rglob("*.py.npu")
-        if not parses(twin) and parses(twin.with_suffix(""))
+        f"{ported_file.relative_to(root)} does not parse"
+        for ported_file in root.rglob("*.py.npu")
+        if not parses(ported_file) and parses(ported_file.with_suffix(""))
     ]
     npuport(root, "apply", ".")
     npuport(root, *review)
-    return found + [f"{twin.relative_to(root)} is ported again" for twin in root.rglob("*.npu")]
+    return found + [
+        f"{ported_file.relative_to(root)} is ported again" for ported_file in root.rglob("*.npu")
+    ]
 
 
 def main(checkouts: list[Path]) -> int:

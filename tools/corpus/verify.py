@@ -34,11 +34,11 @@ def verify(project: dict[str, Any], checkout: Path, work: Path) -> dict[str, Any
         shutil.copy(HERE / "drivers" / driver, root)
     if edit := project.get("edit"):
         review(root)
-        twin = root / f"{edit['file']}.npu"
-        lines = twin.read_text().splitlines(keepends=True)
+        ported_file = root / f"{edit['file']}.npu"
+        lines = ported_file.read_text().splitlines(keepends=True)
         [index] = [n for n, line in enumerate(lines) if edit["line"] in line]
         lines[index] = edit["becomes"]
-        twin.write_text("".join(lines))
+        ported_file.write_text("".join(lines))
     return review(root, "--run", project["command"], "--emulate")
 
 

@@ -12,7 +12,7 @@ from npuport.errors import UsageError
 
 COMMANDS = {
     "review": "scan a project, port it, verify the port and write a report",
-    "apply": "replace each original with its .npu twin",
+    "apply": "replace each original with its .npu ported file",
     "explain": "say what a rule finds, and what to do about it",
     "run": "run any command with an NPU present",
     "patch": "start, list and check plugins that patch a library at run time",

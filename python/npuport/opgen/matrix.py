@@ -152,7 +152,7 @@ class _Drafter:
         if self.adapter.spec.backward and self.adapter.spec.reference.text:
             yield self.row("backward", "gradients", base, "check_gradients")
         for twin in self.adapter.plan.functions[1:]:
-            row = self.row("functional", "the functional twin", base)
+            row = self.row("functional", "the functional variant", base)
             yield replace(row, schema=twin.schema, results=self.results(base, twin.schema))
         if front := self.adapter.plan.front:
             row = self.row("front", "the first result alone", base)

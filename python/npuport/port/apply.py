@@ -11,7 +11,15 @@ from npuport.fs.project import list_files
 from npuport.port.helpers import COMPAT, OPS
 from npuport.port.originals import Originals
 from npuport.port.provenance import UNKNOWN, Provenance
-from npuport.port.record import NAME, TWIN_SUFFIX, Record, digest, find_twins, merged, twin_path
+from npuport.port.record import (
+    NAME,
+    PORTED_SUFFIX,
+    Record,
+    digest,
+    find_ported_files,
+    merged,
+    ported_path,
+)
 from npuport.scan import scan
 from npuport.settings import load_settings
 
@@ -33,16 +41,16 @@ def apply(root: Path, *, force: bool = False) -> Applied:
         # A file that has gone is not left out: it is refused below.
         recorded = [
             name
-            for name in record.twins
-            if twin_path(root, name).is_file() and (name in files or not (root / name).exists())
+            for name in record.ported_files
+            if ported_path(root, name).is_file() and (name in files or not (root / name).exists())
         ]
-        names = sorted({*recorded, *find_twins(root, files)})
+        names = sorted({*recorded, *find_ported_files(root, files)})
         if not names and not (root / NAME).exists():
             raise UsageError(f"{root} holds no port; `npuport review` writes one")
         if not names:
             return Applied([], [], resumed)
 
-        ported = {name: twin_path(root, name).read_bytes() for name in names}
+        ported = {name: ported_path(root, name).read_bytes() for name in names}
         provenance = Provenance(root, record)
         _refuse(
             (
@@ -68,14 +76,14 @@ def _replace(root: Path, record: Record, ported: Mapping[str, bytes]) -> list[st
     copied = Originals(root).keep(originals, record, changes)
     for name, content in ported.items():
         changes.write(root / name, content)
-        changes.remove(twin_path(root, name))
+        changes.remove(ported_path(root, name))
     record.adapters = merged(record.adapters, record.pending_adapters)
     record.left_out |= {
         name: origin
-        for name, origin in record.twins.items()
-        if name not in ported and twin_path(root, name).is_file()
+        for name, origin in record.ported_files.items()
+        if name not in ported and ported_path(root, name).is_file()
     }
-    record.twins, record.pending_adapters, record.lessons = {}, {}, []
+    record.ported_files, record.pending_adapters, record.lessons = {}, {}, []
     record.applied = sorted({*record.applied, *ported})
     changes.write(root / NAME, record.to_bytes())
     changes.commit()
@@ -91,16 +99,16 @@ def _danger(
     root: Path, record: Record, provenance: Provenance, name: str, ported: bytes
 ) -> str | None:
     """Why replacing this original might lose someone's work, if it might."""
-    if name not in record.twins:
+    if name not in record.ported_files:
         return "no review has seen its ported file"
     if not (root / name).is_file():
         return "it was removed after its ported file was made"
     original = (root / name).read_bytes()
     if original == ported:
         return None
-    if record.twins[name].original == UNKNOWN:
+    if record.ported_files[name].original == UNKNOWN:
         return "its ported file may have been made for an older version of it"
-    origins = provenance.unedited(name, ported) or [record.twins[name]]
+    origins = provenance.unedited(name, ported) or [record.ported_files[name]]
     if all(origin.original != digest(original) for origin in origins):
         return "it has changed since its ported file was made"
     return None
@@ -112,11 +120,13 @@ def _defects(
     """Why the port would not work once it is applied."""
     defects = ["the port failed its verification"] if record.failed else []
     edited = {
-        name: text for name, text in ported.items() if digest(text) != record.twins[name].written
+        name: text
+        for name, text in ported.items()
+        if digest(text) != record.ported_files[name].written
     }
     if edited:
         reasons = scan(root, skip=set(files) - edited.keys(), overlay=edited).unparsed()
-        defects += [f"{n}{TWIN_SUFFIX} is broken: {reasons[n]}" for n in edited if n in reasons]
+        defects += [f"{n}{PORTED_SUFFIX} is broken: {reasons[n]}" for n in edited if n in reasons]
     for name, written in record.generated.items():
         module, path = PurePosixPath(name), root / name
         if module.name not in (COMPAT, OPS) or not path.parent.is_dir():

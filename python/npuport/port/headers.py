@@ -1,4 +1,4 @@
-"""The folder of C++ headers that a port's twins include."""
+"""The folder of C++ headers that a port's ported files include."""
 
 import re
 
@@ -19,7 +19,7 @@ def header_files() -> dict[str, bytes]:
 
 
 def _names_on_cuda() -> str:
-    """Macros that undo the table, so that a twin still compiles for a GPU."""
+    """Macros that undo the table, so that a ported file still compiles for a GPU."""
     macros: dict[str, str] = {}
     for row in rows("scan/cuda_names"):
         name, _, arguments = row["npu"].removesuffix(")").partition("(")

@@ -1,4 +1,4 @@
-"""The files that a port adds beside its twins, and where each can go."""
+"""The files that a port adds beside its ported files, and where each can go."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -49,7 +49,7 @@ class Helper:
 
 
 def is_used(helper: Helper, found: Scan) -> bool:
-    """False for an npu_compat.py or npu_ops.py that no twin imports."""
+    """False for an npu_compat.py or npu_ops.py that no ported file imports."""
     folders = {COMPAT: found.compat_folders, OPS: found.adapters}.get(helper.role)
     return folders is None or str(PurePosixPath(helper.path).parent) in folders
 

@@ -32,7 +32,9 @@ def unlisted_modules(port: Port) -> tuple[str, int] | None:
 
     if _MODULE_LIST.search(everything):
         words = set(re.findall(r"\w+", everything))
-        needy = any(f"{name}.py" in (*port.twins, *port.record.applied) for name in modules & words)
+        needy = any(
+            f"{name}.py" in (*port.ported_files, *port.record.applied) for name in modules & words
+        )
         return _first(_MODULE_LIST, texts) if needy and "npu_compat" not in words else None
     packages = [path for path in port.root.glob("*/__init__.py") if path.parent.name != "tests"]
     if packages or (port.root / "src").is_dir() or _NO_DISCOVERY.search(everything):

@@ -54,7 +54,7 @@ class Originals:
             entry = Replaced(
                 original=digest(content),
                 blob=blob if blob and blob == _blob_id(content, like=blob) else None,
-                written=record.twins[name].written,
+                written=record.ported_files[name].written,
                 lessons=[one.finding for one in record.lessons if one.finding["file"] == name],
             )
             self._history.setdefault(name, []).append(entry)

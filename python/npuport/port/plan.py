@@ -1,4 +1,4 @@
-"""A project's port: its twins, its added files and their record, planned first and then written."""
+"""A project's port: its ported files, its added files and their record, planned first and then written."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,9 +8,9 @@ from pathlib import Path
 from npuport.chips import Finding
 from npuport.fs.changes import Changes, mode_of
 from npuport.port.helpers import Helper, plan_helpers
+from npuport.port.ported_files import PlannedFile, choose_ported_files
 from npuport.port.provenance import note_of
-from npuport.port.record import NAME, Lesson, Record, digest, merged, twin_path
-from npuport.port.twins import Ported, choose_twins
+from npuport.port.record import NAME, Lesson, Record, digest, merged, ported_path
 from npuport.scan import Scan
 from npuport.sharing import Cleaner
 
@@ -18,7 +18,7 @@ from npuport.sharing import Cleaner
 @dataclass(frozen=True)
 class Port:
     root: Path
-    twins: Mapping[str, Ported]
+    ported_files: Mapping[str, PlannedFile]
     helpers: Sequence[Helper]
     record: Record
     obsolete: Sequence[Path]
@@ -27,12 +27,12 @@ class Port:
         """What the project holds once the port is applied, where that differs from the original."""
         return {
             **{helper.path: helper.content for helper in self.helpers if helper.owner != "project"},
-            **{name: ported.twin.content for name, ported in self.twins.items()},
+            **{name: ported.file.content for name, ported in self.ported_files.items()},
         }
 
     def fingerprint(self) -> str:
         """A digest of the ported files, and of the added files that were edited by hand."""
-        files = {name: ported.twin.content for name, ported in self.twins.items()}
+        files = {name: ported.file.content for name, ported in self.ported_files.items()}
         files |= {
             helper.path: helper.content for helper in self.helpers if helper.owner == "edited"
         }
@@ -45,21 +45,21 @@ class Port:
         )
 
     def in_original(self, finding: Finding) -> Finding:
-        """A finding in a twin, moved to the lines of the original."""
-        if finding.file not in self.twins:
+        """A finding in a ported file, moved to the lines of the original."""
+        if finding.file not in self.ported_files:
             return finding
-        line_of = self.twins[finding.file].twin.original_line
+        line_of = self.ported_files[finding.file].file.original_line
         first = line_of(finding.line)
         return finding.replace(line=first, end_line=max(first, line_of(finding.end_line)))
 
     def write(self) -> None:
         """Write all of it, or nothing. Originals and hand edits are not touched."""
         changes = Changes(self.root)
-        for name, ported in self.twins.items():
+        for name, ported in self.ported_files.items():
             if not ported.by_hand:
                 mode = mode_of(self.root / name) | 0o200
                 changes.write(
-                    twin_path(self.root, name), ported.twin.content, mode, note_of(ported.origin)
+                    ported_path(self.root, name), ported.file.content, mode, note_of(ported.origin)
                 )
         for helper in self.helpers:
             if helper.owner == "npuport":
@@ -80,9 +80,9 @@ class Port:
 
 def plan_port(root: Path, record: Record, found: Scan, lessons: Sequence[Finding] = ()) -> Port:
     """The port that follows from a scan, given what is on disk. `lessons` went into that scan."""
-    choice = choose_twins(root, record, found)
-    twins = choice.standing
-    pending = merged(found.adapters, _still_named(record.pending_adapters, twins))
+    choice = choose_ported_files(root, record, found)
+    ported_files = choice.standing
+    pending = merged(found.adapters, _still_named(record.pending_adapters, ported_files))
     helpers = plan_helpers(root, record, found, merged(record.adapters, pending))
     generated = {
         helper.path: digest(helper.content)
@@ -93,13 +93,13 @@ def plan_port(root: Path, record: Record, found: Scan, lessons: Sequence[Finding
     }
     new_record = replace(
         record,
-        twins={name: ported.origin for name, ported in twins.items()},
+        ported_files={name: ported.origin for name, ported in ported_files.items()},
         left_out=choice.left_out,
         generated=generated,
         pending_adapters=pending,
         lessons=_stored(root, record, lessons),
     )
-    port = Port(root, twins, helpers, new_record, choice.obsolete)
+    port = Port(root, ported_files, helpers, new_record, choice.obsolete)
     return port.with_verdict(failed=record.failed == port.fingerprint())
 
 
@@ -128,14 +128,14 @@ def _stored(root: Path, record: Record, findings: Sequence[Finding]) -> list[Les
 
 
 def _still_named(
-    adapters: Mapping[str, Sequence[str]], twins: Mapping[str, Ported]
+    adapters: Mapping[str, Sequence[str]], ported_files: Mapping[str, PlannedFile]
 ) -> dict[str, list[str]]:
-    """The adapters of the last review that a twin mended by hand may still be using."""
+    """The adapters of the last review that a ported file mended by hand may still be using."""
     words = {
         word.decode()
-        for ported in twins.values()
+        for ported in ported_files.values()
         if ported.by_hand
-        for word in re.findall(rb"\w+", ported.twin.content)
+        for word in re.findall(rb"\w+", ported.file.content)
     }
     used = {folder: sorted(words.intersection(names)) for folder, names in adapters.items()}
     return {folder: names for folder, names in used.items() if names}

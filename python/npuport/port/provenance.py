@@ -12,7 +12,7 @@ from pathlib import Path
 
 from npuport.errors import UsageError
 from npuport.port.helpers import COMPAT, is_generated
-from npuport.port.record import NAME, Origin, Record, digest, twin_path
+from npuport.port.record import NAME, Origin, Record, digest, ported_path
 
 UNKNOWN = ""
 """In place of the digest of an original that cannot be named."""
@@ -61,7 +61,7 @@ class Provenance:
             for folder in path.parents
         ]
         with suppress(OSError, ValueError):
-            note = os.getxattr(twin_path(self._root, name), _ATTRIBUTE)
+            note = os.getxattr(ported_path(self._root, name), _ATTRIBUTE)
             original, written = note.decode().split()
             entries.append(Origin(original, written))
         return [entry for entry in entries if entry]
@@ -77,7 +77,7 @@ class Provenance:
         """Whether a person removed the file's entry, which says that the file is up to date."""
         if self._record.listed is not None:
             return name in self._record.listed
-        saved = twin_path(self._root, name).stat().st_mtime_ns
+        saved = ported_path(self._root, name).stat().st_mtime_ns
         return (self._root / NAME).exists() and saved >= (self._root / name).stat().st_mtime_ns
 
     def _may_be_generated(

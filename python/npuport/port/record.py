@@ -1,6 +1,6 @@
 """`npu_port.json`: what npuport wrote into a project, and from what.
 
-It is how a hand edit, a person's own file and an outdated twin are recognised. The generated
+It is how a hand edit, a person's own file and an outdated ported file are recognised. The generated
 scripts read it too. docs/port.md describes the format.
 """
 
@@ -17,7 +17,7 @@ from npuport.redact import redact
 
 NAME = "npu_port.json"
 FORMAT = 1
-TWIN_SUFFIX = ".npu"
+PORTED_SUFFIX = ".npu"
 
 
 def digest(data: bytes) -> str:
@@ -26,12 +26,12 @@ def digest(data: bytes) -> str:
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a twin came from."""
+    """Where a ported file came from."""
 
     original: str
-    """The digest of the original when the twin was made."""
+    """The digest of the original when the ported file was made."""
     written: str | None
-    """The digest of what npuport wrote; None if a person wrote the twin."""
+    """The digest of what npuport wrote; None if a person wrote the ported file."""
 
 
 @dataclass(frozen=True)
@@ -47,16 +47,16 @@ class Lesson:
 class Record:
     """Paths are relative to the project, with forward slashes."""
 
-    twins: dict[str, Origin] = field(default_factory=dict)
+    ported_files: dict[str, Origin] = field(default_factory=dict)
     """By the original's path."""
     generated: dict[str, str] = field(default_factory=dict)
     """The digest of each other file, as npuport wrote it."""
     applied: list[str] = field(default_factory=list)
-    """The originals that their twins have replaced."""
+    """The originals that their ported files have replaced."""
     adapters: dict[str, list[str]] = field(default_factory=dict)
     """The names that applied files take from the npu_ops.py of each folder."""
     pending_adapters: dict[str, list[str]] = field(default_factory=dict)
-    """Likewise for the twins."""
+    """Likewise for the ported files."""
     lessons: list[Lesson] = field(default_factory=list)
     command: str | None = None
     """The latest `--run` command. It is stored with its credentials masked."""
@@ -74,7 +74,7 @@ class Record:
     """The digest of the port, if it failed its verification."""
 
     def entry(self, name: str) -> Origin | None:
-        return self.twins.get(name) or self.left_out.get(name)
+        return self.ported_files.get(name) or self.left_out.get(name)
 
     @classmethod
     def load(cls, root: Path) -> "Record":
@@ -87,12 +87,14 @@ class Record:
             version = fields.pop("format")
             if version > FORMAT:
                 raise UsageError(f"{path} has format {version}, which needs a newer npuport")
-            twins = {name: Origin(**origin) for name, origin in fields.pop("twins").items()}
+            ported_files = {name: Origin(**origin) for name, origin in fields.pop("twins").items()}
             left_out = {name: Origin(**was) for name, was in fields.pop("left_out", {}).items()}
             lessons = [Lesson(**lesson) for lesson in fields.pop("lessons")]
-            record = cls(twins=twins, left_out=left_out, lessons=lessons, **fields)
+            record = cls(ported_files=ported_files, left_out=left_out, lessons=lessons, **fields)
             folders = merged(record.adapters, record.pending_adapters)
-            check_inside((*twins, *left_out, *record.generated.keys(), *record.applied, *folders))
+            check_inside(
+                (*ported_files, *left_out, *record.generated.keys(), *record.applied, *folders)
+            )
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise UsageError(
                 f"{path} is not a record of a port ({error}). Restore it, or move it away "
@@ -107,8 +109,9 @@ class Record:
             "format": FORMAT,
             "command": command,
             "command_masked": self.command_masked or command != self.command,
-            "listed": sorted(self.twins),
+            "listed": sorted(self.ported_files),
         }
+        stored["twins"] = stored.pop("ported_files")
         text = json.dumps(stored, indent=2, sort_keys=True)
         return f"{text}\n".encode()
 
@@ -129,11 +132,11 @@ def merged(*uses: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
     }
 
 
-def twin_path(root: Path, original: str) -> Path:
-    return root / (original + TWIN_SUFFIX)
+def ported_path(root: Path, original: str) -> Path:
+    return root / (original + PORTED_SUFFIX)
 
 
-def find_twins(root: Path, files: Iterable[str]) -> list[str]:
+def find_ported_files(root: Path, files: Iterable[str]) -> list[str]:
     """Those of `files` that have a ported file on disk, whoever wrote it.
 
     Only a name with a suffix counts: Dockerfile.npu is a common name for a file in its own right.
@@ -142,7 +145,7 @@ def find_twins(root: Path, files: Iterable[str]) -> list[str]:
     return sorted(
         name
         for name in files
-        if twin_path(root, name).is_file()
+        if ported_path(root, name).is_file()
         and (path := PurePosixPath(name)).suffix
         and (root / name).is_file()
         and not (root / name).is_symlink()

@@ -7,7 +7,7 @@ from npuport.errors import UsageError
 from npuport.fs.changes import Changes, exclusive, mode_of
 from npuport.port.originals import Originals
 from npuport.port.provenance import Provenance, note_of
-from npuport.port.record import NAME, TWIN_SUFFIX, Lesson, Origin, Record, twin_path
+from npuport.port.record import NAME, PORTED_SUFFIX, Lesson, Origin, Record, ported_path
 
 
 def undo(root: Path) -> list[str]:
@@ -30,7 +30,7 @@ def undo(root: Path) -> list[str]:
                 refusals.append(f"  {name}: its original is no longer in git or in .npuport")
             elif why := _plan(root, name, content, origin, provenance, changes):
                 refusals.append(f"  {name}: {why}")
-            record.twins[name] = origin
+            record.ported_files[name] = origin
             record.left_out.pop(name, None)
             record.lessons += [Lesson(entry.original, finding) for finding in entry.lessons]
         if refusals:
@@ -52,14 +52,14 @@ def _plan(
     root: Path, name: str, content: bytes, origin: Origin, provenance: Provenance, changes: Changes
 ) -> str | None:
     """Plan one original's return, or say why that would lose someone's work."""
-    path, ported = root / name, twin_path(root, name)
+    path, ported = root / name, ported_path(root, name)
     if path.is_symlink() or (path.exists() and not path.is_file()):
         return "it is no longer a plain file; move it away"
     if path.exists() and (current := path.read_bytes()) != content:
         if os.path.lexists(ported):
             waiting = ported.read_bytes()
             if waiting != current and not provenance.unedited(name, waiting):
-                return f"{name}{TWIN_SUFFIX} was edited by hand; apply it, or move it away"
+                return f"{name}{PORTED_SUFFIX} was edited by hand; apply it, or move it away"
         changes.write(ported, current, mode_of(path) | 0o200, note_of(origin))
     changes.write(path, content)
     return None

@@ -16,6 +16,6 @@ def gist(failure: Failure, outcome: Outcome) -> list[str]:
     frames = list(_OWN_FRAME.finditer(failure.output))
     if frames and (error := _ERROR.search(failure.output, frames[-1].end())):
         file, line = frames[-1].groups()
-        is_twin = failure.stage.startswith("port") and file in outcome.port.twins
-        return [f"{file}{'.npu' * is_twin}:{line}", error[0]]
+        is_ported = failure.stage.startswith("port") and file in outcome.port.ported_files
+        return [f"{file}{'.npu' * is_ported}:{line}", error[0]]
     return failure.output.strip().splitlines()[-_OUTPUT_LINES:]

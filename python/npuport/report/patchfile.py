@@ -8,7 +8,7 @@ from npuport.review.outcome import Outcome
 def render(outcome: Outcome) -> bytes:
     """The change to each original, then the added files that those changes need."""
     port = outcome.port
-    files = {name: ported.twin.content for name, ported in port.twins.items()}
+    files = {name: ported.file.content for name, ported in port.ported_files.items()}
     files |= {
         helper.path: helper.content
         for helper in port.helpers

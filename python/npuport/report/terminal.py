@@ -78,7 +78,7 @@ def show_summary(console: Console, outcome: Outcome, report: Path | None) -> Non
     rows = [*_port_rows(outcome, report), *_run_rows(outcome, report)]
     if report:
         rows.append((say["report"], report.name))
-    if outcome.port.twins and not outcome.request.scan_only and outcome.is_ready:
+    if outcome.port.ported_files and not outcome.request.scan_only and outcome.is_ready:
         rows.append((say["next"], f"npuport apply {shlex.quote(_folder(outcome))}"))
     for label, value in rows:
         grid.add_row(label, Text(visible(value)))
@@ -112,9 +112,14 @@ def _port_rows(outcome: Outcome, report: Path | None) -> Iterator[tuple[str, str
 
     if not outcome.request.scan_only:
         added = [helper for helper in port.helpers if helper.owner != "project"]
-        twins = len(port.twins)
-        yield say["port"], say["files"].format(twins=twins, s=_plural(twins), added=len(added))
-    kept = [f"{name}.npu" for name, ported in port.twins.items() if ported.by_hand]
+        ported_files = len(port.ported_files)
+        yield (
+            say["port"],
+            say["files"].format(
+                ported_files=ported_files, s=_plural(ported_files), added=len(added)
+            ),
+        )
+    kept = [f"{name}.npu" for name, ported in port.ported_files.items() if ported.by_hand]
     kept += [helper.path for helper in port.helpers if helper.owner == "edited"]
     yield from _listed(say["kept"], kept, more)
 

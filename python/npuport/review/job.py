@@ -54,7 +54,7 @@ class _Job:
             verification = self._verify(port)
 
         ledger = Ledger(found, port, written=not self.request.scan_only, lang=self.request.lang)
-        if mended := {name: p.twin.content for name, p in port.twins.items() if p.by_hand}:
+        if mended := {name: p.file.content for name, p in port.ported_files.items() if p.by_hand}:
             ledger.weigh_hand_edits(self._scan(port.record, overlay=mended))
         if verification:
             ledger.merge(verification.findings)
@@ -101,7 +101,7 @@ class _Job:
     def _rewrite_further(
         self, port: Port, lessons: list[Finding], verification: verify.Verification
     ) -> tuple[Scan, Port] | None:
-        """The scan and the port that know of the run's findings, if that changes a twin."""
+        """The scan and the port that know of the run's findings, if that changes a ported file."""
         news = [
             port.in_original(finding)
             for finding in verification.findings

@@ -9,10 +9,10 @@ from npuport.emulator import is_not_emulated
 from npuport.port.helpers import is_used
 from npuport.port.installing import unlisted_modules
 from npuport.port.plan import Port
-from npuport.port.record import TWIN_SUFFIX
+from npuport.port.record import PORTED_SUFFIX
 from npuport.report.phrases import phrases
 from npuport.review.statements import statement_of
-from npuport.scan import Blocker, Category, Impact, Scan, Twin
+from npuport.scan import Blocker, Category, Impact, PortedFile, Scan
 
 State = Literal["open", "adapted", "verified"]
 
@@ -63,7 +63,7 @@ class Ledger:
     """The blockers and the advice of one review."""
 
     def __init__(self, found: Scan, port: Port, *, written: bool, lang: str) -> None:
-        """Unless the port was `written`, only the twins that were on disk already count."""
+        """Unless the port was `written`, only the ported files that were on disk already count."""
         self._port = port
         self._say = phrases(lang)["rules"]
         self.blockers = [self._entry(blocker, written) for blocker in found.blockers]
@@ -71,9 +71,9 @@ class Ledger:
         self.not_emulated: list[Finding] = []
         """Gaps in the emulator. They are ours, so they are never among the blockers."""
         self._about_files: list[Entry] = []
-        for name, ported in port.twins.items():
+        for name, ported in port.ported_files.items():
             if ported.stale:
-                self._add_own("stale-twin", name, twin=name + TWIN_SUFFIX)
+                self._add_own("stale-twin", name, ported_file=name + PORTED_SUFFIX)
         for helper in port.helpers:
             if helper.owner == "project" and is_used(helper, found):
                 self._add_own("name-taken", helper.path)
@@ -81,9 +81,9 @@ class Ledger:
             self._add_own("unlisted-modules", *place)
 
     def weigh_hand_edits(self, rescan: Scan) -> None:
-        """Settle the blockers of each twin mended by hand, by a scan of that twin itself."""
+        """Settle the blockers of each ported file mended by hand, by a scan of that ported file itself."""
         unreadable = rescan.unparsed()
-        for name, ported in self._port.twins.items():
+        for name, ported in self._port.ported_files.items():
             if not ported.by_hand:
                 continue
             left = [
@@ -94,7 +94,7 @@ class Ledger:
             entries = [e for e in self.blockers if e.finding.file == name]
             for entry in entries:
                 remains = name in unreadable or any(_same(entry.finding, b.finding) for b in left)
-                after = "" if remains else _lines_for(entry.finding, ported.twin)
+                after = "" if remains else _lines_for(entry.finding, ported.file)
                 entry.by_hand = not remains and after.split() != entry.blocker.after.split()
                 entry.blocker = replace(entry.blocker, after=after)
                 entry.state = "open" if remains else "adapted"
@@ -104,7 +104,9 @@ class Ledger:
                 if not any(_same(entry.finding, blocker.finding) for entry in entries)
             ]
             if name in unreadable:
-                self._add_own("broken-twin", name, twin=name + TWIN_SUFFIX, reason=unreadable[name])
+                self._add_own(
+                    "broken-twin", name, ported_file=name + PORTED_SUFFIX, reason=unreadable[name]
+                )
 
     def merge(self, findings: Iterable[Finding]) -> None:
         """Add a run's findings. One in a statement that is listed as open joins that entry."""
@@ -127,10 +129,10 @@ class Ledger:
             _note(entry.observed, finding)
 
     def mark_verified(self, reached: Mapping[str, frozenset[int]]) -> None:
-        """Promote what ran. `reached` has the twins' lines, from a run that was verified."""
+        """Promote what ran. `reached` has the ported files' lines, from a run that was verified."""
         ran = {
-            name: {ported.twin.original_line(line) for line in reached.get(name, ())}
-            for name, ported in self._port.twins.items()
+            name: {ported.file.original_line(line) for line in reached.get(name, ())}
+            for name, ported in self._port.ported_files.items()
         }
         for entry in self.blockers:
             place = entry.finding
@@ -147,9 +149,11 @@ class Ledger:
                 entry.blocker = replace(entry.blocker, id=number)
 
     def _entry(self, blocker: Blocker, written: bool) -> Entry:
-        ported = self._port.twins.get(blocker.finding.file)
+        ported = self._port.ported_files.get(blocker.finding.file)
         in_effect = written or (ported is not None and ported.on_disk)
-        if blocker.after and ported is None:  # A file of the project's own has its twin's name.
+        if (
+            blocker.after and ported is None
+        ):  # A file of the project's own has its ported file's name.
             in_effect = False
         return Entry(blocker, blocker.state if in_effect else "open")
 
@@ -215,10 +219,10 @@ def _note(findings: list[Finding], finding: Finding) -> None:
         findings.append(finding)
 
 
-def _lines_for(place: Finding, twin: Twin) -> str:
-    """The twin's text for some lines of the original."""
+def _lines_for(place: Finding, ported_file: PortedFile) -> str:
+    """The ported file's text for some lines of the original."""
     return "\n".join(
         line.decode(errors="replace").rstrip("\r")
-        for number, line in enumerate(twin.content.split(b"\n"), start=1)
-        if place.line <= twin.original_line(number) <= place.end_line
+        for number, line in enumerate(ported_file.content.split(b"\n"), start=1)
+        if place.line <= ported_file.original_line(number) <= place.end_line
     ).rstrip()

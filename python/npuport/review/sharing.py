@@ -14,7 +14,7 @@ from npuport.sharing import Cleaner
 _CODES = {"state", "category", "impact", "kind", "verdict", "how", "reference", "device"}
 _WRITTEN = {"before", "after", "gpu_api", "npu_replacement", "version", "command"}
 _PRINTED = {"output", "error", "process", "name"}
-_NEVER_SHOWN = {"twins", "reached", "blockers", "advice"}
+_NEVER_SHOWN = {"ported_files", "reached", "blockers", "advice"}
 
 
 def shareable(outcome: Outcome) -> Outcome:

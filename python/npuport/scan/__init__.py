@@ -65,14 +65,14 @@ class Blocker:
 
 
 @dataclass(frozen=True)
-class Twin:
+class PortedFile:
     """The port of one file."""
 
     content: bytes
     original_lines: Sequence[int]  # for each line, from the first, its line in the original
 
     def original_line(self, line: int) -> int:
-        """The original's line for a line of the twin, both counted from 1."""
+        """The original's line for a line of the ported file, both counted from 1."""
         return self.original_lines[min(max(line, 1), len(self.original_lines)) - 1]
 
 
@@ -137,10 +137,10 @@ class Scan:
     guarded: Sequence[Finding]  # CUDA code that the project already keeps from other devices
     broken: Sequence[Finding]  # what fails on any device, before any port
     unreadable: Sequence[Unreadable]
-    twins: Mapping[str, Twin]  # by the original's path
-    compat_folders: Sequence[str]  # where the twins expect an npu_compat.py; "." is the root
+    ported_files: Mapping[str, PortedFile]  # by the original's path
+    compat_folders: Sequence[str]  # where the ported files expect an npu_compat.py; "." is the root
     adapters: Mapping[str, Sequence[str]]  # likewise for npu_ops.py, with the names they use
-    needs_headers: bool  # whether a twin includes one of the C++ headers in npu_include/
+    needs_headers: bool  # whether a ported file includes one of the C++ headers in npu_include/
     files: Collection[str]  # every file that was not left out, read or not
 
     def unparsed(self) -> dict[str, str]:
@@ -182,9 +182,9 @@ def scan(
         guarded=found["guarded"],
         broken=found["broken"],
         unreadable=sorted(project.unreadable + unparsed),
-        twins={
-            path: Twin(project.sources[path].encode(text), lines)
-            for path, text, lines in found["twins"]
+        ported_files={
+            path: PortedFile(project.sources[path].encode(text), lines)
+            for path, text, lines in found["ported_files"]
         },
         compat_folders=found["compat_folders"],
         adapters=found["adapters"],

@@ -5,15 +5,15 @@ import difflib
 from npuport.verify.probe.plan import LineMap
 
 
-def line_maps(original: bytes, twin: bytes) -> tuple[LineMap, LineMap]:
-    """Number the lines of an original and of its twin so that counterparts share a number.
+def line_maps(original: bytes, ported_file: bytes) -> tuple[LineMap, LineMap]:
+    """Number the lines of an original and of its ported file so that counterparts share a number.
 
     That is the original's number. Where a stretch was rewritten to another length, all of its
     lines take the number of its first.
     """
     before: LineMap = []
     after: LineMap = []
-    matcher = difflib.SequenceMatcher(None, original.splitlines(), twin.splitlines())
+    matcher = difflib.SequenceMatcher(None, original.splitlines(), ported_file.splitlines())
     for _, old, old_end, new, new_end in matcher.get_opcodes():
         stride = int(old_end - old == new_end - new)
         before.append((old + 1, old_end, old + 1, stride))

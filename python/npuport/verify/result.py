@@ -136,9 +136,9 @@ class Verification:
     differences: tuple[Difference, ...] = ()
     notes: tuple[Note, ...] = ()
     findings: tuple[Finding, ...] = ()
-    """From the port's run. Files are relative to the project, and lines are the twin's."""
+    """From the port's run. Files are relative to the project, and lines are the ported file's."""
     reached: Mapping[str, frozenset[int]] = field(default_factory=dict)
-    """The lines of each Python twin that ran. Any other twin that was read has all its lines."""
+    """The lines of each Python ported file that ran. Any other ported file that was read has all its lines."""
 
     @property
     def passed(self) -> bool:

@@ -76,11 +76,11 @@ class Runner:
     def __post_init__(self) -> None:
         self.source = self.sandbox.project
         self.root = self.sandbox.inside(self.source)
-        self.twins = [name for name in self.port if (self.source / name).is_file()]
+        self.ported_files = [name for name in self.port if (self.source / name).is_file()]
         self._turns = itertools.count()
         self._line_maps = {
             name: line_maps((self.source / name).read_bytes(), self.port[name])
-            for name in self.twins
+            for name in self.ported_files
             if name.endswith(".py")
         }
 
@@ -111,7 +111,7 @@ class Runner:
             steps=self.steps,
             tape_bytes=min(LONGEST_TAPES, shutil.disk_usage(folder).free // 4),
             lines={name: maps[ported] for name, maps in self._line_maps.items()},
-            watched=self.twins if stage is Stage.PORT else [],
+            watched=self.ported_files if stage is Stage.PORT else [],
         )
         environment = self._environment(side) | {VARIABLE: str(plan.save())}
         environment = with_startup(

@@ -6,7 +6,7 @@
 
 namespace npuport::scan {
 
-/// The folder, at the project's root, of the headers that twins include.
+/// The folder, at the project's root, of the headers that ported files include.
 constexpr std::string_view headers_folder = "npu_include";
 
 /// A C, C++ or CUDA source under review.

@@ -31,7 +31,8 @@ const chips::Row* find_header(std::string_view header);
 /// What to say of a use. It has a fix if the table has a form that these arguments can take.
 Report translate(const CppFile& file, const NameUse& use);
 
-/// These tokens as the twin has them, for a fix to write elsewhere. Nothing if that is not safe.
+/// These tokens as the ported file has them, for a fix to write elsewhere. Nothing if that is not
+/// safe.
 std::optional<std::string> copy_of(const CppFile& file, Span span);
 
 }  // namespace npuport::scan

@@ -6,8 +6,8 @@
 
 #include "scan/python/python_file.h"
 
-// How a twin imports npu_compat and npu_ops. A file works out what it needs while its tree is at
-// hand; where the helpers lie, and how to reach them, is settled once every file is known.
+// How a ported file imports npu_compat and npu_ops. A file works out what it needs while its tree
+// is at hand; where the helpers lie, and how to reach them, is settled once every file is known.
 
 namespace npuport::scan {
 

@@ -1,4 +1,4 @@
-"""A twin is still a CUDA program. nvcc builds it, and where there is a GPU it is run."""
+"""A ported file is still a CUDA program. nvcc builds it, and where there is a GPU it is run."""
 
 import re
 import runpy
@@ -31,7 +31,7 @@ def headers(tmp_path):
     return folder
 
 
-def test_a_twin_that_is_copied_before_it_is_built_finds_its_headers(headers, monkeypatch):
+def test_a_ported_file_that_is_copied_before_it_is_built_finds_its_headers(headers, monkeypatch):
     (headers.parent / "ops").mkdir()
     (headers.parent / "ops" / "a.cu").touch()
     monkeypatch.setattr(cpp_extension, "load", lambda name, sources, **options: options)

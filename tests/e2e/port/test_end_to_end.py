@@ -34,15 +34,15 @@ def test_the_example_is_verified_and_its_scripts_pass_on_the_emulator(example, r
     assert "counter.pt" not in after
 
 
-def test_a_mended_twin_is_what_the_run_verifies(example, review):
+def test_a_mended_ported_file_is_what_the_run_verifies(example, review):
     review(example)
-    twin = example / "model.py.npu"
-    twin.write_text(twin.read_text().replace("is_causal=True", "is_causal=False"))
+    ported_file = example / "model.py.npu"
+    ported_file.write_text(ported_file.read_text().replace("is_causal=True", "is_causal=False"))
     result = review(example, "--run", "python train.py", "--steps", "1")
     assert (result.code, result.json["status"]) == (1, "failed")
     assert "attention" in result.json["verification"]["parting"]["difference"]["name"]
     assert "verified" not in result.states.values()
-    assert "is_causal=False" in twin.read_text()
+    assert "is_causal=False" in ported_file.read_text()
 
 
 @pytest.mark.parametrize(

@@ -13,16 +13,16 @@ EVERYWHERE = on_machines("plain", "unprivileged", "container")
 
 @pytest.fixture
 def ported(make_project, review):
-    """A project whose twins are written by hand, so that no torch is needed to tell them apart."""
+    """A project whose ported files are written by hand, so that no torch is needed to tell them apart."""
 
     def make(files):
         root = make_project(
             {
                 "pkg/__init__.py": "",
                 "pkg/which.py": "NAME = 'original'\n",
-                "pkg/which.py.npu": "NAME = 'twin'\n",
+                "pkg/which.py.npu": "NAME = 'port'\n",
                 "config.yaml": "original",
-                "config.yaml.npu": "twin",
+                "config.yaml.npu": "port",
                 **files,
             }
         )
@@ -46,12 +46,14 @@ sys.exit(7)
 
 @EVERYWHERE
 @pytest.mark.parametrize("cwd", ["project", "project/tools", ".", "elsewhere"])
-def test_scripts_subprocesses_and_configs_see_the_twins(ported, bare, tmp_path, cwd, machine):
+def test_scripts_subprocesses_and_configs_see_the_ported_files(
+    ported, bare, tmp_path, cwd, machine
+):
     root = ported({"tools/show.py": SHOW})
     (tmp_path / "elsewhere").mkdir()
     words = ["tools/show.py", root / "config.yaml", "--model", "a b"]
     run = bare(*machine, "python", root / "run_npu.py", *words, cwd=cwd, PYTHONPATH=str(root))
-    assert (run.returncode, run.stdout) == (7, "twin twin twin ['--model', 'a b']\ntwin\n")
+    assert (run.returncode, run.stdout) == (7, "port port port ['--model', 'a b']\nport\n")
 
 
 @EVERYWHERE
@@ -60,7 +62,7 @@ def test_scripts_subprocesses_and_configs_see_the_twins(ported, bare, tmp_path, 
 )
 def test_shell_scripts_modules_and_programs(ported, bare, words, machine):
     root = ported({"go.sh": "cat config.yaml", "pkg/main.py": "from .which import *; print(NAME)"})
-    assert bare(*machine, "python", "run_npu.py", *words, cwd=root).stdout.strip() == "twin"
+    assert bare(*machine, "python", "run_npu.py", *words, cwd=root).stdout.strip() == "port"
 
 
 WRITE = """\
@@ -190,7 +192,7 @@ def test_bad_usage(ported, bare, snapshot, words, message):
     assert snapshot(root) == before
 
 
-def test_a_stale_twin_is_refused(ported, bare):
+def test_a_stale_ported_file_is_refused(ported, bare):
     root = ported({})
     (root / "config.yaml").write_text("changed")
     run = bare("python", "run_npu.py", "true", cwd=root)

@@ -21,7 +21,7 @@ def test_verify_npu_fails_with_no_npu(project, review, bare):
     assert "FAILED: Environment" in run.stdout
 
 
-def test_the_generated_tests_catch_a_broken_and_a_stale_twin(project, review, bare):
+def test_the_generated_tests_catch_a_broken_and_a_stale_ported_file(project, review, bare):
     review(project)
     (project / "train.py.npu").write_text("def f(:\n")
     (project / "train.py").write_text("changed = True\n")

@@ -21,13 +21,13 @@ def project(tmp_path):
 
 @pytest.fixture
 def verified(project):
-    """Verifies a program against a twin that says npu for cuda, and has one more change."""
+    """Verifies a program against a ported file that says npu for cuda, and has one more change."""
 
     def run(source, change=("", ""), command="python main.py", files=(), **options):
         root = project({"main.py": source, **dict(files)})
-        twin = (root / "main.py").read_text().replace("cuda", "npu").replace("nccl", "hccl")
-        assert change[0] in twin
-        port = {"main.py": twin.replace(*change).encode()}
+        ported_file = (root / "main.py").read_text().replace("cuda", "npu").replace("nccl", "hccl")
+        assert change[0] in ported_file
+        port = {"main.py": ported_file.replace(*change).encode()}
         return verify(root, port, command, **{"emulate": True, "timeout": 600, **options})
 
     return run

@@ -99,7 +99,7 @@ def test_the_command_cannot_reach_the_project(project, temporary, monkeypatch):
     assert list(temporary.iterdir()) == []
 
 
-def test_a_twin_is_never_written_through_a_link(project, tmp_path):
+def test_a_ported_file_is_never_written_through_a_link(project, tmp_path):
     root = project({"a.txt": ""})
     (tmp_path / "outside").mkdir()
     (root / "linked").symlink_to(tmp_path / "outside")

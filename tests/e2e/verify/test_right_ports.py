@@ -191,14 +191,18 @@ def test_a_recording_stays_within_its_limit(verified, monkeypatch):
 
 def test_the_port_on_the_cpu_stands_in_for_an_original_that_cannot_run(project):
     root = project({"main.py": "import a_cuda_only_library"})
-    twin = """if True:
+    ported_file = """if True:
         import os, torch
         device = os.environ.get("NPU_COMPAT_DEVICE", "npu")
         print(torch.rand(3, device=device).exp().tolist())
     """
     stages = []
     result = verify(
-        root, {"main.py": twin.encode()}, "python main.py", emulate=True, progress=stages.append
+        root,
+        {"main.py": ported_file.encode()},
+        "python main.py",
+        emulate=True,
+        progress=stages.append,
     )
     assert (result.passed, result.verified, result.reference) == (True, False, "port-on-cpu")
     assert "a_cuda_only_library" in notes(result)[Remark.ORIGINAL_DID_NOT_RUN]["error"]

@@ -244,7 +244,7 @@ def test_the_manifest_holds_no_credential_and_no_absolute_path(project, review):
 
     message = f"float64 in {project.parent}/x.py, from https://ann:hunter2-x9@example.invalid/a"
     finding = Finding("silent-float32", "train.py", 1, 1, message).as_dict()
-    lesson = {"original": record.twins["train.py"].original, "finding": finding}
+    lesson = {"original": record.ported_files["train.py"].original, "finding": finding}
     edit_manifest(project, lambda manifest: manifest.update(lessons=[lesson]))
     review(project)
     stored = (project / "npu_port.json").read_text()

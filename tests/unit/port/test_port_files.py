@@ -63,10 +63,10 @@ def test_reviewing_an_applied_port_changes_nothing(make_project, review, cli, sn
     )
     (root / "pkg/net.py").chmod(0o750)
     review(root)
-    twin = (root / "pkg/net.py.npu").read_bytes()
+    ported_file = (root / "pkg/net.py.npu").read_bytes()
     assert cli("apply", root).code == 0
     applied = snapshot(root)
-    assert applied["pkg/net.py"] == twin
+    assert applied["pkg/net.py"] == ported_file
     assert "pkg/net.py.npu" not in applied
     assert (root / "pkg/net.py").stat().st_mode & 0o777 == 0o750
     assert review(root).json["blockers"] == []
@@ -74,7 +74,7 @@ def test_reviewing_an_applied_port_changes_nothing(make_project, review, cli, sn
     assert "Nothing to apply" in cli("apply", root).out
 
 
-def test_an_unedited_twin_follows_its_original(project, review):
+def test_an_unedited_ported_file_follows_its_original(project, review):
     review(project)
     append(project / "train.py", "print('new')\n")
     review(project)
@@ -98,16 +98,16 @@ def test_hand_edits_are_kept(project, review, snapshot):
 
 def test_a_hand_edit_that_brings_cuda_back_reopens_the_blocker(project, review):
     review(project)
-    twin = project / "train.py.npu"
-    lines = ["# a note", *twin.read_text().splitlines()]
+    ported_file = project / "train.py.npu"
+    lines = ["# a note", *ported_file.read_text().splitlines()]
     lines[-2] = 'x = torch.ones(2, device="cuda")'
-    twin.write_text("\n".join([*lines, "torch.cuda.synchronize()", ""]))
+    ported_file.write_text("\n".join([*lines, "torch.cuda.synchronize()", ""]))
     states = review(project).states
     assert (states.pop(("train.py", 3)), states.pop(("train.py", 4))) == ("adapted", "open")
     assert list(states.values()) == ["open"]
 
 
-def test_a_twin_that_no_longer_parses_adapts_nothing(project, review):
+def test_a_ported_file_that_no_longer_parses_adapts_nothing(project, review):
     review(project)
     append(project / "train.py.npu", "def broken(:\n")
     result = review(project)
@@ -115,7 +115,7 @@ def test_a_twin_that_no_longer_parses_adapts_nothing(project, review):
     assert rules(result, "adapted") == []
 
 
-def test_a_stale_mended_twin_is_kept_reported_and_refused(project, review, cli, snapshot):
+def test_a_stale_mended_ported_file_is_kept_reported_and_refused(project, review, cli, snapshot):
     review(project)
     append(project / "train.py.npu", "# mended\n")
     append(project / "train.py", "# upstream moved on\n")
@@ -145,7 +145,7 @@ def test_one_changed_original_stops_the_whole_apply(project, make_project, revie
     assert snapshot(project) == before
 
 
-def test_a_twin_written_by_hand_counts_once_a_review_has_seen_it(project, review, cli):
+def test_a_ported_file_written_by_hand_counts_once_a_review_has_seen_it(project, review, cli):
     (project / "util.py").write_text("A = 1\n")
     review(project)
     (project / "util.py.npu").write_text("A = 2\n")

@@ -44,7 +44,7 @@ if len(x) > 2:
 
 @pytest.fixture
 def reviewed(make_project, review, monkeypatch):
-    """Reviews SOURCE with a given verification, made from a function that finds a twin's line."""
+    """Reviews SOURCE with a given verification, made from a function that finds a ported file's line."""
     root = make_project({"train.py": SOURCE})
 
     def run(outcome, *flags):

@@ -17,7 +17,7 @@ NAMES = [row for row in rows("scan/cuda_names") if row["npu"] and row["kind"] !=
 
 def port(scanned, code, chip="950"):
     found = scanned({"a.cu": f"#include <cuda.h>\n{code}"}, chip)
-    return re.sub(r"#include .*\n", "", found.twins["a.cu"].content.decode()), found
+    return re.sub(r"#include .*\n", "", found.ported_files["a.cu"].content.decode()), found
 
 
 @pytest.mark.parametrize(
@@ -63,8 +63,8 @@ def test_a_statement_is_rewritten(scanned, before, after):
     ],
 )
 def test_look_alikes_are_left_alone(scanned, code):
-    twin, found = port(scanned, code)
-    assert twin == code
+    ported_file, found = port(scanned, code)
+    assert ported_file == code
     assert [blocker.finding.rule for blocker in found.blockers] == ["cuda-header"]
 
 
@@ -89,16 +89,16 @@ def test_what_cannot_be_carried_over_is_open_and_says_why(scanned, code, reason)
 
 def test_an_older_chip_gets_the_host_code_and_leaves_the_kernel_open(scanned):
     kernel = "__global__ void rms_norm_kernel(float* x) { __syncthreads(); }\n"
-    twin, found = port(scanned, kernel + "cudaStream_t s;", "a2")
-    assert twin == kernel + "aclrtStream s;"
+    ported_file, found = port(scanned, kernel + "cudaStream_t s;", "a2")
+    assert ported_file == kernel + "aclrtStream s;"
     [blocker] = [b for b in found.blockers if b.state == "open"]
     assert "no SIMT mode" in blocker.finding.message
     assert blocker.npu_replacement == "torch_npu.npu_rms_norm"
 
 
 def test_an_older_chip_copies_an_argument_with_the_type_that_it_keeps(scanned):
-    twin, _ = port(scanned, "cudaMemsetAsync(p, 0, sizeof(__half), s);", "a2")
-    assert twin == "aclrtMemsetAsync(p, sizeof(__half), 0, sizeof(__half), s);"
+    ported_file, _ = port(scanned, "cudaMemsetAsync(p, 0, sizeof(__half), s);", "a2")
+    assert ported_file == "aclrtMemsetAsync(p, sizeof(__half), 0, sizeof(__half), s);"
 
 
 def test_each_target_of_the_table_is_declared_and_links():

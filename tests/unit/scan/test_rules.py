@@ -21,10 +21,10 @@ def test_its_example_is_found_and_ported_as_shown(scanned, rule):
     if not rule.after:
         assert all(b.state == "open" for b in found.blockers if b.finding.rule == rule.name)
         return
-    twin = found.twins[rule.example_file].content.decode()
-    lines = [line for line in twin.splitlines() if line and line != "import npu_compat"]
+    ported_file = found.ported_files[rule.example_file].content.decode()
+    lines = [line for line in ported_file.splitlines() if line and line != "import npu_compat"]
     assert lines == [line for line in rule.after.splitlines() if line]
-    assert not scanned({rule.example_file: twin}, rule.example_chip).twins
+    assert not scanned({rule.example_file: ported_file}, rule.example_chip).ported_files
 
 
 @pytest.mark.parametrize(
@@ -47,12 +47,12 @@ def test_what_does_not_say_cuda_is_found(scanned, code, rule):
     "code", ["a, b.is_cuda = 1, 2", "del b.is_cuda", "for b.is_cuda in a: pass"]
 )
 def test_what_is_assigned_does_not_become_a_call(scanned, code):
-    twin = scanned({"main.py": f"x.cuda()\n{code}\n"}).twins["main.py"]
-    assert twin.content.decode().endswith(f"\n{code}\n")
+    ported_file = scanned({"main.py": f"x.cuda()\n{code}\n"}).ported_files["main.py"]
+    assert ported_file.content.decode().endswith(f"\n{code}\n")
 
 
 def test_a_string_is_nothing_to_move(scanned):
-    assert not scanned({"main.py": '"cuda".cuda(0)\n'}).twins
+    assert not scanned({"main.py": '"cuda".cuda(0)\n'}).ported_files
 
 
 def test_each_is_documented_in_chinese_too():
@@ -87,7 +87,7 @@ def test_each_listed_name_can_be_imported_on_its_own(scanned, repository):
         f"file{number}.py": f"from {module} import {name}\n{name}()\n"
         for number, (module, _, name) in enumerate(names)
     }
-    twins = [twin.content for twin in scanned(files).twins.values()]
-    assert b"from npu_compat import nvtx_mark as mark\nmark()\n" in twins
-    for twin in twins:
-        ast.parse(twin)
+    ported_files = [ported_file.content for ported_file in scanned(files).ported_files.values()]
+    assert b"from npu_compat import nvtx_mark as mark\nmark()\n" in ported_files
+    for ported_file in ported_files:
+        ast.parse(ported_file)

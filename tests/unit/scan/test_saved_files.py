@@ -16,22 +16,24 @@ FORMS = {
 
 @pytest.mark.parametrize("save", FORMS.values(), ids=FORMS)
 @pytest.mark.parametrize(("name", "text"), [("main.py", CLEAN), ("k.cu", KERNEL)])
-def test_a_twin_is_saved_as_its_original_was(scanned, save, name, text):
-    clean = scanned({name: text}, "950").twins[name].content.decode()
-    assert scanned({name: save(text)}, "950").twins[name].content == save(clean)
+def test_a_ported_file_is_saved_as_its_original_was(scanned, save, name, text):
+    clean = scanned({name: text}, "950").ported_files[name].content.decode()
+    assert scanned({name: save(text)}, "950").ported_files[name].content == save(clean)
 
 
 def test_a_coding_line_is_honoured(scanned):
     text = f"# -*- coding: gbk -*-\n{CLEAN}"
-    twin = scanned({"我的 模型/main.py": text.encode("gbk")}).twins["我的 模型/main.py"]
-    assert "# 注释\n    return x.to(npu_compat.DEVICE)" in twin.content.decode("gbk")
+    ported_file = scanned({"我的 模型/main.py": text.encode("gbk")}).ported_files[
+        "我的 模型/main.py"
+    ]
+    assert "# 注释\n    return x.to(npu_compat.DEVICE)" in ported_file.content.decode("gbk")
 
 
 def test_a_notebook_keeps_its_magics_and_outputs(scanned):
     source = ["%matplotlib inline\n", "!ls\n", "import torch\n", "x = torch.ones(1).cuda()"]
     cell = {"cell_type": "code", "metadata": {}, "outputs": [{"text": "cuda"}], "source": source}
     notebook = json.dumps({"cells": [cell], "nbformat": 4}, indent=1)
-    [ported] = json.loads(scanned({"a.ipynb": notebook}).twins["a.ipynb"].content)["cells"]
+    [ported] = json.loads(scanned({"a.ipynb": notebook}).ported_files["a.ipynb"].content)["cells"]
     assert ported["source"][:2] == source[:2]
     assert ported["outputs"] == cell["outputs"]
     assert "".join(ported["source"]).endswith("x = torch.ones(1).to(npu_compat.DEVICE)")
@@ -40,7 +42,7 @@ def test_a_notebook_keeps_its_magics_and_outputs(scanned):
 def test_what_is_ignored_is_left_out(scanned):
     files = dict.fromkeys(["kept.py", "built/a.py", "vendor/b.py"], CLEAN)
     files |= {".gitignore": "built/\n", "marked.py": CLEAN.rstrip() + "  # npuport: ignore\n"}
-    assert list(scanned(files, exclude=["vendor/"]).twins) == ["kept.py"]
+    assert list(scanned(files, exclude=["vendor/"]).ported_files) == ["kept.py"]
 
 
 @pytest.mark.parametrize(
@@ -53,4 +55,4 @@ def test_a_file_past_a_limit_is_named_and_skipped(scanned, text, reason):
     [skipped] = found.unreadable
     assert skipped.file == "odd.py"
     assert reason in skipped.reason
-    assert list(found.twins) == ["main.py"]
+    assert list(found.ported_files) == ["main.py"]

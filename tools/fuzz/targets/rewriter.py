@@ -1,6 +1,6 @@
 """The scan and the rewrite, over Python, notebooks, CUDA C++, shell scripts and configurations.
 
-A twin parses if its original does, and every line named is there. A twin with no open blocker has
+A ported file parses if its original does, and every line named is there. A ported file with no open blocker has
 nothing left to rewrite.
 """
 
@@ -85,15 +85,17 @@ def check(sample: Sample) -> None:
     last = len(sample.data.splitlines()) + 1
     for blocker in (*found.blockers, *found.advice):
         assert 1 <= blocker.finding.line <= blocker.finding.end_line <= last, "a line out of range"
-    if twin := found.twins.get(sample.name):
-        ported = sample._replace(data=twin.content)
+    if ported_file := found.ported_files.get(sample.name):
+        ported = sample._replace(data=ported_file.content)
         kind = Path(sample.name).suffix
-        assert all(1 <= line <= last for line in twin.original_lines), "a wrong map of lines"
+        assert all(1 <= line <= last for line in ported_file.original_lines), "a wrong map of lines"
         if _parses(sample):
-            assert _parses(ported), f"a {kind} twin does not parse ({_rewriters(found)})"
+            assert _parses(ported), f"a {kind} ported file does not parse ({_rewriters(found)})"
         if _parses(sample) and all(blocker.state != "open" for blocker in found.blockers):
             again = _scan(ported)
-            assert not again.twins, f"a {kind} twin is ported again ({_rewriters(again)})"
+            assert not again.ported_files, (
+                f"a {kind} ported file is ported again ({_rewriters(again)})"
+            )
 
 
 def _scan(sample: Sample) -> Scan:

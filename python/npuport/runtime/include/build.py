@@ -171,7 +171,7 @@ def _build_folder(name: str, options: dict[str, Any]) -> Path:
 def load_extension(name: str, sources: Any, **options: Any) -> Any:
     sources = [sources] if isinstance(sources, str) else sources
     if any(HERE.parent not in Path(source).absolute().parents for source in sources):
-        # A copy of a twin still names the headers from its original's folder.
+        # A copy of a ported file still names the headers from its original's folder.
         folders = sorted({str(path.parent) for path in HERE.parent.rglob("*.cu")})
         options["extra_include_paths"] = [*(options.get("extra_include_paths") or []), *folders]
     if DEVICE != "cuda":

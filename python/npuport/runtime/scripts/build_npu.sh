@@ -43,7 +43,7 @@ check_environment() {
 }
 
 if (($# > 0)); then
-  [[ -d npu_include ]] || fail "this port has no C++ twins"
+  [[ -d npu_include ]] || fail "this port has no C++ ported files"
   check_environment
   "$python" run_npu.py npu_include/build.py "$@" ||
     fail "the program did not build; the first error above says why, and the report lists open blockers"

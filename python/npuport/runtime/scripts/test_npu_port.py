@@ -20,9 +20,9 @@ RECORD = json.loads((ROOT / "npu_port.json").read_bytes())
 
 
 class PortTest(unittest.TestCase):
-    def test_no_original_has_changed_since_its_twin_was_made(self) -> None:
+    def test_no_original_has_changed_since_its_ported_file_was_made(self) -> None:
         if not RECORD["twins"]:
-            self.skipTest("there are no twins")
+            self.skipTest("there are no ported files")
         for name, origin in RECORD["twins"].items():
             digest = hashlib.sha256((ROOT / name).read_bytes()).hexdigest()
             self.assertEqual(digest, origin["original"], f"{name}: run `npuport review` again")

@@ -1,4 +1,4 @@
-"""Notes which lines of the twins run, and which other twins are read."""
+"""Notes which lines of the ported files run, and which other ported files are read."""
 
 import os
 import sys

@@ -12,7 +12,7 @@ extern const Rule rule{
     .title = {"Build that needs nvcc", "依赖 nvcc 的构建"},
     .problem = {"The build file asks for CUDA's compiler or libraries.",
                 "该构建文件依赖 CUDA 的编译器或库。"},
-    .steps = {"On an Ascend host, compile the .cu twins with CANN's `bisheng`, define "
+    .steps = {"On an Ascend host, compile the .cu ported files with CANN's `bisheng`, define "
               "`NPU_PORT_ASCEND`, and link `ascendcl`.\n"
               "`build_npu.sh FILE.cu` does that for a program of a few files.",
               "在昇腾主机上，用 CANN 的 `bisheng` 编译 .cu 孪生文件，定义 "

@@ -14,7 +14,7 @@ extern const Rule rule{
     .title = {"Compiled CUDA extension", "编译型 CUDA 扩展"},
     .problem = {"The extension is built by nvcc, and runs only on CUDA.",
                 "该扩展由 nvcc 编译，只能在 CUDA 上运行。"},
-    .steps = {"On the 950, build its twins with `npu_compat`'s builder, which uses CANN's "
+    .steps = {"On the 950, build its ported files with `npu_compat`'s builder, which uses CANN's "
               "compiler, or else the host's.\n"
               "On an older chip, use the project's plain-torch version or a matching `torch_npu` "
               "operator, if "

@@ -1,19 +1,19 @@
-"""Decides, for each original, which twin stands: the scan's, or one that a person has mended."""
+"""Decides, for each original, which ported file stands: the scan's, or one that a person has mended."""
 
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
 
 from npuport.port.provenance import Provenance
-from npuport.port.record import Origin, Record, digest, find_twins, twin_path
-from npuport.scan import Scan, Twin
+from npuport.port.record import Origin, Record, digest, find_ported_files, ported_path
+from npuport.scan import PortedFile, Scan
 
 
 @dataclass(frozen=True)
-class Ported:
-    """The twin that stands for one original."""
+class PlannedFile:
+    """The ported file that stands for one original."""
 
-    twin: Twin
+    file: PortedFile
     origin: Origin
     on_disk: bool
     by_hand: bool = False
@@ -25,19 +25,23 @@ class Ported:
 class Choice:
     """What becomes of each ported file. The keys are the originals' paths."""
 
-    standing: dict[str, Ported]
+    standing: dict[str, PlannedFile]
     obsolete: list[Path]
     """Those that npuport wrote, that nobody has edited, and that no original needs any more."""
     left_out: dict[str, Origin]
     """Those that are not touched, since their originals were not reviewed."""
 
 
-def choose_twins(root: Path, record: Record, found: Scan) -> Choice:
+def choose_ported_files(root: Path, record: Record, found: Scan) -> Choice:
     """Settle each ported file that the scan wants, the manifest lists or the project holds."""
     provenance, choice = Provenance(root, record), Choice({}, [], {})
-    by_anyone = set(find_twins(root, found.files))
-    for name in sorted({*found.twins, *record.twins, *record.left_out, *by_anyone}):
-        path, rewritten, entry = twin_path(root, name), found.twins.get(name), record.entry(name)
+    by_anyone = set(find_ported_files(root, found.files))
+    for name in sorted({*found.ported_files, *record.ported_files, *record.left_out, *by_anyone}):
+        path, rewritten, entry = (
+            ported_path(root, name),
+            found.ported_files.get(name),
+            record.entry(name),
+        )
         present = path.read_bytes() if path.is_file() else None
         unedited = present is not None and bool(provenance.unedited(name, present))
         if name not in found.files or not (root / name).is_file():
@@ -51,13 +55,13 @@ def choose_twins(root: Path, record: Record, found: Scan) -> Choice:
         if present is None or up_to_date or unedited:
             if rewritten:
                 made = Origin(digest(original), digest(rewritten.content))
-                choice.standing[name] = Ported(rewritten, made, on_disk=up_to_date)
+                choice.standing[name] = PlannedFile(rewritten, made, on_disk=up_to_date)
             elif unedited:
                 choice.obsolete.append(path)
         elif entry or name in by_anyone:
             origin = provenance.of_edited(name, present, rewritten.content if rewritten else None)
             origin = origin or Origin(digest(original), written=None)
-            choice.standing[name] = Ported(
+            choice.standing[name] = PlannedFile(
                 _mapped(present, rewritten or _unchanged(original)),
                 origin,
                 on_disk=True,
@@ -67,16 +71,16 @@ def choose_twins(root: Path, record: Record, found: Scan) -> Choice:
     return choice
 
 
-def _unchanged(original: bytes) -> Twin:
-    return Twin(original, range(1, original.count(b"\n") + 2))
+def _unchanged(original: bytes) -> PortedFile:
+    return PortedFile(original, range(1, original.count(b"\n") + 2))
 
 
-def _mapped(content: bytes, base: Twin) -> Twin:
-    """`content` as a twin, with the line map of the `base` that it was edited from."""
+def _mapped(content: bytes, base: PortedFile) -> PortedFile:
+    """`content` as a ported file, with the line map of the `base` that it was edited from."""
     # Stripped, so that a block keeps its place when it is indented or saved with other line ends.
     old, new = ([line.strip() for line in text.split(b"\n")] for text in (base.content, content))
     lines = []
     for _, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         last = max(end, start + 1)
         lines += [base.original_line(min(start + 1 + i, last)) for i in range(new_end - new_start)]
-    return Twin(content, lines)
+    return PortedFile(content, lines)
