@@ -35,7 +35,7 @@ enum class Impact { high, medium, low };
 
 /// What a finding means for the port.
 enum class Verdict {
-  open,     ///< It stops the port, and a person must mend it.
+  open,     ///< It stops the port, and a person must fix it.
   adapted,  ///< It would stop the port, and is rewritten.
   advice,   ///< It stops nothing.
   guarded,  ///< The project already keeps it from other devices.
@@ -47,7 +47,7 @@ struct Rule {
   std::string_view name;
   Category category;
   Impact impact;
-  double effort;  ///< Person-days to mend one finding by hand; a rough guide.
+  double effort;  ///< Person-days to fix one finding by hand; a rough guide.
   /// Its findings' verdict, unless one is rewritten or guarded, or names its own.
   Verdict verdict = Verdict::open;
 

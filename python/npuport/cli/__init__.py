@@ -20,7 +20,7 @@ COMMANDS = {
     "op": "add, change, check and test torch_npu's operators in an op-plugin checkout",
     "generate": "stream text from a model that runs in the decoder engine",
     "skills": "install guides to these commands for a coding agent",
-    "doctor": "say what was found on this machine, and what to mend",
+    "doctor": "say what was found on this machine, and what to fix",
 }
 
 

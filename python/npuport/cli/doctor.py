@@ -1,4 +1,4 @@
-"""`npuport doctor`: what this machine has, and what to mend."""
+"""`npuport doctor`: what this machine has, and what to fix."""
 
 import argparse
 import subprocess

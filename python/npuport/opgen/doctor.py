@@ -1,6 +1,6 @@
 """`op doctor`: whether a machine and a checkout are ready for work on operators.
 
-Each check says what it found, or raises UsageError with what to mend.
+Each check says what it found, or raises UsageError with what to fix.
 """
 
 import os

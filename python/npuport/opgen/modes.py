@@ -33,7 +33,7 @@ SCENARIOS = {
     "backward": Scenario(
         "add or change its derivative", ("schema", "baselines"), ("derivative", "unit tests")
     ),
-    "fix": Scenario("mend its kernel", ("schema",), ("kernel", "meta", *_TESTS)),
+    "fix": Scenario("fix its kernel", ("schema",), ("kernel", "meta", *_TESTS)),
     "950": Scenario(
         "give it an aclnn path for the 950", adds=("schema", "kernel", "meta", *_TESTS, "docs")
     ),

@@ -130,7 +130,7 @@ def _stored(root: Path, record: Record, findings: Sequence[Finding]) -> list[Les
 def _still_named(
     adapters: Mapping[str, Sequence[str]], ported_files: Mapping[str, PlannedFile]
 ) -> dict[str, list[str]]:
-    """The adapters of the last review that a ported file mended by hand may still be using."""
+    """The adapters of the last review that a ported file edited by hand may still be using."""
     words = {
         word.decode()
         for ported in ported_files.values()

@@ -1,4 +1,4 @@
-"""Decides, for each original, which ported file stands: the scan's, or one that a person has mended."""
+"""Decides, for each original, which ported file stands: the scan's, or one that a person has edited."""
 
 from dataclasses import dataclass
 from difflib import SequenceMatcher

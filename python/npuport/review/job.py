@@ -54,8 +54,8 @@ class _Job:
             verification = self._verify(port)
 
         ledger = Ledger(found, port, written=not self.request.scan_only, lang=self.request.lang)
-        if mended := {name: p.file.content for name, p in port.ported_files.items() if p.by_hand}:
-            ledger.weigh_hand_edits(self._scan(port.record, overlay=mended))
+        if edited := {name: p.file.content for name, p in port.ported_files.items() if p.by_hand}:
+            ledger.weigh_hand_edits(self._scan(port.record, overlay=edited))
         if verification:
             ledger.merge(verification.findings)
             if verification.verified:

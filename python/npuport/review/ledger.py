@@ -1,4 +1,4 @@
-"""Joins what the scan guessed, what a person mended and what a run saw into one list."""
+"""Joins what the scan guessed, what a person edited and what a run saw into one list."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -81,7 +81,7 @@ class Ledger:
             self._add_own("unlisted-modules", *place)
 
     def weigh_hand_edits(self, rescan: Scan) -> None:
-        """Settle the blockers of each ported file mended by hand, by a scan of that ported file itself."""
+        """Settle the blockers of each ported file edited by hand, by a scan of that ported file itself."""
         unreadable = rescan.unparsed()
         for name, ported in self._port.ported_files.items():
             if not ported.by_hand:

@@ -163,7 +163,7 @@ def scan(
 
     `exclude` holds patterns as in .gitignore, and `skip` exact paths. `overlay` gives the bytes
     to read in the place of some files. `findings` are what a run of an earlier port found, placed
-    in the originals; the rewrite mends those that it can.
+    in the originals; the rewrite fixes those that it can.
     """
     project = read_project(root, exclude=exclude, skip=skip, overlay=overlay or {})
     found = native.scan_project(

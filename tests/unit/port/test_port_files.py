@@ -87,7 +87,7 @@ def test_an_unedited_ported_file_follows_its_original(project, review):
 def test_hand_edits_are_kept(project, review, snapshot):
     review(project)
     for name in ("train.py.npu", "npu_compat.py", "verify_npu.sh"):
-        append(project / name, "# mended\n")
+        append(project / name, "# fixed\n")
     before = snapshot(project)
     for _ in range(2):
         result = review(project)
@@ -115,14 +115,14 @@ def test_a_ported_file_that_no_longer_parses_adapts_nothing(project, review):
     assert rules(result, "adapted") == []
 
 
-def test_a_stale_mended_ported_file_is_kept_reported_and_refused(project, review, cli, snapshot):
+def test_a_stale_edited_ported_file_is_kept_reported_and_refused(project, review, cli, snapshot):
     review(project)
-    append(project / "train.py.npu", "# mended\n")
+    append(project / "train.py.npu", "# fixed\n")
     append(project / "train.py", "# upstream moved on\n")
     result = review(project)
     assert (result.code, rules(result)) == (1, ["stale-twin"])
     before = snapshot(project)
-    assert before["train.py.npu"].endswith(b"# mended\n")
+    assert before["train.py.npu"].endswith(b"# fixed\n")
     assert cli("apply", project).code == 2
     assert snapshot(project) == before
 
@@ -131,7 +131,7 @@ def test_a_stale_mended_ported_file_is_kept_reported_and_refused(project, review
     (project / "npu_port.json").write_text(json.dumps(record))
     assert review(project).code == 0
     assert cli("apply", project).code == 0
-    assert (project / "train.py").read_text().endswith("# mended\n")
+    assert (project / "train.py").read_text().endswith("# fixed\n")
 
 
 def test_one_changed_original_stops_the_whole_apply(project, make_project, review, cli, snapshot):

@@ -14,7 +14,7 @@ extern const Rule rule{
     .problem = {"The file is not valid Python 3, so it is scanned as far as it can be, and not "
                 "rewritten.",
                 "该文件不是合法的 Python 3 代码，只能尽量扫描，不会被改写。"},
-    .steps = {"Mend the file, and review again.", "修正该文件后重新审查。"},
+    .steps = {"Fix the file, and review again.", "修正该文件后重新审查。"},
     .before =
         "def train(:\n"
         "    pass\n",

@@ -93,7 +93,7 @@ static void check(PythonFile& file) {
 
     Report report{.api = "torch.float64", .replacement = "float64 on the CPU, or float32"};
     if (is_only_reduced(file, call)) {
-      // The mend is that of float64-collective, so it is over once that is made.
+      // The fix is that of float64-collective, so it is over once that is made.
       const bool is_refused =
           chips::Table::get("collectives").find("float64", file.target()) != nullptr;
       if (!is_refused || contains(file.text, "npu_compat.all_reduce(")) continue;
