@@ -7,7 +7,7 @@ from pathlib import Path
 
 from npuport.errors import UsageError
 from npuport.fs.changes import Changes
-from npuport.port.record import NAME as MANIFEST
+from npuport.port.manifest import NAME as MANIFEST
 
 _DESCRIPTOR = re.compile(r"/dev/std(?:out|err)|/(?:dev|proc/self)/fd/\d+")
 _SOURCE = re.compile(

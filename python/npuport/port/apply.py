@@ -9,17 +9,17 @@ from npuport.errors import UsageError
 from npuport.fs.changes import Changes, exclusive
 from npuport.fs.project import list_files
 from npuport.port.helpers import COMPAT, OPS
-from npuport.port.originals import Originals
-from npuport.port.provenance import UNKNOWN, Provenance
-from npuport.port.record import (
+from npuport.port.manifest import (
     NAME,
     PORTED_SUFFIX,
-    Record,
+    Manifest,
     digest,
     find_ported_files,
     merged,
     ported_path,
 )
+from npuport.port.originals import Originals
+from npuport.port.provenance import UNKNOWN, Provenance
 from npuport.scan import scan
 from npuport.settings import load_settings
 
@@ -36,12 +36,12 @@ class Applied:
 def apply(root: Path, *, force: bool = False) -> Applied:
     """Replace the originals, all or none. `force` takes a port that is broken or failed its run."""
     with exclusive(root) as resumed:
-        record = Record.load(root)
-        files = list_files(root, [*record.exclude, *load_settings(root).get("exclude", ())])
+        manifest = Manifest.load(root)
+        files = list_files(root, [*manifest.exclude, *load_settings(root).get("exclude", ())])
         # A file that has gone is not left out: it is refused below.
         recorded = [
             name
-            for name in record.ported_files
+            for name in manifest.ported_files
             if ported_path(root, name).is_file() and (name in files or not (root / name).exists())
         ]
         names = sorted({*recorded, *find_ported_files(root, files)})
@@ -51,41 +51,41 @@ def apply(root: Path, *, force: bool = False) -> Applied:
             return Applied([], [], resumed)
 
         ported = {name: ported_path(root, name).read_bytes() for name in names}
-        provenance = Provenance(root, record)
+        provenance = Provenance(root, manifest)
         _refuse(
             (
                 f"{name}: {why}"
                 for name, content in ported.items()
-                if (why := _danger(root, record, provenance, name, content))
+                if (why := _danger(root, manifest, provenance, name, content))
             ),
             "Run `npuport review` again, then apply.",
         )
         if not force:
             _refuse(
-                _defects(root, record, ported, files),
+                _defects(root, manifest, ported, files),
                 "Fix that and review again, or apply it as it is with --force.",
             )
-        return Applied(names, _replace(root, record, ported), resumed)
+        return Applied(names, _replace(root, manifest, ported), resumed)
 
 
-def _replace(root: Path, record: Record, ported: Mapping[str, bytes]) -> list[str]:
+def _replace(root: Path, manifest: Manifest, ported: Mapping[str, bytes]) -> list[str]:
     """The order of the changes is such that stopping after any one of them loses nothing."""
     changes = Changes(root)
     present = {name: (root / name).read_bytes() for name in ported}
     originals = {name: content for name, content in present.items() if content != ported[name]}
-    copied = Originals(root).keep(originals, record, changes)
+    copied = Originals(root).keep(originals, manifest, changes)
     for name, content in ported.items():
         changes.write(root / name, content)
         changes.remove(ported_path(root, name))
-    record.adapters = merged(record.adapters, record.pending_adapters)
-    record.left_out |= {
+    manifest.adapters = merged(manifest.adapters, manifest.pending_adapters)
+    manifest.left_out |= {
         name: origin
-        for name, origin in record.ported_files.items()
+        for name, origin in manifest.ported_files.items()
         if name not in ported and ported_path(root, name).is_file()
     }
-    record.ported_files, record.pending_adapters, record.lessons = {}, {}, []
-    record.applied = sorted({*record.applied, *ported})
-    changes.write(root / NAME, record.to_bytes())
+    manifest.ported_files, manifest.pending_adapters, manifest.lessons = {}, {}, []
+    manifest.applied = sorted({*manifest.applied, *ported})
+    changes.write(root / NAME, manifest.to_bytes())
     changes.commit()
     return copied
 
@@ -96,38 +96,38 @@ def _refuse(reasons: Iterable[str], advice: str) -> None:
 
 
 def _danger(
-    root: Path, record: Record, provenance: Provenance, name: str, ported: bytes
+    root: Path, manifest: Manifest, provenance: Provenance, name: str, ported: bytes
 ) -> str | None:
     """Why replacing this original might lose someone's work, if it might."""
-    if name not in record.ported_files:
+    if name not in manifest.ported_files:
         return "no review has seen its ported file"
     if not (root / name).is_file():
         return "it was removed after its ported file was made"
     original = (root / name).read_bytes()
     if original == ported:
         return None
-    if record.ported_files[name].original == UNKNOWN:
+    if manifest.ported_files[name].original == UNKNOWN:
         return "its ported file may have been made for an older version of it"
-    origins = provenance.unedited(name, ported) or [record.ported_files[name]]
+    origins = provenance.unedited(name, ported) or [manifest.ported_files[name]]
     if all(origin.original != digest(original) for origin in origins):
         return "it has changed since its ported file was made"
     return None
 
 
 def _defects(
-    root: Path, record: Record, ported: Mapping[str, bytes], files: Collection[str]
+    root: Path, manifest: Manifest, ported: Mapping[str, bytes], files: Collection[str]
 ) -> list[str]:
     """Why the port would not work once it is applied."""
-    defects = ["the port failed its verification"] if record.failed else []
+    defects = ["the port failed its verification"] if manifest.failed else []
     edited = {
         name: text
         for name, text in ported.items()
-        if digest(text) != record.ported_files[name].written
+        if digest(text) != manifest.ported_files[name].written
     }
     if edited:
         reasons = scan(root, skip=set(files) - edited.keys(), overlay=edited).unparsed()
         defects += [f"{n}{PORTED_SUFFIX} is broken: {reasons[n]}" for n in edited if n in reasons]
-    for name, written in record.generated.items():
+    for name, written in manifest.generated.items():
         module, path = PurePosixPath(name), root / name
         if module.name not in (COMPAT, OPS) or not path.parent.is_dir():
             continue

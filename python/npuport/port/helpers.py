@@ -14,7 +14,7 @@ from npuport.port import RUNTIME
 from npuport.port.adapters import compose_npu_ops
 from npuport.port.bundle import bundle_script
 from npuport.port.headers import FOLDER, header_files
-from npuport.port.record import Record, digest
+from npuport.port.manifest import Manifest, digest
 from npuport.scan import Dependency, Scan
 
 COMPAT = "npu_compat.py"
@@ -54,56 +54,56 @@ def is_used(helper: Helper, found: Scan) -> bool:
     return folders is None or str(PurePosixPath(helper.path).parent) in folders
 
 
-def places(root: Path, record: Record) -> dict[str, str]:
+def places(root: Path, manifest: Manifest) -> dict[str, str]:
     """The path for each script and for the requirements: the usual one, if it is free or ours."""
     chosen = {}
     for role in (*SCRIPTS, REQUIREMENTS):
         usual = PurePosixPath(role)
         spare = str(usual.with_stem(f"{usual.stem}_npuport"))
-        taken = spare in record.generated or _is_foreign(root, record, role)
-        if taken and _is_foreign(root, record, spare):
+        taken = spare in manifest.generated or _is_foreign(root, manifest, role)
+        if taken and _is_foreign(root, manifest, spare):
             raise UsageError(f"{role} and {spare} are both the project's own; rename one")
         chosen[role] = spare if taken else role
     return chosen
 
 
 def plan_helpers(
-    root: Path, record: Record, found: Scan, adapters: Mapping[str, Sequence[str]]
+    root: Path, manifest: Manifest, found: Scan, adapters: Mapping[str, Sequence[str]]
 ) -> list[Helper]:
     """Every added file, with the content that it will have."""
-    paths = places(root, record)
+    paths = places(root, manifest)
     compat = (RUNTIME / COMPAT).read_bytes()
     # Every copy is the same, since `import npu_ops` finds whichever comes first on sys.path.
     ops = compose_npu_ops({name for names in adapters.values() for name in names})
     wanted = [
         *(
             (COMPAT, _in(folder, COMPAT), compat)
-            for folder in _folders(record, COMPAT, found.compat_folders)
+            for folder in _folders(manifest, COMPAT, found.compat_folders)
         ),
-        *((OPS, _in(folder, OPS), ops) for folder in _folders(record, OPS, adapters)),
+        *((OPS, _in(folder, OPS), ops) for folder in _folders(manifest, OPS, adapters)),
         *((role, paths[role], _script(role, paths)) for role in SCRIPTS),
         (REQUIREMENTS, paths[REQUIREMENTS], _requirements(found.inventory.dependencies)),
     ]
     # As with npu_compat.py, the headers stay once they are written.
-    if found.needs_headers or any(path.startswith(FOLDER) for path in record.generated):
+    if found.needs_headers or any(path.startswith(FOLDER) for path in manifest.generated):
         wanted += [(FOLDER, FOLDER + name, content) for name, content in header_files().items()]
     # A package that has been removed since must not come back for the sake of its npu_compat.py.
     return [
-        _helper(root, record, role, path, content)
+        _helper(root, manifest, role, path, content)
         for role, path, content in wanted
         if role not in (COMPAT, OPS) or (root / path).parent.is_dir()
     ]
 
 
-def _helper(root: Path, record: Record, role: str, path: str, content: bytes) -> Helper:
+def _helper(root: Path, manifest: Manifest, role: str, path: str, content: bytes) -> Helper:
     present = (root / path).read_bytes() if (root / path).is_file() else content
-    if present == content or digest(present) == record.generated.get(path):
+    if present == content or digest(present) == manifest.generated.get(path):
         return Helper(role, path, content, "npuport")
-    return Helper(role, path, present, "project" if _is_foreign(root, record, path) else "edited")
+    return Helper(role, path, present, "project" if _is_foreign(root, manifest, path) else "edited")
 
 
-def _is_foreign(root: Path, record: Record, path: str) -> bool:
-    if path in record.generated or not os.path.lexists(root / path):
+def _is_foreign(root: Path, manifest: Manifest, path: str) -> bool:
+    if path in manifest.generated or not os.path.lexists(root / path):
         return False
     return not is_generated(root / path)
 
@@ -113,9 +113,11 @@ def is_generated(path: Path) -> bool:
     return path.is_file() and _MARK in path.read_bytes()
 
 
-def _folders(record: Record, module: str, needed: Iterable[str]) -> list[str]:
+def _folders(manifest: Manifest, module: str, needed: Iterable[str]) -> list[str]:
     """Where `module` goes. A copy stays once it is written: applied files may import it."""
-    earlier = (path.parent for path in map(PurePosixPath, record.generated) if path.name == module)
+    earlier = (
+        path.parent for path in map(PurePosixPath, manifest.generated) if path.name == module
+    )
     return sorted({".", *needed, *map(str, earlier)})
 
 
@@ -124,7 +126,7 @@ def _in(folder: str, name: str) -> str:
 
 
 def _script(role: str, paths: Mapping[str, str]) -> bytes:
-    """A script holds none of the project's text: it reads the record. Only file names vary."""
+    """A script holds none of the project's text: it reads the manifest. Only file names vary."""
     source = RUNTIME / "scripts" / PurePosixPath(role).name
     text = (bundle_script(source) if role == "run_npu.py" else source.read_bytes()).decode()
     for usual, actual in paths.items():

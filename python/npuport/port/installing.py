@@ -26,14 +26,14 @@ def unlisted_modules(port: Port) -> tuple[str, int] | None:
     }
     everything = "\n".join(texts.values())
     modules = {
-        path.stem for path in port.root.glob("*.py") if path.name not in port.record.generated
+        path.stem for path in port.root.glob("*.py") if path.name not in port.manifest.generated
     }
     modules -= {"setup", "conftest"}
 
     if _MODULE_LIST.search(everything):
         words = set(re.findall(r"\w+", everything))
         needy = any(
-            f"{name}.py" in (*port.ported_files, *port.record.applied) for name in modules & words
+            f"{name}.py" in (*port.ported_files, *port.manifest.applied) for name in modules & words
         )
         return _first(_MODULE_LIST, texts) if needy and "npu_compat" not in words else None
     packages = [path for path in port.root.glob("*/__init__.py") if path.parent.name != "tests"]

@@ -12,7 +12,7 @@ from typing import Any
 from npuport.errors import UsageError
 from npuport.fs.changes import Changes, mode_of
 from npuport.fs.project import KEPT_FOLDER
-from npuport.port.record import Record, check_inside, digest
+from npuport.port.manifest import Manifest, check_inside, digest
 
 _FORMAT = 1
 
@@ -44,7 +44,9 @@ class Originals:
         """Each file's latest replacement."""
         return {name: entries[-1] for name, entries in self._history.items()}
 
-    def keep(self, originals: Mapping[str, bytes], record: Record, changes: Changes) -> list[str]:
+    def keep(
+        self, originals: Mapping[str, bytes], manifest: Manifest, changes: Changes
+    ) -> list[str]:
         """Add `originals`, by path. Returns those that git does not hold, which are copied."""
         committed = self._committed()
         copied = []
@@ -54,8 +56,8 @@ class Originals:
             entry = Replaced(
                 original=digest(content),
                 blob=blob if blob and blob == _blob_id(content, like=blob) else None,
-                written=record.ported_files[name].written,
-                lessons=[one.finding for one in record.lessons if one.finding["file"] == name],
+                written=manifest.ported_files[name].written,
+                lessons=[one.finding for one in manifest.lessons if one.finding["file"] == name],
             )
             self._history.setdefault(name, []).append(entry)
             if entry.blob is None:

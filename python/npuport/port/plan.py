@@ -1,4 +1,4 @@
-"""A project's port: its ported files, its added files and their record, planned first and then written."""
+"""A project's port: its ported files, its added files and their manifest, planned first and then written."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,9 +8,9 @@ from pathlib import Path
 from npuport.chips import Finding
 from npuport.fs.changes import Changes, mode_of
 from npuport.port.helpers import Helper, plan_helpers
+from npuport.port.manifest import NAME, Lesson, Manifest, digest, merged, ported_path
 from npuport.port.ported_files import PlannedFile, choose_ported_files
 from npuport.port.provenance import note_of
-from npuport.port.record import NAME, Lesson, Record, digest, merged, ported_path
 from npuport.scan import Scan
 from npuport.sharing import Cleaner
 
@@ -20,7 +20,7 @@ class Port:
     root: Path
     ported_files: Mapping[str, PlannedFile]
     helpers: Sequence[Helper]
-    record: Record
+    manifest: Manifest
     obsolete: Sequence[Path]
 
     def files(self) -> dict[str, bytes]:
@@ -41,7 +41,7 @@ class Port:
     def with_verdict(self, *, failed: bool) -> "Port":
         """This port, with a manifest that says whether it failed its verification."""
         return replace(
-            self, record=replace(self.record, failed=self.fingerprint() if failed else None)
+            self, manifest=replace(self.manifest, failed=self.fingerprint() if failed else None)
         )
 
     def in_original(self, finding: Finding) -> Finding:
@@ -68,44 +68,44 @@ class Port:
         for path in self.obsolete:
             changes.remove(path)
         # Last, so that it never vouches for a ported file that is still the old one.
-        changes.write(self.root / NAME, self.record.to_bytes())
+        changes.write(self.root / NAME, self.manifest.to_bytes())
         changes.commit()
 
     def write_manifest(self) -> None:
         """Write the manifest alone, since the other files may have been edited meanwhile."""
         changes = Changes(self.root)
-        changes.write(self.root / NAME, self.record.to_bytes())
+        changes.write(self.root / NAME, self.manifest.to_bytes())
         changes.commit()
 
 
-def plan_port(root: Path, record: Record, found: Scan, lessons: Sequence[Finding] = ()) -> Port:
+def plan_port(root: Path, manifest: Manifest, found: Scan, lessons: Sequence[Finding] = ()) -> Port:
     """The port that follows from a scan, given what is on disk. `lessons` went into that scan."""
-    choice = choose_ported_files(root, record, found)
+    choice = choose_ported_files(root, manifest, found)
     ported_files = choice.standing
-    pending = merged(found.adapters, _still_named(record.pending_adapters, ported_files))
-    helpers = plan_helpers(root, record, found, merged(record.adapters, pending))
+    pending = merged(found.adapters, _still_named(manifest.pending_adapters, ported_files))
+    helpers = plan_helpers(root, manifest, found, merged(manifest.adapters, pending))
     generated = {
         helper.path: digest(helper.content)
         if helper.owner == "npuport"
-        else record.generated.get(helper.path, "")
+        else manifest.generated.get(helper.path, "")
         for helper in helpers
         if helper.owner != "project"
     }
-    new_record = replace(
-        record,
+    new_manifest = replace(
+        manifest,
         ported_files={name: ported.origin for name, ported in ported_files.items()},
         left_out=choice.left_out,
         generated=generated,
         pending_adapters=pending,
-        lessons=_stored(root, record, lessons),
+        lessons=_stored(root, manifest, lessons),
     )
-    port = Port(root, ported_files, helpers, new_record, choice.obsolete)
-    return port.with_verdict(failed=record.failed == port.fingerprint())
+    port = Port(root, ported_files, helpers, new_manifest, choice.obsolete)
+    return port.with_verdict(failed=manifest.failed == port.fingerprint())
 
 
-def standing_lessons(root: Path, record: Record) -> list[Finding]:
+def standing_lessons(root: Path, manifest: Manifest) -> list[Finding]:
     """What earlier runs found in files that have not changed since."""
-    findings = ((Finding(**lesson.finding), lesson.original) for lesson in record.lessons)
+    findings = ((Finding(**lesson.finding), lesson.original) for lesson in manifest.lessons)
     return [
         finding
         for finding, original in findings
@@ -113,11 +113,11 @@ def standing_lessons(root: Path, record: Record) -> list[Finding]:
     ]
 
 
-def _stored(root: Path, record: Record, findings: Sequence[Finding]) -> list[Lesson]:
+def _stored(root: Path, manifest: Manifest, findings: Sequence[Finding]) -> list[Lesson]:
     """A run's findings for the manifest, with no credential and no folder of this machine."""
     if not findings:
         return []
-    clean = Cleaner(root, typed=[record.command or ""]).output
+    clean = Cleaner(root, typed=[manifest.command or ""]).output
     return [
         Lesson(
             digest((root / finding.file).read_bytes()),

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
 
+from npuport.port.manifest import Manifest, Origin, digest, find_ported_files, ported_path
 from npuport.port.provenance import Provenance
-from npuport.port.record import Origin, Record, digest, find_ported_files, ported_path
 from npuport.scan import PortedFile, Scan
 
 
@@ -32,15 +32,17 @@ class Choice:
     """Those that are not touched, since their originals were not reviewed."""
 
 
-def choose_ported_files(root: Path, record: Record, found: Scan) -> Choice:
+def choose_ported_files(root: Path, manifest: Manifest, found: Scan) -> Choice:
     """Settle each ported file that the scan wants, the manifest lists or the project holds."""
-    provenance, choice = Provenance(root, record), Choice({}, [], {})
+    provenance, choice = Provenance(root, manifest), Choice({}, [], {})
     by_anyone = set(find_ported_files(root, found.files))
-    for name in sorted({*found.ported_files, *record.ported_files, *record.left_out, *by_anyone}):
+    for name in sorted(
+        {*found.ported_files, *manifest.ported_files, *manifest.left_out, *by_anyone}
+    ):
         path, rewritten, entry = (
             ported_path(root, name),
             found.ported_files.get(name),
-            record.entry(name),
+            manifest.entry(name),
         )
         present = path.read_bytes() if path.is_file() else None
         unedited = present is not None and bool(provenance.unedited(name, present))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from npuport.errors import UsageError
 from npuport.port.helpers import COMPAT, is_generated
-from npuport.port.record import NAME, Origin, Record, digest, ported_path
+from npuport.port.manifest import NAME, Manifest, Origin, digest, ported_path
 
 UNKNOWN = ""
 """In place of the digest of an original that cannot be named."""
@@ -30,10 +30,10 @@ def note_of(origin: Origin) -> dict[str, bytes]:
 class Provenance:
     """What is known of the ported files under `root`, whose manifest is `record`."""
 
-    def __init__(self, root: Path, record: Record) -> None:
+    def __init__(self, root: Path, manifest: Manifest) -> None:
         self._root = root
-        self._record = record
-        self._manifests = {root: record}
+        self._manifest = manifest
+        self._manifests = {root: manifest}
 
     def unedited(self, name: str, content: bytes) -> list[Origin]:
         """The origins by which npuport wrote exactly `content`. Empty if it is not known to."""
@@ -42,7 +42,7 @@ class Provenance:
 
     def of_edited(self, name: str, content: bytes, rewritten: bytes | None) -> Origin | None:
         """The origin of a ported file that is not `unedited`; None if a person has just made it."""
-        if own := self._record.entry(name):
+        if own := self._manifest.entry(name):
             return own
         if self._was_released(name):
             return None
@@ -66,17 +66,17 @@ class Provenance:
             entries.append(Origin(original, written))
         return [entry for entry in entries if entry]
 
-    def _manifest(self, folder: Path) -> Record:
+    def _manifest(self, folder: Path) -> Manifest:
         if folder not in self._manifests:
-            self._manifests[folder] = Record()
+            self._manifests[folder] = Manifest()
             with suppress(UsageError, OSError):
-                self._manifests[folder] = Record.load(folder)
+                self._manifests[folder] = Manifest.load(folder)
         return self._manifests[folder]
 
     def _was_released(self, name: str) -> bool:
         """Whether a person removed the file's entry, which says that the file is up to date."""
-        if self._record.listed is not None:
-            return name in self._record.listed
+        if self._manifest.listed is not None:
+            return name in self._manifest.listed
         saved = ported_path(self._root, name).stat().st_mtime_ns
         return (self._root / NAME).exists() and saved >= (self._root / name).stat().st_mtime_ns
 

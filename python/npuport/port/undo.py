@@ -5,42 +5,42 @@ from pathlib import Path
 
 from npuport.errors import UsageError
 from npuport.fs.changes import Changes, exclusive, mode_of
+from npuport.port.manifest import NAME, PORTED_SUFFIX, Lesson, Manifest, Origin, ported_path
 from npuport.port.originals import Originals
 from npuport.port.provenance import Provenance, note_of
-from npuport.port.record import NAME, PORTED_SUFFIX, Lesson, Origin, Record, ported_path
 
 
 def undo(root: Path) -> list[str]:
     """Bring back the replaced originals, all or none, and return their paths."""
     with exclusive(root):
-        record, originals = Record.load(root), Originals(root)
+        manifest, originals = Manifest.load(root), Originals(root)
         replaced = originals.replaced
         if not replaced:
-            if record.applied:
+            if manifest.applied:
                 raise UsageError(
                     f"no originals are kept in {root}: the port was applied in another copy of "
                     "the project, or by a release that kept none. Restore them from git."
                 )
             return []
 
-        changes, provenance, refusals = Changes(root), Provenance(root, record), []
+        changes, provenance, refusals = Changes(root), Provenance(root, manifest), []
         for name, entry in replaced.items():
             origin, content = Origin(entry.original, entry.written), originals.read(name)
             if content is None:
                 refusals.append(f"  {name}: its original is no longer in git or in .npuport")
             elif why := _plan(root, name, content, origin, provenance, changes):
                 refusals.append(f"  {name}: {why}")
-            record.ported_files[name] = origin
-            record.left_out.pop(name, None)
-            record.lessons += [Lesson(entry.original, finding) for finding in entry.lessons]
+            manifest.ported_files[name] = origin
+            manifest.left_out.pop(name, None)
+            manifest.lessons += [Lesson(entry.original, finding) for finding in entry.lessons]
         if refusals:
             raise UsageError("\n".join(["nothing was undone.", *refusals]))
 
         unneeded = originals.forget_latest()
         restored = replaced.keys() - originals.replaced.keys()
-        record.applied = [name for name in record.applied if name not in restored]
-        record.pending_adapters = {**record.adapters, **record.pending_adapters}
-        changes.write(root / NAME, record.to_bytes())
+        manifest.applied = [name for name in manifest.applied if name not in restored]
+        manifest.pending_adapters = {**manifest.adapters, **manifest.pending_adapters}
+        changes.write(root / NAME, manifest.to_bytes())
         originals.save(changes)
         for copy in unneeded:
             changes.remove(copy)

@@ -102,7 +102,7 @@ class _Phrasebook:
 
 def _guide(outcome: Outcome, paths: Mapping[str, str], say: _Phrasebook) -> str:
     """The commands that take this port to a card."""
-    command = outcome.port.record.command
+    command = outcome.port.manifest.command
     scripts = [
         entry.file for entry in outcome.scan.inventory.entry_points if entry.kind == "script"
     ]

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
-from npuport.port.record import digest
+from npuport.port.manifest import digest
 from npuport.review.source import without_credentials
 
 _SEAL = re.compile(rb"(.*)<!-- npuport report, format 1, sha256 (\w+) -->\n", re.DOTALL)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from npuport.errors import UsageError
-from npuport.port.record import digest
+from npuport.port.manifest import digest
 from npuport.review.ledger import Entry
 
 FORMAT = 1

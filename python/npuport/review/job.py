@@ -10,8 +10,8 @@ from npuport.emulator import is_not_emulated
 from npuport.fs.changes import exclusive
 from npuport.fs.locks import folder_lock
 from npuport.port.helpers import places
+from npuport.port.manifest import NAME, Manifest
 from npuport.port.plan import Port, plan_port, standing_lessons
-from npuport.port.record import NAME, Record
 from npuport.review.ledger import Ledger
 from npuport.review.outcome import Outcome, Request
 from npuport.scan import Scan, scan
@@ -33,15 +33,18 @@ class _Job:
     progress: Progress
 
     def run(self) -> Outcome:
-        record = replace(Record.load(self.root), exclude=list(self.request.exclude))
+        manifest = replace(Manifest.load(self.root), exclude=list(self.request.exclude))
         if self.request.command:
-            record = replace(
-                record, command=self.request.command, command_masked=False, steps=self.request.steps
+            manifest = replace(
+                manifest,
+                command=self.request.command,
+                command_masked=False,
+                steps=self.request.steps,
             )
-        lessons = standing_lessons(self.root, record)
+        lessons = standing_lessons(self.root, manifest)
         self.progress("scan")
-        found = self._scan(record, lessons)
-        port = plan_port(self.root, record, found, lessons)
+        found = self._scan(manifest, lessons)
+        port = plan_port(self.root, manifest, found, lessons)
         if not self.request.scan_only:
             self.progress("write")
             port.write()
@@ -55,7 +58,7 @@ class _Job:
 
         ledger = Ledger(found, port, written=not self.request.scan_only, lang=self.request.lang)
         if edited := {name: p.file.content for name, p in port.ported_files.items() if p.by_hand}:
-            ledger.weigh_hand_edits(self._scan(port.record, overlay=edited))
+            ledger.weigh_hand_edits(self._scan(port.manifest, overlay=edited))
         if verification:
             ledger.merge(verification.findings)
             if verification.verified:
@@ -68,7 +71,7 @@ class _Job:
 
     def _scan(
         self,
-        record: Record,
+        manifest: Manifest,
         lessons: Sequence[Finding] = (),
         overlay: Mapping[str, bytes] | None = None,
     ) -> Scan:
@@ -77,7 +80,7 @@ class _Job:
             self.request.chip,
             lang=self.request.lang,
             exclude=["CodeReview_Results_*.md", *self.request.exclude],
-            skip={NAME, *places(self.root, record).values()},
+            skip={NAME, *places(self.root, manifest).values()},
             findings=lessons,
             overlay=overlay or {},
         )
@@ -111,6 +114,6 @@ class _Job:
         ]
         if not news:
             return None
-        found = self._scan(port.record, lessons + news)
-        further = plan_port(self.root, port.record, found, lessons + news)
+        found = self._scan(port.manifest, lessons + news)
+        further = plan_port(self.root, port.manifest, found, lessons + news)
         return (found, further) if further.files() != port.files() else None

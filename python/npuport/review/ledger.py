@@ -8,8 +8,8 @@ from npuport.chips import Finding
 from npuport.emulator import is_not_emulated
 from npuport.port.helpers import is_used
 from npuport.port.installing import unlisted_modules
+from npuport.port.manifest import PORTED_SUFFIX
 from npuport.port.plan import Port
-from npuport.port.record import PORTED_SUFFIX
 from npuport.report.phrases import phrases
 from npuport.review.statements import statement_of
 from npuport.scan import Blocker, Category, Impact, PortedFile, Scan

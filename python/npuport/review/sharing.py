@@ -25,14 +25,14 @@ def shareable(outcome: Outcome) -> Outcome:
     request, port = outcome.request, outcome.port
     cleaner = Cleaner(
         port.root,
-        typed=filter(None, [request.source, request.command, port.record.command]),
+        typed=filter(None, [request.source, request.command, port.manifest.command]),
         quoted=(e.blocker.before for e in [*outcome.ledger.blockers, *outcome.ledger.advice]),
     )
     ledger = copy.copy(outcome.ledger)
     ledger.blockers = _clean(ledger.blockers, cleaner)
     ledger.advice = _clean(ledger.advice, cleaner)
     ledger.not_emulated = _clean(ledger.not_emulated, cleaner)
-    record = replace(port.record, command=_clean(port.record.command, cleaner, "command"))
+    manifest = replace(port.manifest, command=_clean(port.manifest.command, cleaner, "command"))
     return replace(
         outcome,
         request=replace(
@@ -41,7 +41,7 @@ def shareable(outcome: Outcome) -> Outcome:
             command=_clean(request.command, cleaner, "command"),
         ),
         scan=_clean(outcome.scan, cleaner),
-        port=replace(port, record=record),
+        port=replace(port, manifest=manifest),
         ledger=ledger,
         verification=_clean(outcome.verification, cleaner),
     )

@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from npuport.chips import Finding
-from npuport.port.record import Record
+from npuport.port.manifest import Manifest
 
 CUDA = "import torch\n\nprint(torch.ones(2).cuda())\n"
 WORK = "\n\ndef a_days_work():\n    return 42\n"
@@ -239,12 +239,15 @@ def test_the_manifest_holds_no_credential_and_no_absolute_path(project, review):
     edit_manifest(project, lambda m: m.update(command="python train.py --password hunter2-x9"))
     for _ in range(2):
         review(project)
-        record = Record.load(project)
-        assert (record.command, record.command_masked) == ("python train.py --password ***", True)
+        manifest = Manifest.load(project)
+        assert (manifest.command, manifest.command_masked) == (
+            "python train.py --password ***",
+            True,
+        )
 
     message = f"float64 in {project.parent}/x.py, from https://ann:hunter2-x9@example.invalid/a"
     finding = Finding("silent-float32", "train.py", 1, 1, message).as_dict()
-    lesson = {"original": record.ported_files["train.py"].original, "finding": finding}
+    lesson = {"original": manifest.ported_files["train.py"].original, "finding": finding}
     edit_manifest(project, lambda manifest: manifest.update(lessons=[lesson]))
     review(project)
     stored = (project / "npu_port.json").read_text()

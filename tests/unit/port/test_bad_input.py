@@ -37,15 +37,15 @@ def test_bad_usage(project, cli, snapshot, words, message):
 @pytest.mark.parametrize(
     ("record", "message"),
     [
-        ("<<<<<<< HEAD", "not a record of a port"),
-        ("[]", "not a record of a port"),
+        ("<<<<<<< HEAD", "not a manifest of a port"),
+        ("[]", "not a manifest of a port"),
         ('{"format": 2}', "needs a newer npuport"),
         ('{"format": 1, "twins": {}, "lessons": [], "generated": {"../x": ""}}', "outside"),
     ],
 )
 @pytest.mark.parametrize("command", ["review", "apply"])
-def test_bad_record(project, cli, command, record, message):
-    (project / "npu_port.json").write_text(record)
+def test_bad_manifest(project, cli, command, manifest, message):
+    (project / "npu_port.json").write_text(manifest)
     result = cli(command, project)
     assert result.code == 2
     assert message in result.err

@@ -126,9 +126,9 @@ def test_a_stale_edited_ported_file_is_kept_reported_and_refused(project, review
     assert cli("apply", project).code == 2
     assert snapshot(project) == before
 
-    record = json.loads((project / "npu_port.json").read_text())
-    del record["twins"]["train.py"]
-    (project / "npu_port.json").write_text(json.dumps(record))
+    manifest = json.loads((project / "npu_port.json").read_text())
+    del manifest["twins"]["train.py"]
+    (project / "npu_port.json").write_text(json.dumps(manifest))
     assert review(project).code == 0
     assert cli("apply", project).code == 0
     assert (project / "train.py").read_text().endswith("# fixed\n")
@@ -192,7 +192,7 @@ def test_single_modules_must_list_the_added_ones(project, review, name, text, bl
     assert rules(review(project)) == ["unlisted-modules"] * blocked
 
 
-def test_a_lost_record_is_rebuilt(project, review, snapshot):
+def test_a_lost_manifest_is_rebuilt(project, review, snapshot):
     review(project)
     before = snapshot(project)
     (project / "npu_port.json").unlink()

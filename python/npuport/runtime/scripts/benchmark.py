@@ -78,10 +78,10 @@ def main() -> int:
         if device not in present:
             sys.exit(f"No {device} device is present; this machine has: {', '.join(present)}.")
 
-    record = json.loads((ROOT / "npu_port.json").read_bytes())
+    manifest = json.loads((ROOT / "npu_port.json").read_bytes())
     # A command that the review cut short with --steps may run for days.
-    command = args.command or (None if record["steps"] else record["command"])
-    if command and not args.command and record.get("command_masked"):
+    command = args.command or (None if manifest["steps"] else manifest["command"])
+    if command and not args.command and manifest.get("command_masked"):
         print(f"Nothing to time: the credentials in `{command}` are masked. Give it as --command.")
         return 0
     if not command:

@@ -16,20 +16,20 @@ sys.path.insert(0, str(ROOT))
 
 import npu_compat  # noqa: E402
 
-RECORD = json.loads((ROOT / "npu_port.json").read_bytes())
+MANIFEST = json.loads((ROOT / "npu_port.json").read_bytes())
 
 
 class PortTest(unittest.TestCase):
     def test_no_original_has_changed_since_its_ported_file_was_made(self) -> None:
-        if not RECORD["twins"]:
+        if not MANIFEST["twins"]:
             self.skipTest("there are no ported files")
-        for name, origin in RECORD["twins"].items():
+        for name, origin in MANIFEST["twins"].items():
             digest = hashlib.sha256((ROOT / name).read_bytes()).hexdigest()
             self.assertEqual(digest, origin["original"], f"{name}: run `npuport review` again")
 
     def test_ported_files_compile(self) -> None:
-        paths = [ROOT / f"{name}.npu" for name in RECORD["twins"] if name.endswith(".py")]
-        paths += [ROOT / name for name in RECORD["applied"] if name.endswith(".py")]
+        paths = [ROOT / f"{name}.npu" for name in MANIFEST["twins"] if name.endswith(".py")]
+        paths += [ROOT / name for name in MANIFEST["applied"] if name.endswith(".py")]
         paths = [path for path in paths if path.exists()]
         if not paths:
             self.skipTest("no Python file was ported")
@@ -44,15 +44,15 @@ class PortTest(unittest.TestCase):
         torch.testing.assert_close(got.cpu(), want, rtol=1e-3, atol=1e-3)
 
     def test_the_reviewed_command_runs(self) -> None:
-        if not RECORD["command"]:
+        if not MANIFEST["command"]:
             self.skipTest("`npuport review` was given no --run")
-        if RECORD.get("command_masked"):
+        if MANIFEST.get("command_masked"):
             self.skipTest("the command's credentials are masked; pass them in the environment")
-        if RECORD["steps"]:
+        if MANIFEST["steps"]:
             self.skipTest("the review cut the command short with --steps; it may run for days")
         runner = [sys.executable, str(ROOT / "run_npu.py"), "--scratch"]
-        status = subprocess.call([*runner, "bash", "-c", RECORD["command"]], cwd=ROOT)
-        self.assertEqual(status, 0, RECORD["command"])
+        status = subprocess.call([*runner, "bash", "-c", MANIFEST["command"]], cwd=ROOT)
+        self.assertEqual(status, 0, MANIFEST["command"])
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ class Lesson:
 
 
 @dataclass
-class Record:
+class Manifest:
     """Paths are relative to the project, with forward slashes."""
 
     ported_files: dict[str, Origin] = field(default_factory=dict)
@@ -78,7 +78,7 @@ class Record:
 
     @classmethod
     def load(cls, root: Path) -> "Record":
-        """The project's record; an empty one if it has none."""
+        """The project's manifest; an empty one if it has none."""
         path = root / NAME
         if not path.exists():
             return cls()
@@ -90,17 +90,17 @@ class Record:
             ported_files = {name: Origin(**origin) for name, origin in fields.pop("twins").items()}
             left_out = {name: Origin(**was) for name, was in fields.pop("left_out", {}).items()}
             lessons = [Lesson(**lesson) for lesson in fields.pop("lessons")]
-            record = cls(ported_files=ported_files, left_out=left_out, lessons=lessons, **fields)
-            folders = merged(record.adapters, record.pending_adapters)
+            manifest = cls(ported_files=ported_files, left_out=left_out, lessons=lessons, **fields)
+            folders = merged(manifest.adapters, manifest.pending_adapters)
             check_inside(
-                (*ported_files, *left_out, *record.generated.keys(), *record.applied, *folders)
+                (*ported_files, *left_out, *manifest.generated.keys(), *manifest.applied, *folders)
             )
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise UsageError(
-                f"{path} is not a record of a port ({error}). Restore it, or move it away "
+                f"{path} is not a manifest of a port ({error}). Restore it, or move it away "
                 "and review again: no ported file that was edited by hand will be overwritten."
             ) from None
-        return record
+        return manifest
 
     def to_bytes(self) -> bytes:
         command = self.command and redact(self.command)
