@@ -10,7 +10,7 @@ from pathlib import Path
 from npuport.chips import Finding
 from npuport.emulator.records import is_not_emulated, is_refusal, read_findings
 
-from .outcomes import Outcome
+from .outcomes import CaseOutcome
 
 # The first is how torch_npu marks a bad parameter, type or value, or a feature that it lacks. A
 # failed call of CANN has another code. The second is torch's text for a missing kernel.
@@ -57,43 +57,43 @@ def one_line(text: str) -> str:
     return " ".join(_FOLDERS.sub("", text.split("[ERROR]")[0]).split())[:_LONGEST_DETAIL].strip()
 
 
-def judge_success(case: str, findings: Sequence[Finding]) -> Outcome:
+def judge_success(case: str, findings: Sequence[Finding]) -> CaseOutcome:
     moved = {found.message.split()[0] for found in findings if found.rule == "cpu-fallback"}
-    return Outcome(case, "fallback" if moved else "pass", " ".join(sorted(moved)))
+    return CaseOutcome(case, "fallback" if moved else "pass", " ".join(sorted(moved)))
 
 
-def judge_difference(case: str, error: AssertionError, findings: Sequence[Finding]) -> Outcome:
+def judge_difference(case: str, error: AssertionError, findings: Sequence[Finding]) -> CaseOutcome:
     """For a result that is not the CPU's. `findings` are those of that very call."""
     rules = sorted({found.rule for found in findings if found.rule in _TELL_OF_A_DIFFERENCE})
     if rules:
-        return Outcome(case, "reported", one_line(f"{error} ({', '.join(rules)})"))
-    return Outcome(case, "wrong", one_line(str(error)))
+        return CaseOutcome(case, "reported", one_line(f"{error} ({', '.join(rules)})"))
+    return CaseOutcome(case, "wrong", one_line(str(error)))
 
 
-def _judge_by_findings(case: str, findings: Sequence[Finding]) -> Outcome | None:
+def _judge_by_findings(case: str, findings: Sequence[Finding]) -> CaseOutcome | None:
     for found in reversed(findings):
         if is_not_emulated(found):
-            return Outcome(case, "not-emulated", found.message.split(" is not emulated")[0])
+            return CaseOutcome(case, "not-emulated", found.message.split(" is not emulated")[0])
         if is_refusal(found):
-            return Outcome(case, "refused", one_line(found.message))
+            return CaseOutcome(case, "refused", one_line(found.message))
     return None
 
 
-def judge_hang(hang: Outcome, findings: Sequence[Finding]) -> Outcome:
+def judge_hang(hang: CaseOutcome, findings: Sequence[Finding]) -> CaseOutcome:
     """A test waits for ever for the result of a rank that raised. Only its findings say why."""
     return _judge_by_findings(hang.case, findings) or hang
 
 
-def judge_error(case: str, error: BaseException, findings: Sequence[Finding]) -> Outcome:
+def judge_error(case: str, error: BaseException, findings: Sequence[Finding]) -> CaseOutcome:
     text = str(error)
     if isinstance(error, AssertionError):
-        return Outcome(case, "wrong", one_line(text))
+        return CaseOutcome(case, "wrong", one_line(text))
     if recorded := _judge_by_findings(case, findings):
         return recorded
     if isinstance(error, OSError) and "libop_plugin_atb.so" in str(error.__cause__):
-        return Outcome(case, "not-emulated", "the ATB library")
+        return CaseOutcome(case, "not-emulated", "the ATB library")
     if _OWN_REFUSAL.search(text):
-        return Outcome(case, "refused", "torch_npu: " + one_line(text.split(". ")[0]))
+        return CaseOutcome(case, "refused", "torch_npu: " + one_line(text.split(". ")[0]))
     if ours := _OPERATOR_ERROR.search(text):
-        return Outcome(case, "fail", one_line(ours[0]))
-    return Outcome(case, "fail", one_line(f"{type(error).__name__}: {text}"))
+        return CaseOutcome(case, "fail", one_line(ours[0]))
+    return CaseOutcome(case, "fail", one_line(f"{type(error).__name__}: {text}"))

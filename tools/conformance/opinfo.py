@@ -13,7 +13,7 @@ from torch.testing._internal.opinfo.core import OpInfo, SampleInput
 from .calls import CALLS, Call, Move, mover
 from .compare import TOLERANCES, check_forms, check_values, on_host
 from .judge import Records, judge_difference, judge_error, judge_success
-from .outcomes import KINDS, Outcome
+from .outcomes import KINDS, CaseOutcome
 from .supervisor import Channel, Job
 
 _OPERATORS_A_WORKER = 40
@@ -60,8 +60,10 @@ def _check(op: OpInfo, sample: SampleInput, call: Call, dtype: torch.dtype) -> b
     return True
 
 
-def _outcome(op: OpInfo, dtype: torch.dtype, most: int, records: Records, verbose: bool) -> Outcome:
-    outcomes, findings = [Outcome(op.full_name, "skip")], []
+def _outcome(
+    op: OpInfo, dtype: torch.dtype, most: int, records: Records, verbose: bool
+) -> CaseOutcome:
+    outcomes, findings = [CaseOutcome(op.full_name, "skip")], []
     compared = False
     for sample in _samples(op, dtype, most):
         for call in CALLS:

@@ -17,7 +17,7 @@ KINDS = (
 PASSING = ("pass", "fallback")
 
 
-class Outcome(NamedTuple):
+class CaseOutcome(NamedTuple):
     case: str
     kind: str
     detail: str = ""
@@ -27,7 +27,7 @@ class Outcome(NamedTuple):
 class OutcomeList:
     facts: dict[str, str] = field(default_factory=dict)
     """What the outcomes hold for: the suite, the chip, the releases."""
-    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    outcomes: dict[str, CaseOutcome] = field(default_factory=dict)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -41,7 +41,7 @@ class OutcomeList:
         for row in rows:
             if len(row) < 2 or row[1] not in KINDS:
                 raise ValueError(f"{path}: {row[0]} has none of the outcomes {', '.join(KINDS)}")
-        return cls(facts, {row[0]: Outcome(*row) for row in rows})
+        return cls(facts, {row[0]: CaseOutcome(*row) for row in rows})
 
     def write(self, path: Path) -> None:
         notes = [f"{name}: {value}" for name, value in {"format": FORMAT, **self.facts}.items()]

@@ -9,7 +9,7 @@ import pytest
 import torch_npu.testing.testcase  # noqa: F401  # It takes seconds, so the workers inherit it.
 
 from .judge import Records, judge_error, judge_success
-from .outcomes import KINDS, Outcome
+from .outcomes import KINDS, CaseOutcome
 from .supervisor import Channel, Job
 
 # A test's assertions are its own, and pytest's work on them and on tracebacks is most of its cost.
@@ -30,7 +30,7 @@ class _Reporter:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.skipped:
-            self._channel.finish(Outcome(self._file, "skip"))
+            self._channel.finish(CaseOutcome(self._file, "skip"))
 
     def pytest_exception_interact(
         self, node: pytest.Item | pytest.Collector, call: pytest.CallInfo[object]
@@ -62,7 +62,9 @@ class _Reporter:
         result = yield
         findings = self._records.take()
         outcomes = [judge_error(case, error, findings) for error in self._errors]
-        outcomes.append(Outcome(case, "skip") if self._skipped else judge_success(case, findings))
+        outcomes.append(
+            CaseOutcome(case, "skip") if self._skipped else judge_success(case, findings)
+        )
         self._channel.finish(max(outcomes, key=lambda outcome: KINDS.index(outcome.kind)))
         return result
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from typing import cast
 
-from .outcomes import Outcome
+from .outcomes import CaseOutcome
 
 
 class Channel:
@@ -24,7 +24,7 @@ class Channel:
     def begin(self, case: str) -> None:
         self._connection.send(case)
 
-    def finish(self, outcome: Outcome) -> None:
+    def finish(self, outcome: CaseOutcome) -> None:
         self._connection.send(outcome)
 
 
@@ -42,7 +42,7 @@ def _work(job: Job, channel: Channel, verbose: bool) -> None:
     os._exit(0)  # Neither wait for a test's threads, nor run torch_npu's exit hooks.
 
 
-def supervise(name: str, job: Job, timeout: float, verbose: bool) -> Iterator[Outcome]:
+def supervise(name: str, job: Job, timeout: float, verbose: bool) -> Iterator[CaseOutcome]:
     """The outcomes of a job's cases. A worker that dies outside any case is blamed on `name`."""
     done: set[str] = set()
     gc.freeze()  # A collection in the worker would copy every page that holds an object.
@@ -59,7 +59,7 @@ def supervise(name: str, job: Job, timeout: float, verbose: bool) -> Iterator[Ou
                 while not (hung := not receiver.poll(timeout)):
                     message = receiver.recv()
                     running = message if isinstance(message, str) else name
-                    if isinstance(message, Outcome):
+                    if isinstance(message, CaseOutcome):
                         done.add(message.case)
                         yield message
             worker.join(0 if hung else timeout)
@@ -72,7 +72,7 @@ def supervise(name: str, job: Job, timeout: float, verbose: bool) -> Iterator[Ou
             return
         done.add(running)
         if status is None:
-            yield Outcome(running, "hang", f"no result within {timeout:g} s")
+            yield CaseOutcome(running, "hang", f"no result within {timeout:g} s")
         else:
             cause = signal.Signals(-status).name if status < 0 else f"exit status {status}"
-            yield Outcome(running, "crash", cause)
+            yield CaseOutcome(running, "crash", cause)

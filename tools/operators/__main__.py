@@ -10,7 +10,7 @@ from npuport.emulator import machine, wheel
 from npuport.errors import UsageError
 
 from ..checkouts import REPOSITORY, revision
-from ..conformance.outcomes import Outcome, OutcomeList
+from ..conformance.outcomes import CaseOutcome, OutcomeList
 from . import scoring
 from .length import measure
 
@@ -57,7 +57,7 @@ def _run(args: argparse.Namespace) -> None:
         size = f"{lines} lines, {without} without samples{', with C++ by hand' * by_hand}"
         found = score.cause or f"calls compared: {score.calls}"
         detail = "; ".join(filter(None, [size, found, score.remark]))
-        listed.outcomes[name] = Outcome(name, score.kind, detail)
+        listed.outcomes[name] = CaseOutcome(name, score.kind, detail)
         if score.cause:
             print(f"{name}: {score.cause}")
     listed.write(args.list)

@@ -22,7 +22,7 @@ from npuport.errors import UsageError
 from npuport.report import patchfile, sarif, terminal
 from npuport.review import job, source
 from npuport.review.baseline import Baseline, Key
-from npuport.review.outcome import Outcome, Request
+from npuport.review.result import Request, ReviewResult
 from npuport.review.sharing import shareable
 from npuport.settings import load_settings
 
@@ -130,7 +130,7 @@ def _fill_in(args: argparse.Namespace, settings: dict[str, Any]) -> None:
             setattr(args, name, value)
 
 
-def _deliver(args: argparse.Namespace, outcome: Outcome, baseline: Baseline) -> None:
+def _deliver(args: argparse.Namespace, outcome: ReviewResult, baseline: Baseline) -> None:
     # The report and the page are imported only if wanted: a commit hook need not wait for Jinja.
     shared = shareable(outcome)
     outputs: list[tuple[Path, bytes]] = []
@@ -141,7 +141,10 @@ def _deliver(args: argparse.Namespace, outcome: Outcome, baseline: Baseline) -> 
 
         outputs.append((args.html, html.render(shared)))
     if args.sarif:
-        keys = [Key.of(entry) for entry in [*outcome.ledger.blockers, *outcome.ledger.advice]]
+        keys = [
+            Key.of(entry)
+            for entry in [*outcome.blocker_list.blockers, *outcome.blocker_list.advice]
+        ]
         outputs.append((args.sarif, sarif.render(shared, keys)))
     if args.update_baseline:
         outputs.append((args.baseline, baseline.to_bytes()))

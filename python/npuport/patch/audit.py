@@ -11,13 +11,13 @@ from npuport.patch.errors import PatchError
 from npuport.patch.lifecycle import Patch
 from npuport.patch.members import MemberPatch
 from npuport.patch.slots import ABSENT
-from npuport.patch.summary import Entry
+from npuport.patch.summary import SummaryRow
 
 
 @dataclass
 class Audit:
     plugin: plugins.Plugin
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[SummaryRow] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     unpinned: dict[str, str] = field(default_factory=dict)
     """The current fingerprint of what each member without `@expects` replaces."""

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from npuport.patch import conditions, imports, summary
 from npuport.patch.body import Body
-from npuport.patch.summary import Entry, Status
+from npuport.patch.summary import Status, SummaryRow
 
 
 class Drift(Exception):
@@ -31,7 +31,7 @@ class Patch:
         """Choose what to apply, given the class's own verdict. If that is nothing, say why."""
         raise NotImplementedError
 
-    def change(self, targets: list[Any], entry: Entry, *, dry_run: bool) -> None:
+    def change(self, targets: list[Any], entry: SummaryRow, *, dry_run: bool) -> None:
         """Make the changes, and write them into `entry`."""
         raise NotImplementedError
 
@@ -99,7 +99,7 @@ class Patch:
         if entry["status"] == "drifted":
             summary.warn(f"{self.name} was not applied: {entry['reason']}")
 
-    def _changed(self, targets: list[Any], *, dry_run: bool) -> Entry:
+    def _changed(self, targets: list[Any], *, dry_run: bool) -> SummaryRow:
         entry = self._entry("applied", "")
         try:
             self.change(targets, entry, dry_run=dry_run)
@@ -107,7 +107,7 @@ class Patch:
             return self._entry("drifted", str(drift))
         return entry
 
-    def _entry(self, status: Status, reason: str) -> Entry:
+    def _entry(self, status: Status, reason: str) -> SummaryRow:
         entry = summary.new_entry(self.describe_target(), self.name, self.location)
         entry["status"], entry["reason"] = status, reason
         entry["conditions"] = self.requires + [condition.__name__ for condition in self.conditions]

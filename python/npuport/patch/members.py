@@ -10,7 +10,7 @@ from npuport.patch.drift import Expected, fingerprint
 from npuport.patch.errors import PatchError
 from npuport.patch.lifecycle import Drift, Patch, PatchClass, PatchMeta
 from npuport.patch.slots import ABSENT, Layer, Slot, slot_for
-from npuport.patch.summary import Change, Entry, describe
+from npuport.patch.summary import Change, SummaryRow, describe
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -70,7 +70,7 @@ class MemberPatch(Patch):
             return None
         return "; ".join(dict.fromkeys(self.skipped.values())) or "it has no members"
 
-    def change(self, targets: list[Any], entry: Entry, *, dry_run: bool) -> None:
+    def change(self, targets: list[Any], entry: SummaryRow, *, dry_run: bool) -> None:
         target = _checked(targets[0])
         chosen = [name for name in self.names if name not in self.skipped]
         if drifted := self.drift(target, chosen):
@@ -125,7 +125,7 @@ class MemberPatch(Patch):
         wraps = _WRAPS in self.body.marks[name]
         return Layer(self.name, name, value, self.body.locations[name], wraps=wraps)
 
-    def _add(self, slot: Slot, layer: Layer, entry: Entry) -> None:
+    def _add(self, slot: Slot, layer: Layer, entry: SummaryRow) -> None:
         is_first = slot.served is not ABSENT and not slot.layers
         if is_first and references.has_identity(slot.served):
             entry["stale"] += references.other_holders(slot.served)

@@ -15,7 +15,7 @@ class Change(TypedDict):
     name: str
 
 
-class Entry(TypedDict):
+class SummaryRow(TypedDict):
     """A patch, as `get_patch_summary` gives it."""
 
     target: str
@@ -30,7 +30,7 @@ class Entry(TypedDict):
     stale: list[str]
 
 
-entries: dict[object, Entry] = {}
+entries: dict[object, SummaryRow] = {}
 """By owner, in the order in which they were first asked for."""
 
 quiet = False
@@ -39,11 +39,11 @@ quiet = False
 importing = False
 """Set while an import sets patches off. The program has not asked for what they print."""
 
-_shown: dict[object, Entry] | None = None
+_shown: dict[object, SummaryRow] | None = None
 
 
-def new_entry(target: str, patch: str, location: str) -> Entry:
-    return Entry(
+def new_entry(target: str, patch: str, location: str) -> SummaryRow:
+    return SummaryRow(
         target=target,
         patch_class=patch,
         location=location,
@@ -67,7 +67,7 @@ def describe(thing: object) -> str:
     return f"{named.__module__}.{named.__qualname__}"
 
 
-def get_patch_summary() -> list[Entry]:
+def get_patch_summary() -> list[SummaryRow]:
     """A copy of the entry of each patch that was asked for and has not been undone."""
     from copy import deepcopy
 
@@ -104,7 +104,7 @@ def print_news(*, first: bool = False) -> None:
         say(render(settled))
 
 
-def render(shown: list[Entry], title: str = "NPU Patch Summary") -> str:
+def render(shown: list[SummaryRow], title: str = "NPU Patch Summary") -> str:
     lines = [f" {title} ".center(51, "=")]
     for number, entry in enumerate(shown, start=1):
         lines += [f"{number}. Target: {entry['target']}", f"   Patch : {entry['patch_class']}"]

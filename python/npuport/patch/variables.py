@@ -7,7 +7,7 @@ from npuport.patch import containers
 from npuport.patch.body import Body
 from npuport.patch.lifecycle import Patch, PatchClass
 from npuport.patch.operations import Builder, PatchOperation
-from npuport.patch.summary import Change, Entry, say
+from npuport.patch.summary import Change, SummaryRow, say
 
 
 class _VariablePatch(Patch):
@@ -30,7 +30,7 @@ class _VariablePatch(Patch):
     def select(self, why_not: Callable[[], str | None]) -> str | None:
         return why_not() if self.operations else "it has no operations"
 
-    def change(self, targets: list[Any], entry: Entry, *, dry_run: bool) -> None:
+    def change(self, targets: list[Any], entry: SummaryRow, *, dry_run: bool) -> None:
         for operation, target in zip(self.operations, targets, strict=True):
             step = operation.step(target)
             if dry_run:

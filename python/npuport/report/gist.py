@@ -2,7 +2,7 @@
 
 import re
 
-from npuport.review.outcome import Outcome
+from npuport.review.result import ReviewResult
 from npuport.verify import Failure
 
 _OUTPUT_LINES = 6
@@ -11,7 +11,7 @@ _OWN_FRAME = re.compile(r'File "(?![/<~]|site-packages/|\.\.\./)([^"]+)", line (
 _ERROR = re.compile(r"^(?:\[rank\d+\]: )?[\w.]+(?::|$).*", re.MULTILINE)
 
 
-def gist(failure: Failure, outcome: Outcome) -> list[str]:
+def gist(failure: Failure, outcome: ReviewResult) -> list[str]:
     """Of a traceback, the project's innermost line and the error. Of other output, its end."""
     frames = list(_OWN_FRAME.finditer(failure.output))
     if frames and (error := _ERROR.search(failure.output, frames[-1].end())):

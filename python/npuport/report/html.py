@@ -13,14 +13,14 @@ from npuport.report import TEMPLATES, figures
 from npuport.report.escaping import visible_lines
 from npuport.report.gist import gist
 from npuport.report.phrases import percent, phrases
-from npuport.review.ledger import State
-from npuport.review.outcome import Outcome
+from npuport.review.blocker_list import State
+from npuport.review.result import ReviewResult
 from npuport.scan import Category
 
 _FOLDER = TEMPLATES / "html"
 
 
-def render(outcome: Outcome) -> bytes:
+def render(outcome: ReviewResult) -> bytes:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDER),
         autoescape=True,
@@ -31,8 +31,10 @@ def render(outcome: Outcome) -> bytes:
     )
     environment.filters.update(percent=percent, prose=_prose)
     script, style = ((_FOLDER / f"page.{kind}").read_text("utf-8") for kind in ("js", "css"))
-    counts = Counter((entry.blocker.category, entry.state) for entry in outcome.ledger.blockers)
-    totals = Counter(entry.blocker.category for entry in outcome.ledger.blockers)
+    counts = Counter(
+        (entry.blocker.category, entry.state) for entry in outcome.blocker_list.blockers
+    )
+    totals = Counter(entry.blocker.category for entry in outcome.blocker_list.blockers)
     run = outcome.verification
     page = environment.get_template("page.html.j2").render(
         t=phrases(outcome.request.lang),

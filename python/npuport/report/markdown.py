@@ -13,7 +13,7 @@ from npuport.redact import MASK
 from npuport.report import TEMPLATES, escaping
 from npuport.report.phrases import percent, phrases
 from npuport.review import source
-from npuport.review.outcome import Outcome
+from npuport.review.result import ReviewResult
 from npuport.scan import Category
 from npuport.verify import Cause, Difference, Note, Parting, Verification
 
@@ -21,7 +21,7 @@ from npuport.verify import Cause, Difference, Note, Parting, Verification
 ACCEPTANCE_LINE = 0.001
 
 
-def render(outcome: Outcome, now: datetime) -> bytes:
+def render(outcome: ReviewResult, now: datetime) -> bytes:
     say = _Phrasebook(outcome.request.lang)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES / "markdown"),
@@ -56,7 +56,7 @@ def render(outcome: Outcome, now: datetime) -> bytes:
         scan=outcome.scan,
         port=outcome.port,
         paths=paths,
-        ledger=outcome.ledger,
+        blocker_list=outcome.blocker_list,
         categories=get_args(Category),
         run=run,
         checks=_checks(outcome),
@@ -66,7 +66,7 @@ def render(outcome: Outcome, now: datetime) -> bytes:
     return f"{text}\n".encode()
 
 
-def _source(outcome: Outcome) -> str:
+def _source(outcome: ReviewResult) -> str:
     """The project as the user named it; by its folder's name where they typed only dots."""
     typed = outcome.request.source
     if source.is_url(typed):
@@ -100,7 +100,7 @@ class _Phrasebook:
         return self(f"remark.{note.code}", **values)
 
 
-def _guide(outcome: Outcome, paths: Mapping[str, str], say: _Phrasebook) -> str:
+def _guide(outcome: ReviewResult, paths: Mapping[str, str], say: _Phrasebook) -> str:
     """The commands that take this port to a card."""
     command = outcome.port.manifest.command
     scripts = [
@@ -122,7 +122,7 @@ def _guide(outcome: Outcome, paths: Mapping[str, str], say: _Phrasebook) -> str:
     return "\n".join(f"# {say(f'guide.{step}')}\n{line}" for step, line in steps.items())
 
 
-def _checks(outcome: Outcome) -> dict[str, bool]:
+def _checks(outcome: ReviewResult) -> dict[str, bool]:
     """The report's tick boxes. Each is ticked on the evidence of this review's run alone."""
     run = outcome.verification or Verification("cpu", "emulator")
     launched = run.launches > 0

@@ -2,10 +2,10 @@
 
 from npuport.fs.diff import file_diff
 from npuport.port.helpers import REQUIREMENTS, SCRIPTS, is_used
-from npuport.review.outcome import Outcome
+from npuport.review.result import ReviewResult
 
 
-def render(outcome: Outcome) -> bytes:
+def render(outcome: ReviewResult) -> bytes:
     """The change to each original, then the added files that those changes need."""
     port = outcome.port
     files = {name: ported.file.content for name, ported in port.ported_files.items()}

@@ -11,9 +11,9 @@ from urllib.parse import quote
 from npuport import __version__
 from npuport.report.phrases import phrases
 from npuport.review.baseline import Key
+from npuport.review.blocker_list import ListedBlocker
 from npuport.review.catalogue import explanations
-from npuport.review.ledger import Entry
-from npuport.review.outcome import Outcome
+from npuport.review.result import ReviewResult
 
 Json = dict[str, Any]
 
@@ -21,14 +21,16 @@ Json = dict[str, Any]
 _SRCROOT = "The git checkout that holds the project, or else the project."
 
 
-def render(outcome: Outcome, keys: Sequence[Key]) -> bytes:
+def render(outcome: ReviewResult, keys: Sequence[Key]) -> bytes:
     """`keys` are those of the blockers and then the advice, taken before any masking."""
-    root, ledger = outcome.port.root, outcome.ledger
+    root, blocker_list = outcome.port.root, outcome.blocker_list
     checkout = next(
         (folder for folder in (root, *root.parents) if (folder / ".git").exists()), root
     )
-    levels = [(entry, "error" if entry.state == "open" else "warning") for entry in ledger.blockers]
-    levels += [(entry, "note") for entry in ledger.advice]
+    levels = [
+        (entry, "error" if entry.state == "open" else "warning") for entry in blocker_list.blockers
+    ]
+    levels += [(entry, "note") for entry in blocker_list.advice]
     copies: Counter[Key] = Counter()
     results = []
     for key, (entry, level) in sorted(
@@ -80,7 +82,7 @@ def _located(root: Path, checkout: Path, file: str, line: int = 0, end_line: int
     return {"locations": [{"physicalLocation": place}]}
 
 
-def _rules(outcome: Outcome, entries: list[Entry]) -> list[Json]:
+def _rules(outcome: ReviewResult, entries: list[ListedBlocker]) -> list[Json]:
     known = explanations(outcome.request.lang)
     examples = {entry.finding.rule: entry.blocker for entry in entries}
     return [
@@ -95,7 +97,7 @@ def _rules(outcome: Outcome, entries: list[Entry]) -> list[Json]:
     ]
 
 
-def _notifications(outcome: Outcome, checkout: Path) -> Iterator[Json]:
+def _notifications(outcome: ReviewResult, checkout: Path) -> Iterator[Json]:
     root, say = outcome.port.root, phrases(outcome.request.lang)
     notes = [(entry.reason, entry.file, 0) for entry in outcome.scan.unreadable]
     notes += [(finding.message, finding.file, finding.line) for finding in outcome.scan.broken]

@@ -17,7 +17,7 @@ from npuport.report.gist import gist
 from npuport.report.phrases import percent, phrases
 from npuport.review import source
 from npuport.review.job import Progress
-from npuport.review.outcome import Outcome
+from npuport.review.result import ReviewResult
 
 _COLOURS = {"full": "green", "partial": "yellow", "failed": "red"}
 _LISTED = 5
@@ -62,7 +62,7 @@ def progress_display(lang: str) -> Iterator[Progress]:
         finish()
 
 
-def show_summary(console: Console, outcome: Outcome, report: Path | None) -> None:
+def show_summary(console: Console, outcome: ReviewResult, report: Path | None) -> None:
     table = phrases(outcome.request.lang)
     say = table["terminal"]
     headline = Text.assemble(
@@ -85,7 +85,7 @@ def show_summary(console: Console, outcome: Outcome, report: Path | None) -> Non
     print_trimmed(console, Padding(grid, (0, 0, 0, 2), expand=False))
 
 
-def _port_rows(outcome: Outcome, report: Path | None) -> Iterator[tuple[str, str]]:
+def _port_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str, str]]:
     table, scan, port = phrases(outcome.request.lang), outcome.scan, outcome.port
     say = table["terminal"]
     more = say["more"] if report else None
@@ -124,7 +124,7 @@ def _port_rows(outcome: Outcome, report: Path | None) -> Iterator[tuple[str, str
     yield from _listed(say["kept"], kept, more)
 
 
-def _run_rows(outcome: Outcome, report: Path | None) -> Iterator[tuple[str, str]]:
+def _run_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str, str]]:
     run, table = outcome.verification, phrases(outcome.request.lang)
     if run is None:
         return
@@ -142,7 +142,7 @@ def _run_rows(outcome: Outcome, report: Path | None) -> Iterator[tuple[str, str]
     if parting := run.parting:
         place = f" ({parting.file}:{parting.line})" if parting.file else ""
         yield say["parts_at"], parting.difference.name + place
-    gaps = [finding.message for finding in outcome.ledger.not_emulated]
+    gaps = [finding.message for finding in outcome.blocker_list.not_emulated]
     yield from _listed(say["not_emulated"], gaps, say["more"] if report else None)
 
 
@@ -158,7 +158,7 @@ def _plural(count: int) -> str:
     return "" if count == 1 else "s"
 
 
-def _folder(outcome: Outcome) -> str:
+def _folder(outcome: ReviewResult) -> str:
     """The shorter of the project's relative path and the one that the user typed."""
     typed, relative = outcome.request.source, os.path.relpath(outcome.port.root)
     return relative if source.is_url(typed) else min(relative, typed, key=len)

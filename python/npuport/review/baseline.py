@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 from npuport.errors import UsageError
 from npuport.port.manifest import digest
-from npuport.review.ledger import Entry
+from npuport.review.blocker_list import ListedBlocker
 
 FORMAT = 1
 
@@ -22,7 +22,7 @@ class Key(NamedTuple):
     fingerprint: str
 
     @classmethod
-    def of(cls, entry: Entry) -> Self:
+    def of(cls, entry: ListedBlocker) -> Self:
         text = "".join(entry.blocker.before.split()).encode(errors="replace")
         return cls(entry.finding.file, entry.finding.rule, digest(text)[:16])
 
@@ -32,7 +32,7 @@ class Baseline:
     counts: Counter[Key] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, entries: Iterable[Entry]) -> Self:
+    def of(cls, entries: Iterable[ListedBlocker]) -> Self:
         return cls(Counter(map(Key.of, entries)))
 
     @classmethod
@@ -59,7 +59,7 @@ class Baseline:
         rows = [{**key._asdict(), "count": count} for key, count in sorted(self.counts.items())]
         return json.dumps({"format": FORMAT, "accepted": rows}, indent=2).encode() + b"\n"
 
-    def accept(self, entries: Iterable[Entry]) -> None:
+    def accept(self, entries: Iterable[ListedBlocker]) -> None:
         """Mark the entries that it holds. Of too many copies of a statement, the last are new."""
         left = self.counts.copy()
         for entry in sorted(entries, key=lambda entry: entry.finding.line):

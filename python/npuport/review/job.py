@@ -12,15 +12,15 @@ from npuport.fs.locks import folder_lock
 from npuport.port.helpers import places
 from npuport.port.manifest import NAME, Manifest
 from npuport.port.plan import Port, plan_port, standing_lessons
-from npuport.review.ledger import Ledger
-from npuport.review.outcome import Outcome, Request
+from npuport.review.blocker_list import BlockerList
+from npuport.review.result import Request, ReviewResult
 from npuport.scan import Scan, scan
 
 Progress = Callable[[str], None]
 """Told the name of each step as it starts: a key of `[steps]` in the phrases."""
 
 
-def review(root: Path, request: Request, progress: Progress = lambda step: None) -> Outcome:
+def review(root: Path, request: Request, progress: Progress = lambda step: None) -> ReviewResult:
     """Review the project in `root`, and write its port unless the request is for a scan only."""
     with folder_lock(root, shared=True) if request.scan_only else exclusive(root):
         return _Job(root, request, progress).run()
@@ -32,7 +32,7 @@ class _Job:
     request: Request
     progress: Progress
 
-    def run(self) -> Outcome:
+    def run(self) -> ReviewResult:
         manifest = replace(Manifest.load(self.root), exclude=list(self.request.exclude))
         if self.request.command:
             manifest = replace(
@@ -56,15 +56,17 @@ class _Job:
             port.write()
             verification = self._verify(port)
 
-        ledger = Ledger(found, port, written=not self.request.scan_only, lang=self.request.lang)
+        blocker_list = BlockerList(
+            found, port, written=not self.request.scan_only, lang=self.request.lang
+        )
         if edited := {name: p.file.content for name, p in port.ported_files.items() if p.by_hand}:
-            ledger.weigh_hand_edits(self._scan(port.manifest, overlay=edited))
+            blocker_list.weigh_hand_edits(self._scan(port.manifest, overlay=edited))
         if verification:
-            ledger.merge(verification.findings)
+            blocker_list.merge(verification.findings)
             if verification.verified:
-                ledger.mark_verified(verification.reached)
-        ledger.close()
-        outcome = Outcome(self.request, found, port, ledger, verification)
+                blocker_list.mark_verified(verification.reached)
+        blocker_list.close()
+        outcome = ReviewResult(self.request, found, port, blocker_list, verification)
         if verification and (verification.passed or outcome.status == "failed"):
             port.with_verdict(failed=not verification.passed).write_manifest()
         return outcome

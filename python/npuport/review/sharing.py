@@ -7,7 +7,7 @@ from enum import Enum
 from typing import Any
 
 from npuport.chips import Finding
-from npuport.review.outcome import Outcome
+from npuport.review.result import ReviewResult
 from npuport.sharing import Cleaner
 
 # By field. Any text that is not named here is cleaned as a message.
@@ -17,7 +17,7 @@ _PRINTED = {"output", "error", "process", "name"}
 _NEVER_SHOWN = {"ported_files", "reached", "blockers", "advice"}
 
 
-def shareable(outcome: Outcome) -> Outcome:
+def shareable(outcome: ReviewResult) -> ReviewResult:
     """A copy that holds no credential, and no absolute path that the user did not type.
 
     Its statements may be masked, so it gives no fingerprints. Its port's files are as they were.
@@ -26,12 +26,14 @@ def shareable(outcome: Outcome) -> Outcome:
     cleaner = Cleaner(
         port.root,
         typed=filter(None, [request.source, request.command, port.manifest.command]),
-        quoted=(e.blocker.before for e in [*outcome.ledger.blockers, *outcome.ledger.advice]),
+        quoted=(
+            e.blocker.before for e in [*outcome.blocker_list.blockers, *outcome.blocker_list.advice]
+        ),
     )
-    ledger = copy.copy(outcome.ledger)
-    ledger.blockers = _clean(ledger.blockers, cleaner)
-    ledger.advice = _clean(ledger.advice, cleaner)
-    ledger.not_emulated = _clean(ledger.not_emulated, cleaner)
+    blocker_list = copy.copy(outcome.blocker_list)
+    blocker_list.blockers = _clean(blocker_list.blockers, cleaner)
+    blocker_list.advice = _clean(blocker_list.advice, cleaner)
+    blocker_list.not_emulated = _clean(blocker_list.not_emulated, cleaner)
     manifest = replace(port.manifest, command=_clean(port.manifest.command, cleaner, "command"))
     return replace(
         outcome,
@@ -42,7 +44,7 @@ def shareable(outcome: Outcome) -> Outcome:
         ),
         scan=_clean(outcome.scan, cleaner),
         port=replace(port, manifest=manifest),
-        ledger=ledger,
+        blocker_list=blocker_list,
         verification=_clean(outcome.verification, cleaner),
     )
 

@@ -29,7 +29,7 @@ _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommandResult:
     exit_code: int | None
     """None if the command was ended from outside."""
     timed_out: bool
@@ -59,7 +59,7 @@ def run(
     shared: Sequence[Path],
     timeout: float | None,
     has_done_enough: Callable[[], bool],
-) -> Outcome:
+) -> CommandResult:
     """Run `command` in the project until it exits, times out or has done enough."""
     deadline = time.monotonic() + (timeout or math.inf)
     output = bytearray()
@@ -93,7 +93,7 @@ def run(
         _drain(pipe, output)
     # Masked before it is cut, or the cut could leave the end of a credential unrecognised.
     shown = Redactor([command])(output.decode(errors="replace"))[-_SHOWN_CHARACTERS:]
-    return Outcome(exit_code, timed_out and exit_code is None, shown)
+    return CommandResult(exit_code, timed_out and exit_code is None, shown)
 
 
 def _drain(pipe: int, output: bytearray) -> bool:

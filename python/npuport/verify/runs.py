@@ -34,7 +34,7 @@ class Run:
     stage: Stage
     side: Side
     plan: Plan
-    outcome: command.Outcome
+    outcome: command.CommandResult
 
     @property
     def folder(self) -> Path:

@@ -8,7 +8,7 @@ from selenium.webdriver.support.select import Select
 from npuport.chips import find_chip
 from npuport.report import html
 from npuport.review import job
-from npuport.review.outcome import Request
+from npuport.review.result import Request
 from npuport.verify import Cause, Difference, Failure, Parting, Stage, Verification
 
 HOSTILE = """"'><img src=x onerror=alert(1)>{{7*7}}&amp;"""

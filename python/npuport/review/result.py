@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from npuport.chips import Chip
 from npuport.port.plan import Port
-from npuport.review.ledger import Entry, Ledger, State
+from npuport.review.blocker_list import BlockerList, ListedBlocker, State
 from npuport.scan import Lang, Scan
 from npuport.verify import Cause, Verification
 
@@ -29,15 +29,15 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ReviewResult:
     request: Request
     scan: Scan
     port: Port
-    ledger: Ledger
+    blocker_list: BlockerList
     verification: Verification | None
 
-    def blockers(self, *states: State) -> list[Entry]:
-        return [entry for entry in self.ledger.blockers if entry.state in states]
+    def blockers(self, *states: State) -> list[ListedBlocker]:
+        return [entry for entry in self.blocker_list.blockers if entry.state in states]
 
     @property
     def verdict(self) -> str:
@@ -81,11 +81,11 @@ class Outcome:
             "format": JSON_FORMAT,
             "status": self.status,
             "chip": self.request.chip.name,
-            "blockers": [entry.as_json() for entry in self.ledger.blockers],
-            "advice": [entry.as_json() for entry in self.ledger.advice],
+            "blockers": [entry.as_json() for entry in self.blocker_list.blockers],
+            "advice": [entry.as_json() for entry in self.blocker_list.advice],
             "verification": self.verification and self.verification.as_json(),
             "guarded": [finding.as_dict() for finding in self.scan.guarded],
             "broken": [finding.as_dict() for finding in self.scan.broken],
             "unreadable": [asdict(entry) for entry in self.scan.unreadable],
-            "not_emulated": [finding.as_dict() for finding in self.ledger.not_emulated],
+            "not_emulated": [finding.as_dict() for finding in self.blocker_list.not_emulated],
         }

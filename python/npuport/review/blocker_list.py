@@ -22,7 +22,7 @@ _IMPACTS: tuple[Impact, ...] = ("high", "medium", "low")
 
 
 @dataclass
-class Entry:
+class ListedBlocker:
     """A blocker or a piece of advice, and where it stands. Lines are the original's."""
 
     blocker: Blocker
@@ -59,7 +59,7 @@ class Entry:
         }
 
 
-class Ledger:
+class BlockerList:
     """The blockers and the advice of one review."""
 
     def __init__(self, found: Scan, port: Port, *, written: bool, lang: str) -> None:
@@ -70,7 +70,7 @@ class Ledger:
         self.advice = [self._entry(blocker, written) for blocker in found.advice]
         self.not_emulated: list[Finding] = []
         """Gaps in the emulator. They are ours, so they are never among the blockers."""
-        self._about_files: list[Entry] = []
+        self._about_files: list[ListedBlocker] = []
         for name, ported in port.ported_files.items():
             if ported.stale:
                 self._add_own("stale-twin", name, ported_file=name + PORTED_SUFFIX)
@@ -99,7 +99,7 @@ class Ledger:
                 entry.blocker = replace(entry.blocker, after=after)
                 entry.state = "open" if remains else "adapted"
             self.blockers += [
-                Entry(blocker, "open")
+                ListedBlocker(blocker, "open")
                 for blocker in left
                 if not any(_same(entry.finding, blocker.finding) for entry in entries)
             ]
@@ -148,14 +148,14 @@ class Ledger:
             for number, entry in enumerate(entries, start=1):
                 entry.blocker = replace(entry.blocker, id=number)
 
-    def _entry(self, blocker: Blocker, written: bool) -> Entry:
+    def _entry(self, blocker: Blocker, written: bool) -> ListedBlocker:
         ported = self._port.ported_files.get(blocker.finding.file)
         in_effect = written or (ported is not None and ported.on_disk)
         if (
             blocker.after and ported is None
         ):  # A file of the project's own has its ported file's name.
             in_effect = False
-        return Entry(blocker, blocker.state if in_effect else "open")
+        return ListedBlocker(blocker, blocker.state if in_effect else "open")
 
     def _add_own(self, rule: str, file: str, line: int = 1, /, **values: str) -> None:
         """Add a blocker that is about the port's files, and not about the project's code."""
@@ -164,7 +164,7 @@ class Ledger:
         steps = [step.format(file=file, **values) for step in say["steps"]]
         self._about_files.append(_open(finding, say["title"], steps, "configuration", "high"))
 
-    def _from_run(self, finding: Finding) -> Entry:
+    def _from_run(self, finding: Finding) -> ListedBlocker:
         line, end_line, source = statement_of(self._port.root, finding)
         finding = finding.replace(line=line, end_line=end_line)
         slow = finding.rule in _ADVICE_RULES
@@ -183,7 +183,7 @@ def _open(
     category: Category,
     impact: Impact,
     code: str = "",
-) -> Entry:
+) -> ListedBlocker:
     blocker = Blocker(
         id=0,
         finding=finding,
@@ -199,7 +199,7 @@ def _open(
         after="",
         may_change_results=False,
     )
-    return Entry(blocker, "open")
+    return ListedBlocker(blocker, "open")
 
 
 def _order(finding: Finding) -> tuple[str, int, str, str]:
