@@ -26,12 +26,12 @@ struct Work {
   DeviceCode device_code;
   Translations translated_settings;
   std::vector<Hit> hits;
-  HelperNeeds needs;
+  RuntimeNeeds needs;
   Loading loading;
 
   std::vector<Blocker> findings;
   std::optional<syntax::Rewritten> ported_file;
-  std::string helper_folder;
+  std::string runtime_folder;
 
   bool is_python() const { return language == Language::python || language == Language::notebook; }
   bool is_cpp() const { return language == Language::cuda || language == Language::cpp; }
@@ -152,7 +152,7 @@ class Reviewer {
       facts.outline = outline_of(file);
       facts.commands = commands_of_setup(file);
       facts.requirements = std::move(file.requirements);
-      work.needs = find_helper_needs(file);
+      work.needs = find_runtime_needs(file);
       work.loading =
           find_loading(file, work.needs, facts.outline.has_main || facts.outline.runs_code);
       work.translated_settings = std::move(file.translated_settings);
@@ -174,8 +174,8 @@ class Reviewer {
 
   void rewrite(Work& work, FileFacts& /*facts*/) const {
     if (work.hits.empty()) return;
-    const HelperLink link =
-        link_helpers(work.source.path, work.needs, work.loading, project_.layout, import_roots_);
+    const RuntimeLink link =
+        link_runtime(work.source.path, work.needs, work.loading, project_.layout, import_roots_);
     Edits edits = link.rewrites;
     for (const Hit& hit : work.hits) edits.insert(edits.end(), hit.fix.begin(), hit.fix.end());
     std::vector<Blocker> findings = describe(work.code(), work.hits, edits, project_.options.lang);
@@ -184,7 +184,7 @@ class Reviewer {
     if (work.notebook) work.notebook->move_into_file(edits, findings);
     if (!edits.empty()) work.ported_file = syntax::apply(work.source.text, edits);
     work.findings = std::move(findings);
-    work.helper_folder = link.folder;
+    work.runtime_folder = link.folder;
     work.hits = {};
   }
 
@@ -196,9 +196,9 @@ class Reviewer {
       if (!work.ported_file) continue;
       result.ported_files[work.source.path] = std::move(*work.ported_file);
       result.needs_headers |= work.is_cpp() || work.has_inline_cuda();
-      if (work.needs.any()) result.compat_folders.insert(work.helper_folder);
+      if (work.needs.any()) result.compat_folders.insert(work.runtime_folder);
       if (!work.needs.adapters.empty())
-        result.adapters[work.helper_folder].merge(work.needs.adapters);
+        result.adapters[work.runtime_folder].merge(work.needs.adapters);
     }
     std::ranges::stable_sort(result.findings, {}, [](const Blocker& blocker) {
       return std::pair(blocker.rule->impact, -blocker.rule->effort);

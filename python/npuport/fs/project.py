@@ -33,7 +33,7 @@ _FOREIGN_FOLDERS = {
 }
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _TEMPORARY = ".npuport-"
-_PORT_HELPERS = {"npu_compat.py", "npu_ops.py"}
+_PORT_RUNTIME = {"npu_compat.py", "npu_ops.py"}
 
 _Ignores = tuple[tuple[str, GitIgnoreSpec], ...]  # a folder's prefix, and its patterns
 
@@ -151,7 +151,7 @@ def _walk(root: Path, exclude: Iterable[str], unreadable: list[Unreadable]) -> I
                 unreadable.append(Unreadable(shown, "its name is not UTF-8"))
             elif is_folder:
                 pending.append((path, ignores))
-            elif not name.endswith(".npu") and name not in _PORT_HELPERS:
+            elif not name.endswith(".npu") and name not in _PORT_RUNTIME:
                 yield path
 
 

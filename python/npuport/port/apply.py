@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from npuport.errors import UsageError
 from npuport.fs.changes import Changes, exclusive
 from npuport.fs.project import list_files
-from npuport.port.helpers import COMPAT, OPS
+from npuport.port.generated import COMPAT, OPS
 from npuport.port.manifest import (
     NAME,
     PORTED_SUFFIX,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from npuport.chips import Finding
 from npuport.fs.changes import Changes, mode_of
-from npuport.port.helpers import Helper, plan_helpers
+from npuport.port.generated import GeneratedFile, plan_generated_files
 from npuport.port.manifest import NAME, Lesson, Manifest, digest, merged, ported_path
 from npuport.port.ported_files import PlannedFile, choose_ported_files
 from npuport.port.provenance import note_of
@@ -19,14 +19,18 @@ from npuport.sharing import Cleaner
 class Port:
     root: Path
     ported_files: Mapping[str, PlannedFile]
-    helpers: Sequence[Helper]
+    generated_files: Sequence[GeneratedFile]
     manifest: Manifest
     obsolete: Sequence[Path]
 
     def files(self) -> dict[str, bytes]:
         """What the project holds once the port is applied, where that differs from the original."""
         return {
-            **{helper.path: helper.content for helper in self.helpers if helper.owner != "project"},
+            **{
+                added.path: added.content
+                for added in self.generated_files
+                if added.owner != "project"
+            },
             **{name: ported.file.content for name, ported in self.ported_files.items()},
         }
 
@@ -34,7 +38,7 @@ class Port:
         """A digest of the ported files, and of the added files that were edited by hand."""
         files = {name: ported.file.content for name, ported in self.ported_files.items()}
         files |= {
-            helper.path: helper.content for helper in self.helpers if helper.owner == "edited"
+            added.path: added.content for added in self.generated_files if added.owner == "edited"
         }
         return digest(repr(sorted((name, digest(text)) for name, text in files.items())).encode())
 
@@ -61,10 +65,10 @@ class Port:
                 changes.write(
                     ported_path(self.root, name), ported.file.content, mode, note_of(ported.origin)
                 )
-        for helper in self.helpers:
-            if helper.owner == "npuport":
-                mode_bits = 0o755 if helper.executable else None
-                changes.write(self.root / helper.path, helper.content, mode_bits)
+        for added in self.generated_files:
+            if added.owner == "npuport":
+                mode_bits = 0o755 if added.executable else None
+                changes.write(self.root / added.path, added.content, mode_bits)
         for path in self.obsolete:
             changes.remove(path)
         # Last, so that it never vouches for a ported file that is still the old one.
@@ -83,13 +87,15 @@ def plan_port(root: Path, manifest: Manifest, found: Scan, lessons: Sequence[Fin
     choice = choose_ported_files(root, manifest, found)
     ported_files = choice.standing
     pending = merged(found.adapters, _still_named(manifest.pending_adapters, ported_files))
-    helpers = plan_helpers(root, manifest, found, merged(manifest.adapters, pending))
+    generated_files = plan_generated_files(
+        root, manifest, found, merged(manifest.adapters, pending)
+    )
     generated = {
-        helper.path: digest(helper.content)
-        if helper.owner == "npuport"
-        else manifest.generated.get(helper.path, "")
-        for helper in helpers
-        if helper.owner != "project"
+        added.path: digest(added.content)
+        if added.owner == "npuport"
+        else manifest.generated.get(added.path, "")
+        for added in generated_files
+        if added.owner != "project"
     }
     new_manifest = replace(
         manifest,
@@ -99,7 +105,7 @@ def plan_port(root: Path, manifest: Manifest, found: Scan, lessons: Sequence[Fin
         pending_adapters=pending,
         lessons=_stored(root, manifest, lessons),
     )
-    port = Port(root, ported_files, helpers, new_manifest, choice.obsolete)
+    port = Port(root, ported_files, generated_files, new_manifest, choice.obsolete)
     return port.with_verdict(failed=manifest.failed == port.fingerprint())
 
 

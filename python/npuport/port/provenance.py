@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from npuport.errors import UsageError
-from npuport.port.helpers import COMPAT, is_generated
+from npuport.port.generated import COMPAT, is_generated
 from npuport.port.manifest import NAME, Manifest, Origin, digest, ported_path
 
 UNKNOWN = ""

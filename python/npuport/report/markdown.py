@@ -43,7 +43,7 @@ def render(outcome: ReviewResult, now: datetime) -> bytes:
         number=lambda entry: f"#{entry.blocker.id:03}",
     )
     request, run = outcome.request, outcome.verification
-    paths = {helper.role: helper.path for helper in outcome.port.helpers}
+    paths = {added.role: added.path for added in outcome.port.generated_files}
     text = environment.get_template("main.md.j2").render(
         t=say,
         remark=say.remark,

@@ -1,7 +1,7 @@
 """A port as a patch that `git apply` takes."""
 
 from npuport.fs.diff import file_diff
-from npuport.port.helpers import REQUIREMENTS, SCRIPTS, is_used
+from npuport.port.generated import REQUIREMENTS, SCRIPTS, is_used
 from npuport.review.result import ReviewResult
 
 
@@ -10,10 +10,10 @@ def render(outcome: ReviewResult) -> bytes:
     port = outcome.port
     files = {name: ported.file.content for name, ported in port.ported_files.items()}
     files |= {
-        helper.path: helper.content
-        for helper in port.helpers
-        if helper.owner != "project"
-        and helper.role not in (*SCRIPTS, REQUIREMENTS)
-        and is_used(helper, outcome.scan)
+        added.path: added.content
+        for added in port.generated_files
+        if added.owner != "project"
+        and added.role not in (*SCRIPTS, REQUIREMENTS)
+        and is_used(added, outcome.scan)
     }
     return b"".join(line for name, new in files.items() for line in file_diff(port.root, name, new))

@@ -111,7 +111,7 @@ def _port_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str
     yield from _listed(say["open"], still_open, more)
 
     if not outcome.request.scan_only:
-        added = [helper for helper in port.helpers if helper.owner != "project"]
+        added = [added for added in port.generated_files if added.owner != "project"]
         ported_files = len(port.ported_files)
         yield (
             say["port"],
@@ -120,7 +120,7 @@ def _port_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str
             ),
         )
     kept = [f"{name}.npu" for name, ported in port.ported_files.items() if ported.by_hand]
-    kept += [helper.path for helper in port.helpers if helper.owner == "edited"]
+    kept += [added.path for added in port.generated_files if added.owner == "edited"]
     yield from _listed(say["kept"], kept, more)
 
 

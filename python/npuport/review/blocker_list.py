@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from npuport.chips import Finding
 from npuport.emulator import is_not_emulated
-from npuport.port.helpers import is_used
+from npuport.port.generated import is_used
 from npuport.port.installing import unlisted_modules
 from npuport.port.manifest import PORTED_SUFFIX
 from npuport.port.plan import Port
@@ -74,9 +74,9 @@ class BlockerList:
         for name, ported in port.ported_files.items():
             if ported.stale:
                 self._add_own("stale-twin", name, ported_file=name + PORTED_SUFFIX)
-        for helper in port.helpers:
-            if helper.owner == "project" and is_used(helper, found):
-                self._add_own("name-taken", helper.path)
+        for added in port.generated_files:
+            if added.owner == "project" and is_used(added, found):
+                self._add_own("name-taken", added.path)
         if place := unlisted_modules(port):
             self._add_own("unlisted-modules", *place)
 

@@ -9,7 +9,7 @@ from npuport.chips import Finding
 from npuport.emulator import is_not_emulated
 from npuport.fs.changes import exclusive
 from npuport.fs.locks import folder_lock
-from npuport.port.helpers import places
+from npuport.port.generated import places
 from npuport.port.manifest import NAME, Manifest
 from npuport.port.plan import Port, plan_port, standing_lessons
 from npuport.review.blocker_list import BlockerList

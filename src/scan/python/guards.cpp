@@ -43,10 +43,11 @@ bool asks_for_npu(Node condition) {
 
 bool mentions_npu(std::string_view text) {
   for (std::size_t done = 0; done <= text.size();) {
-    const std::size_t helper = std::min(text.find("npu_compat", done), text.find("npu_ops", done));
-    if (has_word(text.substr(done, helper - done), {"npu", "ascend", "hccl"})) return true;
-    if (helper == std::string_view::npos) break;
-    done = helper + 3;
+    const std::size_t runtime_module =
+        std::min(text.find("npu_compat", done), text.find("npu_ops", done));
+    if (has_word(text.substr(done, runtime_module - done), {"npu", "ascend", "hccl"})) return true;
+    if (runtime_module == std::string_view::npos) break;
+    done = runtime_module + 3;
   }
   return false;
 }

@@ -10,7 +10,7 @@ namespace npuport::scan {
 
 using syntax::Node;
 
-/// Whether the text speaks of NPUs in its own words, those of a port's helpers aside.
+/// Whether the text speaks of NPUs in its own words, those of a port's runtime modules aside.
 bool mentions_npu(std::string_view text);
 
 /// Whether `node` is the CUDA side of a choice that has an NPU side.

@@ -54,7 +54,7 @@ class StatementPlan {
     changed_ = true;
   }
 
-  void add_to(HelperNeeds& needs) const {
+  void add_to(RuntimeNeeds& needs) const {
     if (!changed_) return;
     const Range range = statement_.range();
     const bool own_line = file_.lines.starts_line(range.begin);
@@ -85,9 +85,9 @@ class StatementPlan {
     const std::string separator =
         own_line ? concat({file_.lines.line_end(), file_.lines.indent_at(range.begin)}) : "; ";
     Range place = range;
-    for (const auto& [helper, names] : names_) {
+    for (const auto& [runtime_module, names] : names_) {
       const bool is_first = place == range && lead.empty();
-      needs.rewrites.push_back({place, is_first ? "" : lead + separator, helper, names});
+      needs.rewrites.push_back({place, is_first ? "" : lead + separator, runtime_module, names});
       place = {range.end, range.end};
       lead.clear();
     }
@@ -97,13 +97,13 @@ class StatementPlan {
   const PythonFile& file_;
   Node statement_;
   std::vector<Node> kept_;
-  std::map<std::string, std::string> names_;  // By helper.
+  std::map<std::string, std::string> names_;  // By runtime module.
   std::size_t redirected_ = 0;
   bool changed_ = false;
   bool respelt_ = false;
 };
 
-void rewrite_imports(const PythonFile& file, HelperNeeds& needs) {
+void rewrite_imports(const PythonFile& file, RuntimeNeeds& needs) {
   const auto& imports = file.names.imports();
   for (auto import = imports.begin(); import != imports.end();) {
     const Node statement = import->statement;
@@ -128,8 +128,9 @@ void rewrite_imports(const PythonFile& file, HelperNeeds& needs) {
   }
 }
 
-/// Notes whether the fixes need npu_compat imported, and returns where a helper is first needed.
-std::uint32_t find_uses(const PythonFile& file, HelperNeeds& needs) {
+/// Notes whether the fixes need npu_compat imported, and returns where a runtime module is first
+/// needed.
+std::uint32_t find_uses(const PythonFile& file, RuntimeNeeds& needs) {
   std::uint32_t first = file.text.size();
   for (const Hit& hit : file.hits) {
     for (const syntax::Edit& edit : hit.fix) {
@@ -147,7 +148,7 @@ std::uint32_t find_uses(const PythonFile& file, HelperNeeds& needs) {
 }
 
 /// New lines go after the last import that precedes `first_use`, or else before the first code.
-void place_header(const PythonFile& file, std::uint32_t first_use, HelperNeeds& needs) {
+void place_header(const PythonFile& file, std::uint32_t first_use, RuntimeNeeds& needs) {
   Node first_code;
   needs.at_line_start = true;
   for (const Node statement : file.tree.root().children()) {
@@ -182,7 +183,7 @@ int depth_below(std::string_view folder, std::string_view home) {
 }
 
 /// The line that puts `home` on sys.path. A notebook has no __file__, and runs in its own folder.
-std::string path_line(std::string_view path, std::string_view home, const HelperNeeds& needs) {
+std::string path_line(std::string_view path, std::string_view home, const RuntimeNeeds& needs) {
   const bool is_notebook = language_of(path) == Language::notebook;
   std::string target = is_notebook ? "" : "{__file__}/..";
   for (int up = depth_below(folder_of(path), home); up > 0; --up) append(target, "/", "..");
@@ -197,15 +198,15 @@ std::string path_line(std::string_view path, std::string_view home, const Helper
 
 }  // namespace
 
-HelperNeeds find_helper_needs(const PythonFile& file) {
-  HelperNeeds needs{.line_end = file.lines.line_end()};
+RuntimeNeeds find_runtime_needs(const PythonFile& file) {
+  RuntimeNeeds needs{.line_end = file.lines.line_end()};
   if (file.hits.empty()) return needs;
   rewrite_imports(file, needs);
   place_header(file, find_uses(file, needs), needs);
   return needs;
 }
 
-Loading find_loading(const PythonFile& file, const HelperNeeds& needs, bool is_script) {
+Loading find_loading(const PythonFile& file, const RuntimeNeeds& needs, bool is_script) {
   const Layout& layout = file.project.layout;
   const std::string_view folder = folder_of(file.path);
   Loading loading{.is_script = is_script};
@@ -245,8 +246,8 @@ Loading find_loading(const PythonFile& file, const HelperNeeds& needs, bool is_s
   return loading;
 }
 
-HelperLink link_helpers(std::string_view path, const HelperNeeds& needs, const Loading& loading,
-                        const Layout& layout, const Strings& import_roots) {
+RuntimeLink link_runtime(std::string_view path, const RuntimeNeeds& needs, const Loading& loading,
+                         const Layout& layout, const Strings& import_roots) {
   const std::string_view folder = folder_of(path);
   const std::string_view package = layout.top_package(folder);
 
@@ -263,7 +264,7 @@ HelperLink link_helpers(std::string_view path, const HelperNeeds& needs, const L
   while (continues(folder_of(reach)) && reach != package) reach = folder_of(reach);
 
   std::string_view home = package;
-  std::string prefix;  // What stands before the helper's name in a dotted import.
+  std::string prefix;  // What stands before the runtime module's name in a dotted import.
   const bool in_package = language_of(path) == Language::python;
   if (in_package && !loading.own_package.empty() && layout.is_package(loading.own_package)) {
     home = loading.own_package;
@@ -273,9 +274,10 @@ HelperLink link_helpers(std::string_view path, const HelperNeeds& needs, const L
     prefix.assign(depth_below(folder, home) + 1, '.');
   }
 
-  HelperLink link{.folder = std::string(home), .rewrites = needs.removals};
-  for (const auto& [range, lead, helper, names] : needs.rewrites) {
-    link.rewrites.push_back({range, concat({lead, "from ", prefix, helper, " import ", names})});
+  RuntimeLink link{.folder = std::string(home), .rewrites = needs.removals};
+  for (const auto& [range, lead, runtime_module, names] : needs.rewrites) {
+    link.rewrites.push_back(
+        {range, concat({lead, "from ", prefix, runtime_module, " import ", names})});
   }
 
   std::string header;

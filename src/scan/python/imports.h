@@ -7,25 +7,27 @@
 #include "scan/python/python_file.h"
 
 // How a ported file imports npu_compat and npu_ops. A file works out what it needs while its tree
-// is at hand; where the helpers lie, and how to reach them, is settled once every file is known.
+// is at hand; where the runtime modules lie, and how to reach them, is settled once every file is
+// known.
 
 namespace npuport::scan {
 
 /// How a file's own imports show it to be loaded.
 struct Loading {
-  int relative_level = 0;   ///< The most dots in a relative import.
-  std::string own_package;  ///< A folder above it that it imports by name, before the helpers.
-  bool is_script = false;   ///< Whether it is made to be run.
+  int relative_level = 0;  ///< The most dots in a relative import.
+  std::string
+      own_package;  ///< A folder above it that it imports by name, before the runtime modules.
+  bool is_script = false;                 ///< Whether it is made to be run.
   std::vector<std::string> import_roots;  ///< Folders in packages that it expects on sys.path.
 };
 
-/// What a file needs of the helpers.
-struct HelperNeeds {
+/// What a file needs of the runtime modules.
+struct RuntimeNeeds {
   /// An import statement to rewrite: `lead` and then `from HELPER import NAMES` replace `range`.
   struct Rewrite {
     Range range;
     std::string lead;
-    std::string helper;
+    std::string runtime_module;
     std::string names;
   };
 
@@ -42,17 +44,17 @@ struct HelperNeeds {
   bool any() const { return !rewrites.empty() || imports_compat; }
 };
 
-HelperNeeds find_helper_needs(const PythonFile& file);
-Loading find_loading(const PythonFile& file, const HelperNeeds& needs, bool is_script);
+RuntimeNeeds find_runtime_needs(const PythonFile& file);
+Loading find_loading(const PythonFile& file, const RuntimeNeeds& needs, bool is_script);
 
-struct HelperLink {
-  std::string folder;  ///< Where the helpers must lie.
+struct RuntimeLink {
+  std::string folder;  ///< Where the runtime modules must lie.
   Edits rewrites;      ///< Of the file's own import statements.
   Edits header;        ///< The new lines.
 };
 
 /// `import_roots` are those of every file of the project.
-HelperLink link_helpers(std::string_view path, const HelperNeeds& needs, const Loading& loading,
-                        const Layout& layout, const Strings& import_roots);
+RuntimeLink link_runtime(std::string_view path, const RuntimeNeeds& needs, const Loading& loading,
+                         const Layout& layout, const Strings& import_roots);
 
 }  // namespace npuport::scan

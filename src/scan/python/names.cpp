@@ -114,7 +114,8 @@ void Names::declare_import(Node statement) {
     const bool joins = !module.empty() && !module.ends_with('.') && local;
     import.path = concat({module, joins ? "." : "", local ? dotted(name) : ""});
     import.meaning = module.empty() && name == item ? std::string(import.local) : import.path;
-    // A port's helpers are the same wherever they lie, and so is a torch that is passed along.
+    // A port's runtime modules are the same wherever they lie, and so is a torch that is passed
+    // along.
     for (const std::string_view known : {"npu_compat", "torch"}) {
       if (after_last(import.meaning, '.') == known && name.text() == known) import.meaning = known;
       if (known != "torch" && after_last(module, '.') == known) {

@@ -32,7 +32,7 @@ struct Reference {
   Node part(std::string_view prefix) const;
 };
 
-/// An import that is to take a name from one of the port's helpers instead.
+/// An import that is to take a name from one of the port's runtime modules instead.
 struct Redirect {
   const Import* import;
   std::string module;  ///< "npu_compat", or one under "npu_ops".

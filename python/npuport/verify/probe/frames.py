@@ -1,4 +1,4 @@
-"""Finds out who is calling: the project, the port's helpers, or a library."""
+"""Finds out who is calling: the project, the port's runtime, or a library."""
 
 import os
 import sys
@@ -11,7 +11,7 @@ from .plan import Plan
 
 _PROBE = str(Path(__file__).parent) + os.sep
 _RELAYS = ("/torch/overrides.py", "/torch/_tensor.py", "/torch/utils/_device.py")
-_HELPERS = {"npu_compat.py", "npu_ops.py"}
+_PORT_RUNTIME = {"npu_compat.py", "npu_ops.py"}
 
 
 class Site(NamedTuple):
@@ -58,13 +58,13 @@ class Project:
         return self._files[filename]
 
     def owns(self, frame: FrameType) -> bool:
-        """Whether a frame runs the project's code or the port's helpers."""
+        """Whether a frame runs the project's code or the port's runtime."""
         return self._file_of(frame) is not None
 
     def site(self, frame: FrameType) -> Site | None:
         """Where a frame stands, if that is in code that both the original and the port have."""
         file = self._file_of(frame)
-        if file is None or file.rpartition("/")[2] in _HELPERS:
+        if file is None or file.rpartition("/")[2] in _PORT_RUNTIME:
             return None
         line = frame.f_lineno
         for first, last, original, stride in self._lines.get(file, ()):

@@ -1,5 +1,5 @@
 """Runs a CUDA program on the CPU, down the paths that it takes on a GPU.
 
 torch itself goes on seeing a CPU; the program and its other libraries see GPUs. The shim shares
-no code with the rewriter or with the port's helpers, so a mistake there cannot agree with itself.
+no code with the rewriter or with the port's runtime, so a mistake there cannot agree with itself.
 """

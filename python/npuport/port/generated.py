@@ -33,7 +33,7 @@ _MARK = b"Written by npuport"
 
 
 @dataclass(frozen=True)
-class Helper:
+class GeneratedFile:
     """One added file."""
 
     role: str
@@ -48,10 +48,10 @@ class Helper:
         return self.content.startswith(b"#!")
 
 
-def is_used(helper: Helper, found: Scan) -> bool:
+def is_used(added: GeneratedFile, found: Scan) -> bool:
     """False for an npu_compat.py or npu_ops.py that no ported file imports."""
-    folders = {COMPAT: found.compat_folders, OPS: found.adapters}.get(helper.role)
-    return folders is None or str(PurePosixPath(helper.path).parent) in folders
+    folders = {COMPAT: found.compat_folders, OPS: found.adapters}.get(added.role)
+    return folders is None or str(PurePosixPath(added.path).parent) in folders
 
 
 def places(root: Path, manifest: Manifest) -> dict[str, str]:
@@ -67,9 +67,9 @@ def places(root: Path, manifest: Manifest) -> dict[str, str]:
     return chosen
 
 
-def plan_helpers(
+def plan_generated_files(
     root: Path, manifest: Manifest, found: Scan, adapters: Mapping[str, Sequence[str]]
-) -> list[Helper]:
+) -> list[GeneratedFile]:
     """Every added file, with the content that it will have."""
     paths = places(root, manifest)
     compat = (RUNTIME / COMPAT).read_bytes()
@@ -89,17 +89,21 @@ def plan_helpers(
         wanted += [(FOLDER, FOLDER + name, content) for name, content in header_files().items()]
     # A package that has been removed since must not come back for the sake of its npu_compat.py.
     return [
-        _helper(root, manifest, role, path, content)
+        _generated_file(root, manifest, role, path, content)
         for role, path, content in wanted
         if role not in (COMPAT, OPS) or (root / path).parent.is_dir()
     ]
 
 
-def _helper(root: Path, manifest: Manifest, role: str, path: str, content: bytes) -> Helper:
+def _generated_file(
+    root: Path, manifest: Manifest, role: str, path: str, content: bytes
+) -> GeneratedFile:
     present = (root / path).read_bytes() if (root / path).is_file() else content
     if present == content or digest(present) == manifest.generated.get(path):
-        return Helper(role, path, content, "npuport")
-    return Helper(role, path, present, "project" if _is_foreign(root, manifest, path) else "edited")
+        return GeneratedFile(role, path, content, "npuport")
+    return GeneratedFile(
+        role, path, present, "project" if _is_foreign(root, manifest, path) else "edited"
+    )
 
 
 def _is_foreign(root: Path, manifest: Manifest, path: str) -> bool:
