@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "scan/python/guards.h"
-#include "scan/python/stand_ins.h"
+#include "scan/python/replacements.h"
 #include "scan/python/values.h"
 
 namespace npuport::scan {
@@ -39,7 +39,7 @@ std::vector<Reference> find_references(const PythonFile& file) {
     Node node = root;
     for (; node.parent().is("attribute"); node = node.parent())
       append(name, ".", node.next().text());
-    references.push_back({node, root, name, names.import_of(root), find_stand_in(file, name)});
+    references.push_back({node, root, name, names.import_of(root), find_replacement(file, name)});
   }
   return references;
 }

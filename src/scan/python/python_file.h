@@ -11,8 +11,8 @@
 
 namespace npuport::scan {
 
-/// What npu_compat offers in the place of a name (see stand_ins.h).
-struct StandIn {
+/// What npu_compat offers in the place of a name (see replacements.h).
+struct Replacement {
   std::string covers;  ///< The leading part of the name that it replaces.
   std::string_view rule;
   std::string_view name;         ///< Within npu_compat. Empty where nothing can stand in.
@@ -26,7 +26,7 @@ struct Reference {
   Node root;             ///< Its first identifier.
   std::string name;      ///< Resolved.
   const Import* import;  ///< Null where a second name or a star import stands between.
-  std::optional<StandIn> stand_in;
+  std::optional<Replacement> substitute;
 
   /// The part of `node` that resolves to `prefix`. Null if the import alone goes further.
   Node part(std::string_view prefix) const;

@@ -1,4 +1,4 @@
-#include "scan/python/stand_ins.h"
+#include "scan/python/replacements.h"
 
 namespace npuport::scan::rules::device_selection {
 

@@ -1,4 +1,4 @@
-#include "scan/python/stand_ins.h"
+#include "scan/python/replacements.h"
 
 namespace npuport::scan::rules::legacy_tensor_type {
 
@@ -43,14 +43,14 @@ static void check(PythonFile& file) {
     const std::string_view name = literal(string).value_or("");
     if (!name.starts_with("torch.cuda.") || !name.ends_with("Tensor") || file.is_ported(string))
       continue;
-    const std::optional<StandIn> stand_in = find_stand_in(file, name);
+    const std::optional<Replacement> substitute = find_replacement(file, name);
     const Call* taker = file.call_taking(string);
-    const bool is_cast = stand_in && !stand_in->name.empty() && taker &&
+    const bool is_cast = substitute && !substitute->name.empty() && taker &&
                          is_one_of(taker->method, {"type", "set_default_tensor_type"});
     file.report(string, {.api = std::string(name),
                          .replacement = concat({"torch.npu.", after_last(name, '.')}),
                          .fix = is_cast ? syntax::replace(string.range(),
-                                                          concat({"npu_compat.", stand_in->name}))
+                                                          concat({"npu_compat.", substitute->name}))
                                         : pass_to("npu_compat.get_type_name", string)});
   }
 }

@@ -1,7 +1,7 @@
 #include "scan/configs/config_file.h"
 #include "scan/devices.h"
 #include "scan/python/device_strings.h"
-#include "scan/python/stand_ins.h"
+#include "scan/python/replacements.h"
 
 namespace npuport::scan::rules::nccl_backend {
 

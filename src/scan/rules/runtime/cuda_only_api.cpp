@@ -1,5 +1,5 @@
 #include "chips/table.h"
-#include "scan/python/stand_ins.h"
+#include "scan/python/replacements.h"
 
 namespace npuport::scan::rules::cuda_only_api {
 
@@ -55,7 +55,7 @@ static void check(PythonFile& file) {
     }
   }
   for (const Reference& reference : file.references) {
-    if (reference.stand_in || !is_cuda_only(file, reference.name) ||
+    if (reference.substitute || !is_cuda_only(file, reference.name) ||
         reference.node.ancestor({"type"}))
       continue;
     if (is_under(reference.name, "torch.version") && !minds_none(file, reference)) continue;

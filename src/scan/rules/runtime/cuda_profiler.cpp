@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "scan/python/stand_ins.h"
+#include "scan/python/replacements.h"
 
 namespace npuport::scan::rules::cuda_profiler {
 

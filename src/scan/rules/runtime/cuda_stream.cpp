@@ -1,5 +1,5 @@
 #include "scan/python/guards.h"
-#include "scan/python/stand_ins.h"
+#include "scan/python/replacements.h"
 
 namespace npuport::scan::rules::cuda_stream {
 

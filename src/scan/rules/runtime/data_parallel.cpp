@@ -1,4 +1,4 @@
-#include "scan/python/stand_ins.h"
+#include "scan/python/replacements.h"
 
 namespace npuport::scan::rules::data_parallel {
 
@@ -28,7 +28,7 @@ extern const Rule rule{
 };
 
 static void check(PythonFile& file) {
-  // The stand-in is a subclass, so type tests and annotations hold as they are.
+  // The replacement is a subclass, so type tests and annotations hold as they are.
   port_listed_names_except(file, [&](std::string_view /*name*/, Node place) {
     const Call* taker = file.call_taking(place.parent().is("tuple") ? place.parent() : place);
     return (taker && taker->method == "isinstance") || place.ancestor({"type"});

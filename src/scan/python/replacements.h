@@ -9,11 +9,11 @@
 
 namespace npuport::scan {
 
-/// The stand-in for a resolved name. A module has one for itself, and not for unlisted members.
-std::optional<StandIn> find_stand_in(const PythonFile& file, std::string_view name);
+/// The replacement for a resolved name. A module has one for itself, and not for unlisted members.
+std::optional<Replacement> find_replacement(const PythonFile& file, std::string_view name);
 
-/// The stand-in for an import, if it has one and so does every use of the import.
-std::optional<StandIn> find_stand_in(const PythonFile& file, const Import& import);
+/// The replacement for an import, if it has one and so does every use of the import.
+std::optional<Replacement> find_replacement(const PythonFile& file, const Import& import);
 
 /// Reports and ports each import and use of a name that the tables give to the running rule.
 void port_listed_names(PythonFile& file);

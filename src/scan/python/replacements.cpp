@@ -1,4 +1,4 @@
-#include "scan/python/stand_ins.h"
+#include "scan/python/replacements.h"
 
 #include <algorithm>
 
@@ -43,12 +43,12 @@ bool is_inner_module(std::string_view name) {
                                      "amp.grad_scaler"});
 }
 
-Report report_for(const PythonFile& file, const StandIn& stand_in) {
-  Report report{.api = stand_in.covers,
-                .replacement = std::string(stand_in.replacement),
-                .may_change_results = stand_in.may_change_results,
-                .needs_cuda = stand_in.name.empty()};
-  if (stand_in.name.empty()) {
+Report report_for(const PythonFile& file, const Replacement& substitute) {
+  Report report{.api = substitute.covers,
+                .replacement = std::string(substitute.replacement),
+                .may_change_results = substitute.may_change_results,
+                .needs_cuda = substitute.name.empty()};
+  if (substitute.name.empty()) {
     report.note = file.say({"Nothing can stand in for it unchanged.", "没有可直接替换的实现。"});
   }
   return report;
@@ -56,7 +56,7 @@ Report report_for(const PythonFile& file, const StandIn& stand_in) {
 
 }  // namespace
 
-std::optional<StandIn> find_stand_in(const PythonFile& file, std::string_view name) {
+std::optional<Replacement> find_replacement(const PythonFile& file, std::string_view name) {
   std::string key;
   std::size_t covered = 0;
   do {
@@ -67,21 +67,21 @@ std::optional<StandIn> find_stand_in(const PythonFile& file, std::string_view na
   } while (covered < name.size() && index().modules.contains(key));
   const Row* row = index().table.find(key, file.target());
   if (!row || !file.is_third_party(name)) return std::nullopt;
-  return StandIn{std::string(name.substr(0, covered - 1)), (*row)["rule"], (*row)["stand_in"],
-                 (*row)["npu"], row->flag("changes_results")};
+  return Replacement{std::string(name.substr(0, covered - 1)), (*row)["rule"],
+                     (*row)["compat_name"], (*row)["npu"], row->flag("changes_results")};
 }
 
-std::optional<StandIn> find_stand_in(const PythonFile& file, const Import& import) {
-  std::optional<StandIn> stand_in = find_stand_in(file, import.meaning);
-  if (!stand_in || stand_in->name.empty() || stand_in->covers != import.meaning ||
+std::optional<Replacement> find_replacement(const PythonFile& file, const Import& import) {
+  std::optional<Replacement> substitute = find_replacement(file, import.meaning);
+  if (!substitute || substitute->name.empty() || substitute->covers != import.meaning ||
       import.local == "*") {
     return std::nullopt;
   }
   for (const Reference& reference : file.references) {
-    const bool has_one = reference.stand_in && !reference.stand_in->name.empty();
+    const bool has_one = reference.substitute && !reference.substitute->name.empty();
     if (reference.import == &import && !has_one) return std::nullopt;
   }
-  return stand_in;
+  return substitute;
 }
 
 void port_listed_names(PythonFile& file) {
@@ -92,30 +92,30 @@ void port_listed_names_except(PythonFile& file,
                               const std::function<bool(std::string_view, Node)>& keep) {
   for (const Import& import : file.names.imports()) {
     if (!index().mentions(file.rule().name, import.meaning)) continue;
-    const std::optional<StandIn> stand_in = find_stand_in(file, import);
-    if (!stand_in || stand_in->rule != file.rule().name || keep(import.meaning, import.item))
+    const std::optional<Replacement> substitute = find_replacement(file, import);
+    if (!substitute || substitute->rule != file.rule().name || keep(import.meaning, import.item))
       continue;
-    Report report = report_for(file, *stand_in);
+    Report report = report_for(file, *substitute);
     report.verdict = Verdict::adapted;
     if (file.report(import.item, std::move(report))) {
-      std::string name(stand_in->name);
+      std::string name(substitute->name);
       std::ranges::replace(name, '.', '_');  // An import takes no member: nvtx.mark is nvtx_mark.
       file.redirects.push_back({&import, "npu_compat", std::move(name)});
     }
   }
 
   for (const Reference& reference : file.references) {
-    if (!reference.stand_in || reference.stand_in->rule != file.rule().name) continue;
+    if (!reference.substitute || reference.substitute->rule != file.rule().name) continue;
     if (keep(reference.name, reference.node)) continue;
-    const StandIn& stand_in = *reference.stand_in;
-    const Node node = reference.part(stand_in.covers);
-    Report report = report_for(file, stand_in);
+    const Replacement& substitute = *reference.substitute;
+    const Node node = reference.part(substitute.covers);
+    Report report = report_for(file, substitute);
     if (reference.import && file.is_redirected(*reference.import)) {
       report.verdict = Verdict::adapted;
-    } else if (node && !stand_in.name.empty()) {
-      // An assignment to it patches torch, which the stand-in has to be told of by hand.
+    } else if (node && !substitute.name.empty()) {
+      // An assignment to it patches torch, which the replacement has to be told of by hand.
       if (!is_assigned(node)) {
-        report.fix = syntax::replace(node.range(), concat({"npu_compat.", stand_in.name}));
+        report.fix = syntax::replace(node.range(), concat({"npu_compat.", substitute.name}));
       }
     }
     file.report(node ? node : reference.node, std::move(report));
