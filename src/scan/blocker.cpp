@@ -27,22 +27,22 @@ std::string dedented(std::string_view text, std::string_view indent) {
   return result;
 }
 
-Range shown_range(std::span<const Hit* const> hits, const syntax::Lines& lines) {
-  const Range statement = hits.front()->statement;
+Range shown_range(std::span<const Match* const> matches, const syntax::Lines& lines) {
+  const Range statement = matches.front()->statement;
   Range range = statement;
   if (lines.last_line_of(statement) - lines.line_of(statement.begin) >= most_lines_shown) {
-    range = hits.front()->at;
+    range = matches.front()->at;
     const auto include = [&](Range other) {
       range = {std::min(range.begin, other.begin), std::max(range.end, other.end)};
     };
-    for (const Hit* hit : hits) {
-      include(hit->at);
-      for (const syntax::Edit& edit : hit->fix) include(edit.range);
+    for (const Match* match : matches) {
+      include(match->at);
+      for (const syntax::Edit& edit : match->fix) include(edit.range);
     }
   }
   range = lines.around(range);
   if (range.size() <= most_bytes_shown) return range;
-  const std::uint32_t begin = std::max(range.begin + 80, hits.front()->at.begin) - 80;
+  const std::uint32_t begin = std::max(range.begin + 80, matches.front()->at.begin) - 80;
   return {begin, std::min(range.end, begin + most_bytes_shown)};
 }
 
@@ -62,10 +62,12 @@ std::string edited(std::string_view text, Range range, const Edits& edits) {
 
 }  // namespace
 
-std::vector<Blocker> describe(Source source, std::span<const Hit> hits, Edits edits, Lang lang) {
-  std::map<std::tuple<Range, std::string_view, Verdict>, std::vector<const Hit*>> groups;
-  for (const Hit& hit : hits) {
-    groups[{hit.statement, hit.rule->name, hit.verdict.value_or(Verdict::open)}].push_back(&hit);
+std::vector<Blocker> describe(Source source, std::span<const Match> matches, Edits edits,
+                              Lang lang) {
+  std::map<std::tuple<Range, std::string_view, Verdict>, std::vector<const Match*>> groups;
+  for (const Match& match : matches) {
+    groups[{match.statement, match.rule->name, match.verdict.value_or(Verdict::open)}].push_back(
+        &match);
   }
   std::ranges::stable_sort(edits, {}, [](const syntax::Edit& edit) { return edit.range.begin; });
   const syntax::Lines lines(source.text);
@@ -75,11 +77,11 @@ std::vector<Blocker> describe(Source source, std::span<const Hit> hits, Edits ed
     const auto& [statement, name, verdict] = key;
     Blocker blocker{.rule = group.front()->rule, .verdict = verdict};
     std::string notes;
-    for (const Hit* hit : group) {
-      add_once(blocker.api, ", ", hit->api);
-      add_once(blocker.replacement, ", ", hit->replacement);
-      add_once(notes, " ", hit->note);
-      blocker.may_change_results |= hit->may_change_results && verdict == Verdict::adapted;
+    for (const Match* match : group) {
+      add_once(blocker.api, ", ", match->api);
+      add_once(blocker.replacement, ", ", match->replacement);
+      add_once(notes, " ", match->note);
+      blocker.may_change_results |= match->may_change_results && verdict == Verdict::adapted;
     }
 
     Finding& finding = blocker.finding;

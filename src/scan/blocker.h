@@ -21,8 +21,9 @@ struct Blocker {
   bool may_change_results = false;
 };
 
-/// Merges the hits of each rule and statement, and shows their lines of `source` before and after
-/// `edits`.
-std::vector<Blocker> describe(Source source, std::span<const Hit> hits, Edits edits, Lang lang);
+/// Merges the matches of each rule and statement, and shows their lines of `source` before and
+/// after `edits`.
+std::vector<Blocker> describe(Source source, std::span<const Match> matches, Edits edits,
+                              Lang lang);
 
 }  // namespace npuport::scan

@@ -5,13 +5,13 @@
 
 namespace npuport::scan {
 
-void Hit::guard(std::string reason) {
+void Match::guard(std::string reason) {
   verdict = Verdict::guarded;
   note = std::move(reason);
   fix.clear();
 }
 
-void withdraw_clashing_fixes(std::span<Hit> hits, Lang lang) {
+void drop_clashing_fixes(std::span<Match> matches, Lang lang) {
   // No two of these overlap, so a new range can clash only with its neighbours.
   std::set<Range> taken;
   const auto clashes = [&](const syntax::Edit& edit) {
@@ -19,13 +19,14 @@ void withdraw_clashing_fixes(std::span<Hit> hits, Lang lang) {
     return (next != taken.end() && next->begin < edit.range.end) ||
            (next != taken.begin() && std::prev(next)->end > edit.range.begin);
   };
-  for (Hit& hit : hits) {
-    if (std::ranges::any_of(hit.fix, clashes)) {
-      hit.fix.clear();
-      hit.verdict = Verdict::open;
-      hit.note = Text{"Its rewrite would overlap another.", "其改写会与另一处改写重叠。"}.in(lang);
+  for (Match& match : matches) {
+    if (std::ranges::any_of(match.fix, clashes)) {
+      match.fix.clear();
+      match.verdict = Verdict::open;
+      match.note =
+          Text{"Its rewrite would overlap another.", "其改写会与另一处改写重叠。"}.in(lang);
     }
-    for (const syntax::Edit& edit : hit.fix) taken.insert(edit.range);
+    for (const syntax::Edit& edit : match.fix) taken.insert(edit.range);
   }
 }
 
@@ -39,24 +40,24 @@ File::File(const Project& project, Source source)
 }
 
 bool File::report(Range at, Range statement, Report report) {
-  if (is_settled(at)) return false;
-  Hit& hit = hits.emplace_back(Hit{std::move(report), rule_, at, statement});
-  if (!hit.verdict) hit.verdict = hit.fix.empty() ? rule_->verdict : Verdict::adapted;
+  if (is_suppressed(at)) return false;
+  Match& match = matches.emplace_back(Match{std::move(report), rule_, at, statement});
+  if (!match.verdict) match.verdict = match.fix.empty() ? rule_->verdict : Verdict::adapted;
 
   if (is_ignored(statement)) {
-    hit.guard(say({"An ignore comment covers it.", "已由忽略注释排除。"}));
-  } else if (!hit.is(Verdict::broken) && project.layout.has_npu_sibling(path)) {
-    hit.guard(say({"The file has an NPU counterpart.", "该文件已有对应的 NPU 版本。"}));
+    match.guard(translate({"An ignore comment covers it.", "已由忽略注释排除。"}));
+  } else if (!match.is(Verdict::broken) && project.layout.has_npu_sibling(path)) {
+    match.guard(translate({"The file has an NPU counterpart.", "该文件已有对应的 NPU 版本。"}));
   }
-  for (const syntax::Edit& edit : hit.fix) {
-    if (edit.range.size() > 0) settle(edit.range);
+  for (const syntax::Edit& edit : match.fix) {
+    if (edit.range.size() > 0) suppress(edit.range);
   }
-  return hit.is(Verdict::adapted);
+  return match.is(Verdict::adapted);
 }
 
-bool File::is_settled(Range range) const {
-  const auto after = settled_.upper_bound(range.begin);
-  return after != settled_.begin() && std::prev(after)->second >= range.end;
+bool File::is_suppressed(Range range) const {
+  const auto after = suppressed_.upper_bound(range.begin);
+  return after != suppressed_.begin() && std::prev(after)->second >= range.end;
 }
 
 bool File::is_ignored(Range statement) const {

@@ -29,18 +29,18 @@ struct Report {
 };
 
 /// A report as it was filed, with its verdict settled.
-struct Hit : Report {
+struct Match : Report {
   const Rule* rule = nullptr;
   Range at;
   Range statement;
 
   bool is(Verdict wanted) const { return verdict == wanted; }
-  /// Withdraws the fix: the project has dealt with this place, for the given reason.
+  /// Drops the fix: the project has dealt with this place, for the given reason.
   void guard(std::string reason);
 };
 
-/// Leaves open each hit whose fix cannot be made beside the earlier ones.
-void withdraw_clashing_fixes(std::span<Hit> hits, Lang lang);
+/// Leaves open each match whose fix cannot be made beside the earlier ones.
+void drop_clashing_fixes(std::span<Match> matches, Lang lang);
 
 /// A third-party package that a file asks for.
 struct Requirement {
@@ -66,10 +66,10 @@ class File {
   const syntax::Lines lines;
 
   std::vector<Requirement> requirements;
-  std::vector<Hit> hits;
+  std::vector<Match> matches;
 
   const chips::Target& target() const { return project.options.target; }
-  std::string say(Text words) const { return std::string(words.in(project.options.lang)); }
+  std::string translate(Text words) const { return std::string(words.in(project.options.lang)); }
   /// The rule that is running.
   const Rule& rule() const { return *rule_; }
 
@@ -77,7 +77,7 @@ class File {
   /// earlier fix replaced `at`, and guarded if its statement has an ignore comment.
   bool report(Range at, Range statement, Report report);
   /// Hides `range` from later rules, as a fix that replaced it would.
-  void settle(Range range) { settled_[range.begin] = range.end; }
+  void suppress(Range range) { suppressed_[range.begin] = range.end; }
 
  protected:
   ~File() = default;
@@ -93,12 +93,12 @@ class File {
   }
 
  private:
-  bool is_settled(Range range) const;
+  bool is_suppressed(Range range) const;
   bool is_ignored(Range statement) const;
 
   const Rule* rule_ = nullptr;
-  std::map<std::uint32_t, std::uint32_t> settled_;  // From each range's start to its end.
-  std::vector<Range> ignore_comments_;              // Each from after "ignore" to its line's end.
+  std::map<std::uint32_t, std::uint32_t> suppressed_;  // From each range's start to its end.
+  std::vector<Range> ignore_comments_;  // Each from after "ignore" to its line's end.
 };
 
 }  // namespace npuport::scan

@@ -25,7 +25,7 @@ struct Work {
   Strings extensions;
   DeviceCode device_code;
   Translations translated_settings;
-  std::vector<Hit> hits;
+  std::vector<Match> matches;
   RuntimeNeeds needs;
   Loading loading;
 
@@ -39,13 +39,13 @@ struct Work {
     return is_python() && contains(source.text, "load_inline") &&
            contains(source.text, "__global__");
   }
-  /// What the hits' ranges refer to.
+  /// What the matches' ranges refer to.
   Source code() const { return {source.path, notebook ? notebook->code() : source.text}; }
 };
 
-class Reviewer {
+class Scanner {
  public:
-  Reviewer(std::span<const Source> sources, const Grammars& grammars, const Options& options)
+  Scanner(std::span<const Source> sources, const Grammars& grammars, const Options& options)
       : project_{options, grammars, Layout(sources)} {
     for (const Source& source : sources) {
       work_.push_back({source, language_of(source.path)});
@@ -54,26 +54,26 @@ class Reviewer {
   }
 
   ScanResult run() {
-    for_each_file(&Reviewer::survey);
-    for (const Work& work : work_) learn_from_survey(work);
+    for_each_file(&Scanner::index);
+    for (const Work& work : work_) learn_from_index(work);
     project_.device_code.finish();
     find_parsed_options();
 
-    for_each_file(&Reviewer::check_code);
+    for_each_file(&Scanner::check_code);
     for (const Work& work : work_) {
       for (const auto& [key, is_new] : work.translated_settings)
         project_.translated_settings[key] |= is_new;
       import_roots_.insert(work.loading.import_roots.begin(), work.loading.import_roots.end());
     }
 
-    for_each_file(&Reviewer::check_config);
-    for_each_file(&Reviewer::rewrite);
+    for_each_file(&Scanner::check_config);
+    for_each_file(&Scanner::rewrite);
     return collect();
   }
 
  private:
   /// One step for every file, on all cores. A file that fails is noted, and takes no more steps.
-  void for_each_file(void (Reviewer::*step)(Work&, FileFacts&) const) {
+  void for_each_file(void (Scanner::*step)(Work&, FileFacts&) const) {
     std::atomic<std::size_t> next = 0;
     const auto take_files = [&] {
       for (std::size_t i = next++; i < work_.size(); i = next++) {
@@ -92,7 +92,7 @@ class Reviewer {
   }
 
   /// Reads what other files' rules need to know: configs, device code and what builds it.
-  void survey(Work& work, FileFacts& facts) const {
+  void index(Work& work, FileFacts& facts) const {
     const Source source = work.source;
     if (work.language == Language::notebook) {
       work.notebook = std::make_unique<Notebook>(project_.grammars.json, source.text);
@@ -119,7 +119,7 @@ class Reviewer {
     }
   }
 
-  void learn_from_survey(const Work& work) {
+  void learn_from_index(const Work& work) {
     project_.extensions.insert(work.extensions.begin(), work.extensions.end());
     project_.device_code.merge(work.device_code);
     project_.has_cuda_sources |= work.language == Language::cuda || work.has_inline_cuda();
@@ -148,7 +148,7 @@ class Reviewer {
       PythonFile file(project_, work.code());
       file.requirements = requirements_of_setup(file);
       file.check();
-      withdraw_clashing_fixes(file.hits, project_.options.lang);
+      drop_clashing_fixes(file.matches, project_.options.lang);
       facts.outline = outline_of(file);
       facts.commands = commands_of_setup(file);
       facts.requirements = std::move(file.requirements);
@@ -156,36 +156,38 @@ class Reviewer {
       work.loading =
           find_loading(file, work.needs, facts.outline.has_main || facts.outline.runs_code);
       work.translated_settings = std::move(file.translated_settings);
-      work.hits = std::move(file.hits);
+      work.matches = std::move(file.matches);
     } else if (work.is_cpp() && CppFile::may_use_cuda(work.source, project_)) {
       CppFile file(project_, work.source);
       file.check();
-      withdraw_clashing_fixes(file.hits, project_.options.lang);
-      work.hits = std::move(file.hits);
+      drop_clashing_fixes(file.matches, project_.options.lang);
+      work.matches = std::move(file.matches);
     }
   }
 
   void check_config(Work& work, FileFacts& /*facts*/) const {
     if (!work.config) return;
     work.config->check();
-    work.hits = std::move(work.config->hits);
+    work.matches = std::move(work.config->matches);
     work.config.reset();
   }
 
   void rewrite(Work& work, FileFacts& /*facts*/) const {
-    if (work.hits.empty()) return;
+    if (work.matches.empty()) return;
     const RuntimeLink link =
         link_runtime(work.source.path, work.needs, work.loading, project_.layout, import_roots_);
     Edits edits = link.rewrites;
-    for (const Hit& hit : work.hits) edits.insert(edits.end(), hit.fix.begin(), hit.fix.end());
-    std::vector<Blocker> findings = describe(work.code(), work.hits, edits, project_.options.lang);
+    for (const Match& match : work.matches)
+      edits.insert(edits.end(), match.fix.begin(), match.fix.end());
+    std::vector<Blocker> findings =
+        describe(work.code(), work.matches, edits, project_.options.lang);
 
     edits = link.header + edits;
     if (work.notebook) work.notebook->move_into_file(edits, findings);
     if (!edits.empty()) work.ported_file = syntax::apply(work.source.text, edits);
     work.findings = std::move(findings);
     work.runtime_folder = link.folder;
-    work.hits = {};
+    work.matches = {};
   }
 
   ScanResult collect() {
@@ -216,7 +218,7 @@ class Reviewer {
 
 ScanResult scan_project(std::span<const Source> sources, const Grammars& grammars,
                         const Options& options) {
-  return Reviewer(sources, grammars, options).run();
+  return Scanner(sources, grammars, options).run();
 }
 
 }  // namespace npuport::scan

@@ -91,7 +91,7 @@ void ConfigFile::report_setting(const Setting& setting, std::string_view replace
   const auto entry = translated.find(translated.contains(key) ? key : other_key);
   if (entry != translated.end()) {
     found.verdict = entry->second ? Verdict::adapted : Verdict::guarded;
-    found.note = say({"The code that reads it translates it.", "读取它的代码会做转换。"});
+    found.note = translate({"The code that reads it translates it.", "读取它的代码会做转换。"});
   }
   report(setting.range, std::move(found));
 }

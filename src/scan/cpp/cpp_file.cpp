@@ -73,8 +73,8 @@ void CppFile::report_device_code(Span at, Report report) {
     report.verdict = Verdict::open;
     report.replacement = fused_operator_for(report.api);
     if (report.replacement.empty()) report.replacement = "Ascend C";
-    report.note = say({"This chip has no SIMT mode, which came with the 950 (`--chip 950`).",
-                       "该芯片没有 SIMT 模式，该模式自 950 起才提供（`--chip 950`）。"});
+    report.note = translate({"This chip has no SIMT mode, which came with the 950 (`--chip 950`).",
+                             "该芯片没有 SIMT 模式，该模式自 950 起才提供（`--chip 950`）。"});
   }
   this->report(at, std::move(report));
 }
@@ -82,13 +82,14 @@ void CppFile::report_device_code(Span at, Report report) {
 /// nvcc includes CUDA's runtime unasked, so a file may have had no #include to replace.
 void CppFile::include_header() {
   const auto fix_has = [&](std::string_view piece) {
-    return std::ranges::any_of(hits, [&](const Hit& hit) {
-      return std::ranges::any_of(hit.fix,
+    return std::ranges::any_of(matches, [&](const Match& match) {
+      return std::ranges::any_of(match.fix,
                                  [&](const auto& edit) { return contains(edit.text, piece); });
     });
   };
-  const auto first = std::ranges::find_if(hits, [](const Hit& hit) { return !hit.fix.empty(); });
-  if (first == hits.end()) return;
+  const auto first =
+      std::ranges::find_if(matches, [](const Match& match) { return !match.fix.empty(); });
+  if (first == matches.end()) return;
   const bool needs_torch = fix_has("c10_npu") || fix_has("NPU_DISPATCH") || fix_has("NPU_TORCH") ||
                            fix_has("on_device") || fix_has("device_type") || fix_has("Accessor") ||
                            fix_has("current_properties");

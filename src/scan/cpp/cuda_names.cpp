@@ -178,13 +178,14 @@ Report translate(const CppFile& file, const NameUse& use) {
       .replacement = std::string(form.empty() ? (*use.row)["instead"] : before_first(form, '(')),
       .may_change_results = use.row->flag("inexact")};
   if (form.empty()) {
-    report.note = file.say({"It has no direct form on Ascend.", "它在昇腾上没有直接对应的形式。"});
+    report.note =
+        file.translate({"It has no direct form on Ascend.", "它在昇腾上没有直接对应的形式。"});
   } else if (!contains(form, "(")) {
     report.fix = syntax::replace(file.tokens.range(use.name), form);
   } else if (report.fix = rewrite_call(file, use.name, form); report.fix.empty()) {
-    report.note =
-        concat({file.say({"Its arguments must be arranged by hand: ", "其参数需手工调整为："}), "`",
-                form, "`"});
+    report.note = concat(
+        {file.translate({"Its arguments must be arranged by hand: ", "其参数需手工调整为："}), "`",
+         form, "`"});
   }
   return report;
 }

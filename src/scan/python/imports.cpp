@@ -18,12 +18,12 @@ bool is_left_unused(const PythonFile& file, const Import& import) {
   for (const Reference& reference : file.references) {
     if (reference.import != &import) continue;
     was_used = true;
-    const auto replaces = [&](const Hit& hit) {
-      return std::ranges::any_of(hit.fix, [&](const syntax::Edit& edit) {
+    const auto replaces = [&](const Match& match) {
+      return std::ranges::any_of(match.fix, [&](const syntax::Edit& edit) {
         return edit.range.contains(reference.root.range());
       });
     };
-    if (std::ranges::none_of(file.hits, replaces)) return false;
+    if (std::ranges::none_of(file.matches, replaces)) return false;
   }
   return was_used;
 }
@@ -132,9 +132,9 @@ void rewrite_imports(const PythonFile& file, RuntimeNeeds& needs) {
 /// needed.
 std::uint32_t find_uses(const PythonFile& file, RuntimeNeeds& needs) {
   std::uint32_t first = file.text.size();
-  for (const Hit& hit : file.hits) {
-    for (const syntax::Edit& edit : hit.fix) {
-      if (contains(edit.text, "npu_compat.")) first = std::min(first, hit.statement.begin);
+  for (const Match& match : file.matches) {
+    for (const syntax::Edit& edit : match.fix) {
+      if (contains(edit.text, "npu_compat.")) first = std::min(first, match.statement.begin);
     }
   }
   const bool is_imported = std::ranges::any_of(file.names.imports(), [&](const Import& import) {
@@ -200,7 +200,7 @@ std::string path_line(std::string_view path, std::string_view home, const Runtim
 
 RuntimeNeeds find_runtime_needs(const PythonFile& file) {
   RuntimeNeeds needs{.line_end = file.lines.line_end()};
-  if (file.hits.empty()) return needs;
+  if (file.matches.empty()) return needs;
   rewrite_imports(file, needs);
   place_header(file, find_uses(file, needs), needs);
   return needs;

@@ -19,7 +19,7 @@ std::vector<std::string> roles_of(const PythonFile& file) {
 
   std::vector<std::string> roles;
   const auto add = [&](bool holds, Text role) {
-    if (holds) roles.push_back(file.say(role));
+    if (holds) roles.push_back(file.translate(role));
   };
   add(uses({"torch.nn"}) && contains(file.text, "def forward("), {"model", "模型"});
   add(calls("backward") && calls("step"), {"training loop", "训练循环"});

@@ -104,7 +104,7 @@ bool PythonFile::is_third_party(std::string_view name) const {
 bool PythonFile::report(Node at, Report report) {
   const auto leave = [&](Verdict verdict, Text reason) {
     report.verdict = verdict;
-    report.note = say(reason);
+    report.note = translate(reason);
     report.fix.clear();
   };
   const bool adapts = !report.fix.empty() || report.verdict == Verdict::adapted;

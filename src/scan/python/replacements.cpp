@@ -49,7 +49,8 @@ Report report_for(const PythonFile& file, const Replacement& substitute) {
                 .may_change_results = substitute.may_change_results,
                 .needs_cuda = substitute.name.empty()};
   if (substitute.name.empty()) {
-    report.note = file.say({"Nothing can stand in for it unchanged.", "没有可直接替换的实现。"});
+    report.note =
+        file.translate({"Nothing can stand in for it unchanged.", "没有可直接替换的实现。"});
   }
   return report;
 }

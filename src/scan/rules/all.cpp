@@ -68,7 +68,7 @@
   X(fusable) \
   X(sync_in_loop) \
   X(growing_cache) \
-  /* Last, since it withdraws what the others have found. */ \
+  /* Last, since it drops what the others have found. */ \
   X(cuda_fast_path)
 // clang-format on
 

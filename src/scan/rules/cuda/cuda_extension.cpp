@@ -72,7 +72,7 @@ static bool port_builder(PythonFile& file) {
                   .replacement = concat({"npu_compat.", builder_name(name)}),
                   .verdict = Verdict::adapted};
   };
-  const std::size_t before = file.hits.size();
+  const std::size_t before = file.matches.size();
   for (const Import& import : file.names.imports()) {
     const std::string_view name = builder_name(import.meaning);
     if (!name.empty() && file.report(import.item, adapted(import.meaning)))
@@ -86,7 +86,7 @@ static bool port_builder(PythonFile& file) {
     report.fix = syntax::replace(reference.node.range(), report.replacement);
     file.report(reference.node, std::move(report));
   }
-  return file.hits.size() > before;
+  return file.matches.size() > before;
 }
 
 static void check(PythonFile& file) {
@@ -97,8 +97,8 @@ static void check(PythonFile& file) {
           .api = std::string(api), .replacement = "Ascend C SIMT", .verdict = Verdict::adapted};
     return Report{.api = std::string(api),
                   .replacement = "Ascend C",
-                  .note = verdict ? file.say({"The program goes on without it.",
-                                              "缺少它时程序仍会继续运行。"})
+                  .note = verdict ? file.translate({"The program goes on without it.",
+                                                    "缺少它时程序仍会继续运行。"})
                                   : "",
                   .verdict = verdict,
                   .needs_cuda = true};

@@ -37,7 +37,8 @@ static void check(CppFile& file) {
     Report report{.api = std::string(name),
                   .replacement = std::string(ours.empty() ? (*row)["instead"] : ours)};
     if (ours.empty()) {
-      report.note = file.say({"The library has no Ascend form.", "该库在昇腾上没有对应实现。"});
+      report.note =
+          file.translate({"The library has no Ascend form.", "该库在昇腾上没有对应实现。"});
     } else if (included.emplace(ours).second ||
                tokens.range(i + 1).end != file.lines.around(tokens.range(i)).end) {
       report.fix = syntax::replace(tokens.range(i + 1), file.header(ours));

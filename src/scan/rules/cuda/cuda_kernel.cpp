@@ -113,10 +113,10 @@ static void check_kernel(CppFile& file, const DeviceFunction& kernel) {
   if (code.calls_block_reader(tokens, kernel.body)) {
     prologue = {"NPU_WHOLE_GRID;"};
     report.note =
-        file.say({"A function that it may call reads blockIdx or gridDim, so a launch of "
-                  "more than 65,535 blocks cannot be split, and fails.",
-                  "它可能调用的函数会读取 blockIdx 或 gridDim，因此超过 65535 "
-                  "个线程块的启动无法拆分，会报错。"});
+        file.translate({"A function that it may call reads blockIdx or gridDim, so a launch of "
+                        "more than 65,535 blocks cannot be split, and fails.",
+                        "它可能调用的函数会读取 blockIdx 或 gridDim，因此超过 65535 "
+                        "个线程块的启动无法拆分，会报错。"});
   }
   const bool has_none = parameters.empty() || tokens.spelling(parameters[0]) == "void";
   report.fix =
@@ -133,7 +133,7 @@ static void check_kernel(CppFile& file, const DeviceFunction& kernel) {
       report.verdict = Verdict::open;
       report.note = concat(
           {"`", parameter.type, "`",
-           file.say(
+           file.translate(
                {" is no plain struct of this project's, so it cannot be passed field by field.",
                 " 不是本项目中的简单结构体，无法逐字段传递。"})});
     }

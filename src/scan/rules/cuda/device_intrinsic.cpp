@@ -45,8 +45,8 @@ static void check_qualifier(CppFile& file, std::size_t at) {
   Report report{.api = "__device__", .replacement = "__aicore__"};
   if (is_variable) {
     report.replacement = "aclrtMalloc";
-    report.note = file.say({"Pass a device variable to the kernel as a pointer.",
-                            "请把设备侧全局变量改为以指针传入核函数。"});
+    report.note = file.translate({"Pass a device variable to the kernel as a pointer.",
+                                  "请把设备侧全局变量改为以指针传入核函数。"});
   } else {
     report.fix = syntax::replace(file.tokens.range(at), "__aicore__");
   }
@@ -73,7 +73,7 @@ static void check(CppFile& file) {
     Report report = translate(file, use);
     if (use.row->key().ends_with("_sync") && !has_full_mask(tokens, use.name.end)) {
       report.fix.clear();
-      report.note = file.say(
+      report.note = file.translate(
           {"Its mask may leave out part of the warp.", "其掩码可能只包含线程束的一部分。"});
     }
     file.report(use.name, std::move(report));

@@ -27,11 +27,11 @@ static void review_source(PythonFile& file, std::string_view body) {
   source.check();
   const std::uint32_t offset = Range::of(body, file.text).begin;
   const auto move = [&](Range& range) { range = {range.begin + offset, range.end + offset}; };
-  for (Hit& hit : source.hits) {
-    move(hit.at);
-    move(hit.statement);
-    for (syntax::Edit& edit : hit.fix) move(edit.range);
-    file.hits.push_back(std::move(hit));
+  for (Match& match : source.matches) {
+    move(match.at);
+    move(match.statement);
+    for (syntax::Edit& edit : match.fix) move(edit.range);
+    file.matches.push_back(std::move(match));
   }
 }
 

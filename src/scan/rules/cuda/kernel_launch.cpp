@@ -64,8 +64,8 @@ static void check_launch(CppFile& file, std::size_t open) {
   const bool is_foreign =
       tokens[kernel.first + 1].is("::") && !file.project.device_code.is_kernel(name);
   if (is_foreign || file.is_device_code(open)) {
-    report.note = file.say({"It launches a library's kernel, or launches from the device.",
-                            "它启动的是库中的核函数，或在设备侧发起启动。"});
+    report.note = file.translate({"It launches a library's kernel, or launches from the device.",
+                                  "它启动的是库中的核函数，或在设备侧发起启动。"});
   } else if (kernel.size() > 0 && close < limit) {
     report.fix = as_macro(tokens, kernel, close);
   }

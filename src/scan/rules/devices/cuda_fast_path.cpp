@@ -35,7 +35,7 @@ static bool has_other_path(Node branching, Node body) {
 }
 
 static void check(PythonFile& file) {
-  if (std::ranges::none_of(file.hits, &Hit::needs_cuda)) return;
+  if (std::ranges::none_of(file.matches, &Match::needs_cuda)) return;
   for (const Node branching : file.tree.root().walk()) {
     if (!branching.is({"if_statement", "elif_clause", "conditional_expression"})) continue;
     const Node condition = condition_of(branching);
@@ -45,25 +45,27 @@ static void check(PythonFile& file) {
     const Node body = body_of(branching);
 
     const auto any_hit = [&](Node node, auto&& holds) {
-      return std::ranges::any_of(
-          file.hits, [&](const Hit& hit) { return node.range().contains(hit.at) && holds(hit); });
+      return std::ranges::any_of(file.matches, [&](const Match& match) {
+        return node.range().contains(match.at) && holds(match);
+      });
     };
     const auto is_from = [](std::string_view name) {
-      return [=](const Hit& hit) { return hit.rule->name == name; };
+      return [=](const Match& match) { return match.rule->name == name; };
     };
     const bool tests_tensor = any_hit(condition, is_from("device-test"));
     if (!tests_tensor && !any_hit(condition, is_from("cuda-probe"))) continue;
-    if (!any_hit(body, [](const Hit& hit) { return hit.needs_cuda; })) continue;
+    if (!any_hit(body, [](const Match& match) { return match.needs_cuda; })) continue;
     // A branch that also sets up the device is one that an NPU must take.
-    const bool ports_more = any_hit(body, [](const Hit& hit) { return hit.is(Verdict::adapted); });
+    const bool ports_more =
+        any_hit(body, [](const Match& match) { return match.is(Verdict::adapted); });
     if (ports_more && !(tests_tensor && has_other_path(branching, body))) continue;
 
-    for (Hit& hit : file.hits) {
-      if (condition.range().contains(hit.at) ||
-          (body.range().contains(hit.at) && !hit.is(Verdict::broken) &&
-           !(hit.is(Verdict::adapted) && hit.fix.empty()))) {
-        hit.guard(file.say(rule.problem));
-        hit.rule = &rule;
+    for (Match& match : file.matches) {
+      if (condition.range().contains(match.at) ||
+          (body.range().contains(match.at) && !match.is(Verdict::broken) &&
+           !(match.is(Verdict::adapted) && match.fix.empty()))) {
+        match.guard(file.translate(rule.problem));
+        match.rule = &rule;
       }
     }
   }

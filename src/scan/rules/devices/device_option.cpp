@@ -41,7 +41,8 @@ static void check(PythonFile& file) {
     const Node fallback = call.keyword("default");
     if (file.is_ported(type)) {
       file.translated_settings.try_emplace(key, false);
-      if (literal(fallback)) file.settle(fallback.range());  // argparse passes a string to `type`.
+      if (literal(fallback))
+        file.suppress(fallback.range());  // argparse passes a string to `type`.
     }
     if ((type && type.text() != "str") || call.keyword("nargs")) continue;
 
@@ -59,7 +60,7 @@ static void check(PythonFile& file) {
                               : call.add_argument("type=" + translate, file.lines)};
     if (file.report(value.empty() ? call.function : fallback, std::move(report))) {
       file.translated_settings[key] = true;
-      if (!value.empty()) file.settle(fallback.range());
+      if (!value.empty()) file.suppress(fallback.range());
     }
   }
 }

@@ -42,7 +42,7 @@ static void check_strings(PythonFile& file) {
           syntax::replace(string.range(), demands ? "npu_compat.DEVICE" : "npu_compat.ACCELERATOR");
     } else if (string.ancestor({"case_pattern"})) {
       report.note =
-          file.say({"A pattern cannot hold an expression.", "match 模式中不能使用表达式。"});
+          file.translate({"A pattern cannot hold an expression.", "match 模式中不能使用表达式。"});
     } else if (literal(found.expression) && !demands) {
       const std::string rest = concat({"{npu_compat.ACCELERATOR}", string_body(string).substr(4)});
       report.fix = syntax::replace(string.range(), "f" + quoted_like(string, rest));

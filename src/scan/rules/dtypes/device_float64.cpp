@@ -98,12 +98,12 @@ static void check(PythonFile& file) {
           chips::Table::get("collectives").find("float64", file.target()) != nullptr;
       if (!is_refused || contains(file.text, "npu_compat.all_reduce(")) continue;
       report.verdict = Verdict::adapted;
-      report.note = file.say({"It is only reduced across ranks, with all its bits.",
-                              "它只用于跨进程归约，精度不会损失。"});
+      report.note = file.translate({"It is only reduced across ranks, with all its bits.",
+                                    "它只用于跨进程归约，精度不会损失。"});
     } else if (call.method == "double" && is_tally(file, call.receiver)) {
       report.verdict = Verdict::advice;
-      report.note = file.say({"It only counts, and float32 counts exactly up to 16 million.",
-                              "它只用于计数，float32 在 1600 万以内可精确计数。"});
+      report.note = file.translate({"It only counts, and float32 counts exactly up to 16 million.",
+                                    "它只用于计数，float32 在 1600 万以内可精确计数。"});
     }
     file.report(call.receiver ? call.function["attribute"] : call.function, std::move(report));
   }

@@ -46,7 +46,8 @@ static void check(PythonFile& file) {
     }
     if (report->needs_cuda && is_optional_import(import.statement)) {
       report->verdict = Verdict::guarded;
-      report->note = file.say({"The program goes on without it.", "缺少它时程序仍会继续运行。"});
+      report->note =
+          file.translate({"The program goes on without it.", "缺少它时程序仍会继续运行。"});
     } else if (report->needs_cuda) {
       blocking.insert(&import);
     }

@@ -67,11 +67,11 @@ static void check(PythonFile& file) {
                   .needs_cuda = true};
     if (has_word(kernel.text(), {"libdevice", "asm", "tma", "descriptor"})) {
       report.note =
-          file.say({"It uses NVIDIA's own instructions or library, which must be rewritten.",
-                    "其中用到 NVIDIA 专有的指令或库，必须重写。"});
+          file.translate({"It uses NVIDIA's own instructions or library, which must be rewritten.",
+                          "其中用到 NVIDIA 专有的指令或库，必须重写。"});
     } else if (!file.target().chip.float8 && contains(kernel.text(), "float8")) {
-      report.note =
-          file.say({"It uses float8, which this chip lacks.", "其中用到该芯片不支持的 float8。"});
+      report.note = file.translate(
+          {"It uses float8, which this chip lacks.", "其中用到该芯片不支持的 float8。"});
     }
     file.report(reference.node, std::move(report));
   }
@@ -87,7 +87,7 @@ static void check(PythonFile& file) {
                   .needs_cuda = true};
     if (file.flow.any_source(
             grid, [&](Node source) { return known_size(file, source) > most_programs; })) {
-      report.note = file.say(
+      report.note = file.translate(
           {"This grid has more than 65,535 programs.", "该 grid 超过了 65,535 个 program。"});
     }
     file.report(call.function, std::move(report));

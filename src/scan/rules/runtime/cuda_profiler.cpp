@@ -42,14 +42,14 @@ static void check(PythonFile& file) {
 
   for (const Reference& reference : file.references) {
     if (!keeps_profiler || !is_cuda_activity(reference)) continue;
-    file.report(
-        reference.node,
-        {.api = reference.name,
-         .replacement = "torch_npu.profiler.ProfilerActivity.NPU",
-         .note = file.say({"This file reads the profiler's tables, so it keeps torch's, which "
-                           "times the host alone.",
-                           "该文件会读取统计表，因此保留 torch 的 profiler，它只统计主机侧耗时。"}),
-         .verdict = Verdict::advice});
+    file.report(reference.node,
+                {.api = reference.name,
+                 .replacement = "torch_npu.profiler.ProfilerActivity.NPU",
+                 .note = file.translate(
+                     {"This file reads the profiler's tables, so it keeps torch's, which "
+                      "times the host alone.",
+                      "该文件会读取统计表，因此保留 torch 的 profiler，它只统计主机侧耗时。"}),
+                 .verdict = Verdict::advice});
   }
 }
 

@@ -44,8 +44,8 @@ static void check(PythonFile& file) {
         name.previous().text() != "self") {
       file.report(name, {.api = ".cuda_stream",
                          .replacement = ".npu_stream",
-                         .note = file.say({"A raw handle is of use only to CUDA code.",
-                                           "原始句柄只对 CUDA 代码有用。"}),
+                         .note = file.translate({"A raw handle is of use only to CUDA code.",
+                                                 "原始句柄只对 CUDA 代码有用。"}),
                          .needs_cuda = true});
     }
   }
