@@ -8,8 +8,8 @@ from rich.console import Group
 from rich.table import Column, Table
 
 from npuport.errors import UsageError
-from npuport.report.phrases import phrases
 from npuport.report.terminal import plain_console, print_trimmed
+from npuport.report.translations import messages
 from npuport.review.catalogue import explanations
 
 
@@ -31,13 +31,13 @@ def run(args: argparse.Namespace) -> int:
         hint = f"did you mean {' or '.join(near)}?" if near else "`npuport explain` lists them"
         raise UsageError(f"there is no rule {args.rule}; {hint}")
 
-    rule, say = rules[name], phrases(args.lang)["explain"]
+    rule, labels = rules[name], messages(args.lang)["explain"]
     console.print(f"{rule.name}: {rule.title}", style="bold")
     steps = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 1))
     for number, step in enumerate(rule.steps, 1):
         steps.add_row(f"{number}.", step)
     print_trimmed(console, Group("", rule.problem, "", steps))
-    for heading, code in ((say["before"], rule.before), (say["after"], rule.after)):
+    for heading, code in ((labels["before"], rule.before), (labels["after"], rule.after)):
         if code:
             console.print(f"\n{heading}", style="bold")
             console.print(textwrap.indent(code.rstrip(), "    "), soft_wrap=True)

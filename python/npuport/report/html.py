@@ -10,9 +10,9 @@ from markupsafe import Markup
 
 from npuport import __version__
 from npuport.report import TEMPLATES, figures
+from npuport.report.error_summary import error_summary
 from npuport.report.escaping import visible_lines
-from npuport.report.gist import gist
-from npuport.report.phrases import percent, phrases
+from npuport.report.translations import messages, percent
 from npuport.review.blocker_list import State
 from npuport.review.result import ReviewResult
 from npuport.scan import Category
@@ -37,7 +37,7 @@ def render(outcome: ReviewResult) -> bytes:
     totals = Counter(entry.blocker.category for entry in outcome.blocker_list.blockers)
     run = outcome.verification
     page = environment.get_template("page.html.j2").render(
-        t=phrases(outcome.request.lang),
+        t=messages(outcome.request.lang),
         outcome=outcome,
         run=run,
         version=__version__,
@@ -45,7 +45,7 @@ def render(outcome: ReviewResult) -> bytes:
         states=get_args(State),
         counts=counts,
         totals=totals,
-        gist=gist,
+        error_summary=error_summary,
         side_by_side=figures.side_by_side,
         heat=figures.heat_map(run.differences, run.parting) if run else None,
         shades=figures.SHADES,

@@ -11,7 +11,7 @@ from npuport import __version__
 from npuport.chips import Finding
 from npuport.redact import MASK
 from npuport.report import TEMPLATES, escaping
-from npuport.report.phrases import percent, phrases
+from npuport.report.translations import messages, percent
 from npuport.review import source
 from npuport.review.result import ReviewResult
 from npuport.scan import Category
@@ -22,7 +22,7 @@ ACCEPTANCE_LINE = 0.001
 
 
 def render(outcome: ReviewResult, now: datetime) -> bytes:
-    say = _Phrasebook(outcome.request.lang)
+    translate = _Translator(outcome.request.lang)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES / "markdown"),
         finalize=escaping.escape,
@@ -39,14 +39,14 @@ def render(outcome: ReviewResult, now: datetime) -> bytes:
         cell=escaping.cell,
         block=escaping.block,
         percent=percent,
-        place=say.place,
+        place=translate.place,
         number=lambda entry: f"#{entry.blocker.id:03}",
     )
     request, run = outcome.request, outcome.verification
     paths = {added.role: added.path for added in outcome.port.generated_files}
     text = environment.get_template("main.md.j2").render(
-        t=say,
-        remark=say.remark,
+        t=translate,
+        remark=translate.remark,
         change=escaping.change,
         now=now,
         version=__version__,
@@ -61,7 +61,7 @@ def render(outcome: ReviewResult, now: datetime) -> bytes:
         run=run,
         checks=_checks(outcome),
         largest=_largest(run.differences) if run else [],
-        guide=_guide(outcome, paths, say),
+        guide=_guide(outcome, paths, translate),
     )
     return f"{text}\n".encode()
 
@@ -74,11 +74,11 @@ def _source(outcome: ReviewResult) -> str:
     return typed if typed.strip("./") else outcome.port.root.name
 
 
-class _Phrasebook:
-    """Phrases as Markdown. They are our own markup; the values put into them are escaped."""
+class _Translator:
+    """Messages as Markdown. They are our own markup; the values put into them are escaped."""
 
     def __init__(self, lang: str) -> None:
-        self._table = phrases(lang)
+        self._table = messages(lang)
 
     def __call__(self, key: str, /, **values: object) -> escaping.Markdown:
         section, _, name = key.partition(".")
@@ -100,7 +100,7 @@ class _Phrasebook:
         return self(f"remark.{note.code}", **values)
 
 
-def _guide(outcome: ReviewResult, paths: Mapping[str, str], say: _Phrasebook) -> str:
+def _guide(outcome: ReviewResult, paths: Mapping[str, str], translate: _Translator) -> str:
     """The commands that take this port to a card."""
     command = outcome.port.manifest.command
     scripts = [
@@ -118,7 +118,7 @@ def _guide(outcome: ReviewResult, paths: Mapping[str, str], say: _Phrasebook) ->
     if command and MASK in command:
         # Commented out, so that pasting the guide cannot run it with *** for a credential.
         lines = steps["try"].splitlines()
-        steps["try"] = "\n".join(f"# {line}" for line in [say("guide.masked"), *lines])
+        steps["try"] = "\n".join(f"# {line}" for line in [translate("guide.masked"), *lines])
     return "\n".join(f"# {say(f'guide.{step}')}\n{line}" for step, line in steps.items())
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from npuport import __version__
-from npuport.report.phrases import phrases
+from npuport.report.translations import messages
 from npuport.review.baseline import Key
 from npuport.review.blocker_list import ListedBlocker
 from npuport.review.catalogue import explanations
@@ -98,7 +98,7 @@ def _rules(outcome: ReviewResult, entries: list[ListedBlocker]) -> list[Json]:
 
 
 def _notifications(outcome: ReviewResult, checkout: Path) -> Iterator[Json]:
-    root, say = outcome.port.root, phrases(outcome.request.lang)
+    root, labels = outcome.port.root, messages(outcome.request.lang)
     notes = [(entry.reason, entry.file, 0) for entry in outcome.scan.unreadable]
     notes += [(finding.message, finding.file, finding.line) for finding in outcome.scan.broken]
     for text, file, line in notes:
@@ -108,5 +108,5 @@ def _notifications(outcome: ReviewResult, checkout: Path) -> Iterator[Json]:
             **_located(root, checkout, file, line),
         }
     for failure in outcome.verification.failures if outcome.verification else ():
-        text = say["cause"][failure.cause].format(stage=say["stage"][failure.stage])
+        text = labels["cause"][failure.cause].format(stage=labels["stage"][failure.stage])
         yield {"level": "error", "message": _message(text)}

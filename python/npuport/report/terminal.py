@@ -12,9 +12,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from npuport.report.error_summary import error_summary
 from npuport.report.escaping import no_ci_command, visible
-from npuport.report.gist import gist
-from npuport.report.phrases import percent, phrases
+from npuport.report.translations import messages, percent
 from npuport.review import source
 from npuport.review.job import Progress
 from npuport.review.result import ReviewResult
@@ -39,7 +39,7 @@ def print_trimmed(console: Console, content: RenderableType) -> None:
 @contextmanager
 def progress_display(lang: str) -> Iterator[Progress]:
     """A spinner for the step under way and a line for each finished one; in a log, just lines."""
-    console, names = plain_console(stderr=True), phrases(lang)["steps"]
+    console, names = plain_console(stderr=True), messages(lang)["steps"]
     if not console.is_terminal:
         yield lambda step: console.print(f"{names[step]}...")
         return
@@ -63,8 +63,8 @@ def progress_display(lang: str) -> Iterator[Progress]:
 
 
 def show_summary(console: Console, outcome: ReviewResult, report: Path | None) -> None:
-    table = phrases(outcome.request.lang)
-    say = table["terminal"]
+    table = messages(outcome.request.lang)
+    labels = table["terminal"]
     headline = Text.assemble(
         (table["status"][outcome.status], f"bold {_COLOURS[outcome.status]}"),
         "  ",
@@ -77,73 +77,73 @@ def show_summary(console: Console, outcome: ReviewResult, report: Path | None) -
     grid.add_column(overflow="fold")
     rows = [*_port_rows(outcome, report), *_run_rows(outcome, report)]
     if report:
-        rows.append((say["report"], report.name))
+        rows.append((labels["report"], report.name))
     if outcome.port.ported_files and not outcome.request.scan_only and outcome.is_ready:
-        rows.append((say["next"], f"npuport apply {shlex.quote(_folder(outcome))}"))
+        rows.append((labels["next"], f"npuport apply {shlex.quote(_folder(outcome))}"))
     for label, value in rows:
         grid.add_row(label, Text(visible(value)))
     print_trimmed(console, Padding(grid, (0, 0, 0, 2), expand=False))
 
 
 def _port_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str, str]]:
-    table, scan, port = phrases(outcome.request.lang), outcome.scan, outcome.port
-    say = table["terminal"]
-    more = say["more"] if report else None
+    table, scan, port = messages(outcome.request.lang), outcome.scan, outcome.port
+    labels = table["terminal"]
+    more = labels["more"] if report else None
     files, lines = scan.inventory.files, scan.inventory.lines
-    yield say["scanned"], say["size"].format(files=files, s=_plural(files), lines=lines)
+    yield labels["scanned"], labels["size"].format(files=files, s=_plural(files), lines=lines)
     skipped = [f"{entry.file}: {entry.reason}" for entry in scan.unreadable]
     skipped += [f"{f.file}:{f.line}: {f.message}" for f in scan.broken if f.rule == "syntax-error"]
-    yield from _listed(say["skipped"], skipped, more)
+    yield from _listed(labels["skipped"], skipped, more)
 
     counts = [
         f"{len(entries)} {table['state_word'][state]}"
         for state in ("verified", "adapted", "open")
         if (entries := outcome.blockers(state))
     ]
-    yield say["blockers"], say["comma"].join(counts) or say["none"]
+    yield labels["blockers"], labels["comma"].join(counts) or labels["none"]
     still_open = [
         f"{entry.finding.file}:{entry.finding.line}  {entry.blocker.title} [{entry.finding.rule}]"
         for entry in outcome.blockers("open")
         if not entry.accepted
     ]
     if accepted := len(outcome.blockers("open")) - len(still_open):
-        yield say["baseline"], say["accepted"].format(count=accepted, new=len(still_open))
-    yield from _listed(say["open"], still_open, more)
+        yield labels["baseline"], labels["accepted"].format(count=accepted, new=len(still_open))
+    yield from _listed(labels["open"], still_open, more)
 
     if not outcome.request.scan_only:
         added = [added for added in port.generated_files if added.owner != "project"]
         ported_files = len(port.ported_files)
         yield (
-            say["port"],
-            say["files"].format(
+            labels["port"],
+            labels["files"].format(
                 ported_files=ported_files, s=_plural(ported_files), added=len(added)
             ),
         )
     kept = [f"{name}.npu" for name, ported in port.ported_files.items() if ported.by_hand]
     kept += [added.path for added in port.generated_files if added.owner == "edited"]
-    yield from _listed(say["kept"], kept, more)
+    yield from _listed(labels["kept"], kept, more)
 
 
 def _run_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str, str]]:
-    run, table = outcome.verification, phrases(outcome.request.lang)
+    run, table = outcome.verification, messages(outcome.request.lang)
     if run is None:
         return
-    say = table["terminal"]
+    labels = table["terminal"]
     device = table["device"][run.device].format(chip=outcome.request.chip.soc)
-    yield say["run"], say["launches"].format(launches=run.launches, device=device)
+    yield labels["run"], labels["launches"].format(launches=run.launches, device=device)
     if run.max_diff is not None:
         reference = table["reference"][run.reference]
-        yield say["compared"], say["values"].format(count=run.compared, reference=reference)
-        yield "", say["largest"].format(diff=percent(run.max_diff))
+        yield labels["compared"], labels["values"].format(count=run.compared, reference=reference)
+        yield "", labels["largest"].format(diff=percent(run.max_diff))
     for failure in run.failures:
         stage = table["stage"][failure.stage]
-        yield say["failed"], table["cause"][failure.cause].format(stage=stage)
-        yield from (("", line) for line in gist(failure, outcome))
+        yield labels["failed"], table["cause"][failure.cause].format(stage=stage)
+        yield from (("", line) for line in error_summary(failure, outcome))
     if parting := run.parting:
         place = f" ({parting.file}:{parting.line})" if parting.file else ""
-        yield say["parts_at"], parting.difference.name + place
+        yield labels["parts_at"], parting.difference.name + place
     gaps = [finding.message for finding in outcome.blocker_list.not_emulated]
-    yield from _listed(say["not_emulated"], gaps, say["more"] if report else None)
+    yield from _listed(labels["not_emulated"], gaps, labels["more"] if report else None)
 
 
 def _listed(label: str, items: list[str], more: str | None) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,7 @@ from npuport.port.generated import is_used
 from npuport.port.installing import unlisted_modules
 from npuport.port.manifest import PORTED_SUFFIX
 from npuport.port.plan import Port
-from npuport.report.phrases import phrases
+from npuport.report.translations import messages
 from npuport.review.statements import statement_of
 from npuport.scan import Blocker, Category, Impact, PortedFile, Scan
 
@@ -65,7 +65,7 @@ class BlockerList:
     def __init__(self, found: Scan, port: Port, *, written: bool, lang: str) -> None:
         """Unless the port was `written`, only the ported files that were on disk already count."""
         self._port = port
-        self._say = phrases(lang)["rules"]
+        self._labels = messages(lang)["rules"]
         self.blockers = [self._entry(blocker, written) for blocker in found.blockers]
         self.advice = [self._entry(blocker, written) for blocker in found.advice]
         self.not_emulated: list[Finding] = []
@@ -159,20 +159,20 @@ class BlockerList:
 
     def _add_own(self, rule: str, file: str, line: int = 1, /, **values: str) -> None:
         """Add a blocker that is about the port's files, and not about the project's code."""
-        say = self._say[rule]
-        finding = Finding(rule, file, line, line, say["message"].format(file=file, **values))
-        steps = [step.format(file=file, **values) for step in say["steps"]]
-        self._about_files.append(_open(finding, say["title"], steps, "configuration", "high"))
+        labels = self._labels[rule]
+        finding = Finding(rule, file, line, line, labels["message"].format(file=file, **values))
+        steps = [step.format(file=file, **values) for step in labels["steps"]]
+        self._about_files.append(_open(finding, labels["title"], steps, "configuration", "high"))
 
     def _from_run(self, finding: Finding) -> ListedBlocker:
         line, end_line, source = statement_of(self._port.root, finding)
         finding = finding.replace(line=line, end_line=end_line)
         slow = finding.rule in _ADVICE_RULES
         kind = "refused" if finding.rule.startswith("refused-") else finding.rule
-        say = self._say.get(kind, self._say["observed"])
+        labels = self._labels.get(kind, self._labels["observed"])
         category: Category = "performance" if slow else "operators"
         return _open(
-            finding, say["title"], say["steps"], category, "low" if slow else "high", source
+            finding, labels["title"], labels["steps"], category, "low" if slow else "high", source
         )
 
 

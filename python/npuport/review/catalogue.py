@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from npuport.report.phrases import phrases
+from npuport.report.translations import messages
 from npuport.scan import Lang, rules
 
 # What stands in a step for the names that only a finding has.
@@ -27,8 +27,8 @@ def explanations(lang: Lang = "en") -> dict[str, Explanation]:
         Explanation(rule.name, rule.title, rule.problem, rule.steps, rule.before, rule.after)
         for rule in rules(lang).values()
     ]
-    for key, say in phrases(lang)["rules"].items():
-        steps = [step.format(**_PLACEHOLDERS) for step in say["steps"]]
+    for key, labels in messages(lang)["rules"].items():
+        steps = [step.format(**_PLACEHOLDERS) for step in labels["steps"]]
         names = {"refused": _REFUSALS, "observed": ()}.get(key, (key,))
-        found += [Explanation(name, say["title"], say["problem"], steps) for name in names]
+        found += [Explanation(name, labels["title"], labels["problem"], steps) for name in names]
     return {rule.name: rule for rule in sorted(found, key=lambda rule: rule.name)}

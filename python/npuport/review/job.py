@@ -17,7 +17,7 @@ from npuport.review.result import Request, ReviewResult
 from npuport.scan import Scan, scan
 
 Progress = Callable[[str], None]
-"""Told the name of each step as it starts: a key of `[steps]` in the phrases."""
+"""Told the name of each step as it starts: a key of `[steps]` in the messages."""
 
 
 def review(root: Path, request: Request, progress: Progress = lambda step: None) -> ReviewResult:

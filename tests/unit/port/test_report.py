@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 
 from npuport.chips import Finding
 from npuport.report import escaping
-from npuport.report.phrases import phrases
+from npuport.report.translations import messages
 from npuport.verify import (
     Cause,
     Difference,
@@ -177,9 +177,9 @@ def test_every_cause_and_remark_has_its_words(reviewed, lang):
         "6. 6.1 6.2 6.3 7. 7.1 7.2 7.3"
     )
     assert "boom" not in headings
-    assert all(phrases(lang)["mend"][cause] in report for cause in Cause)
+    assert all(messages(lang)["mend"][cause] in report for cause in Cause)
     assert all(
-        stage in phrases(lang)["stage"] and stage in phrases(lang)["steps"] for stage in Stage
+        stage in messages(lang)["stage"] and stage in messages(lang)["steps"] for stage in Stage
     )
     assert "- x = torch.ones(2).cuda()\n+ x = torch.ones(2)." in report
     assert "**" not in re.sub(r"<code.*?</code>", "", PARSER.render(report), flags=re.DOTALL)
@@ -191,7 +191,7 @@ def test_the_languages_have_the_same_phrases_and_values():
             return {key: shape(value) for key, value in node.items()}
         return set(re.findall(r"{(\w+)", str(node))) - {"s"}
 
-    assert shape(phrases("zh")) == shape(phrases("en"))
+    assert shape(messages("zh")) == shape(messages("en"))
 
 
 def test_a_projects_text_stays_text(make_project, review):

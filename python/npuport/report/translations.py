@@ -8,7 +8,7 @@ from typing import Any
 
 
 @cache
-def phrases(lang: str) -> dict[str, Any]:
+def messages(lang: str) -> dict[str, Any]:
     return tomllib.loads(
         (Path(__file__).with_name("messages") / f"{lang}.toml").read_text(encoding="utf-8")
     )

@@ -11,7 +11,7 @@ _OWN_FRAME = re.compile(r'File "(?![/<~]|site-packages/|\.\.\./)([^"]+)", line (
 _ERROR = re.compile(r"^(?:\[rank\d+\]: )?[\w.]+(?::|$).*", re.MULTILINE)
 
 
-def gist(failure: Failure, outcome: ReviewResult) -> list[str]:
+def error_summary(failure: Failure, outcome: ReviewResult) -> list[str]:
     """Of a traceback, the project's innermost line and the error. Of other output, its end."""
     frames = list(_OWN_FRAME.finditer(failure.output))
     if frames and (error := _ERROR.search(failure.output, frames[-1].end())):
