@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from npuport.verify import Difference, Parting
+from npuport.verify import Difference, Divergence
 
 Pieces = list[tuple[str, bool]]
 """A text, as runs that have or have not changed."""
@@ -55,9 +55,9 @@ class HeatMap:
     rows_left_out: int
 
 
-def heat_map(differences: Sequence[Difference], parting: Parting | None) -> HeatMap | None:
-    """The worst of each module and step, in the pass that parted or else the program's own."""
-    in_float32 = parting is not None and parting.difference.float32_pass
+def heat_map(differences: Sequence[Difference], divergence: Divergence | None) -> HeatMap | None:
+    """The worst of each module and step, in the pass that diverged or else the program's own."""
+    in_float32 = divergence is not None and divergence.difference.float32_pass
     worst: dict[tuple[str, int], Cell] = {}
     for difference in differences:
         if difference.float32_pass == in_float32:

@@ -47,7 +47,7 @@ def render(outcome: ReviewResult) -> bytes:
         totals=totals,
         error_summary=error_summary,
         side_by_side=figures.side_by_side,
-        heat=figures.heat_map(run.differences, run.parting) if run else None,
+        heat=figures.heat_map(run.differences, run.divergence) if run else None,
         shades=figures.SHADES,
         style=Markup(style),
         script=Markup(script),

@@ -15,7 +15,7 @@ from npuport.report.translations import messages, percent
 from npuport.review import source
 from npuport.review.result import ReviewResult
 from npuport.scan import Category
-from npuport.verify import Cause, Difference, Note, Parting, Verification
+from npuport.verify import Cause, Difference, Divergence, Note, Verification
 
 # The relative difference that a port is customarily held to.
 ACCEPTANCE_LINE = 0.001
@@ -85,7 +85,7 @@ class _Translator:
         escaped = {field: escaping.escape(value) for field, value in values.items()}
         return escaping.Markdown(self._table[section][name].format(**escaped))
 
-    def place(self, where: Finding | Parting) -> escaping.Markdown:
+    def place(self, where: Finding | Divergence) -> escaping.Markdown:
         if not where.file:
             return self("report.no_place")
         return escaping.code(f"{where.file}:{where.line}")
@@ -127,7 +127,7 @@ def _checks(outcome: ReviewResult) -> dict[str, bool]:
     run = outcome.verification or Verification("cpu", "emulator")
     launched = run.launches > 0
     causes = {failure.cause for failure in run.failures}
-    ended = launched and causes <= {Cause.PARTED, Cause.NOTHING_COMPARED, Cause.UNREPEATABLE}
+    ended = launched and causes <= {Cause.DIVERGED, Cause.NOTHING_COMPARED, Cause.UNREPEATABLE}
     agreed = launched and run.verified
     kinds = {difference.kind for difference in run.differences}
     return {

@@ -139,9 +139,9 @@ def _run_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str,
         stage = table["stage"][failure.stage]
         yield labels["failed"], table["cause"][failure.cause].format(stage=stage)
         yield from (("", line) for line in error_summary(failure, outcome))
-    if parting := run.parting:
-        place = f" ({parting.file}:{parting.line})" if parting.file else ""
-        yield labels["parts_at"], parting.difference.name + place
+    if divergence := run.divergence:
+        place = f" ({divergence.file}:{divergence.line})" if divergence.file else ""
+        yield labels["first_divergence"], divergence.difference.name + place
     gaps = [finding.message for finding in outcome.blocker_list.not_emulated]
     yield from _listed(labels["not_emulated"], gaps, labels["more"] if report else None)
 

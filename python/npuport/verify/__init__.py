@@ -6,9 +6,9 @@
 from npuport.verify.result import (
     Cause,
     Difference,
+    Divergence,
     Failure,
     Note,
-    Parting,
     Remark,
     Stage,
     Verification,

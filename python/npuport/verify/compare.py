@@ -1,4 +1,4 @@
-"""Compares the tapes of two runs, and finds the first place where they part."""
+"""Compares the tapes of two runs, and finds the first place where they diverge."""
 
 import math
 from collections import defaultdict
@@ -14,7 +14,7 @@ from npuport.verify.probe import tape
 from npuport.verify.probe.sketch import WIDTH
 from npuport.verify.probe.tape import Value
 from npuport.verify.probe.tolerance import tolerance
-from npuport.verify.result import Difference, Kind, Parting
+from npuport.verify.result import Difference, Divergence, Kind
 
 How = Literal["value", "shape", "device", "autocast", "missing"]
 
@@ -35,7 +35,7 @@ class Comparison:
     """How many values were beyond their tolerance, but not beyond the control's own error."""
     unrepeatable: bool = False
     in_16_bits: bool = False
-    parting: Parting | None = None
+    divergence: Divergence | None = None
     differences: list[Difference] = field(default_factory=list)
 
     @property
@@ -78,7 +78,7 @@ def compare(
     """
     result = Comparison()
     worst: dict[tuple[str, int, str, str], Difference] = {}
-    first: dict[How, tuple[int, Parting]] = {}
+    first: dict[How, tuple[int, Divergence]] = {}
     throughout: set[How] = {"value", "shape", "missing"}
     for path in sorted(reference.glob("*.tape"), key=_start):
         for row in _rows(path, port / path.name, control and control / path.name):
@@ -122,9 +122,9 @@ def compare(
                     if expected.required:
                         throughout.add(misplaced)
             if how and (how not in first or expected.time < first[how][0]):
-                first[how] = expected.time, _parting(difference, how, expected, found)
-    partings = [first[how] for how in throughout if how in first]
-    result.parting = min(partings, key=lambda timed: timed[0])[1] if partings else None
+                first[how] = expected.time, _divergence(difference, how, expected, found)
+    divergences = [first[how] for how in throughout if how in first]
+    result.divergence = min(divergences, key=lambda timed: timed[0])[1] if divergences else None
     result.differences = list(worst.values())
     return result
 
@@ -180,7 +180,9 @@ def _misplacement(expected: Value, found: Value) -> How | None:
     return "autocast" if expected.autocast != found.autocast else None
 
 
-def _parting(difference: Difference, how: How, expected: Value, found: Value | None) -> Parting:
+def _divergence(
+    difference: Difference, how: How, expected: Value, found: Value | None
+) -> Divergence:
     def describe(value: Value | None, device: str) -> str:
         if value is None or how == "missing":
             return ""
@@ -192,7 +194,7 @@ def _parting(difference: Difference, how: How, expected: Value, found: Value | N
         }[how]
 
     shown = describe(expected, "cuda"), describe(found, "npu")
-    return Parting(difference, how, *shown, expected.file, expected.line)
+    return Divergence(difference, how, *shown, expected.file, expected.line)
 
 
 def _numbers(value: Value) -> str:

@@ -114,7 +114,7 @@ class _Verifier:
         own = _compare(reference, port)
         wide = self._float32_pass(reference) if own.in_16_bits and port.outcome.succeeded else None
         # The float32 pass sees a fault sooner, so where it finds one, its word stands.
-        if wide and (wide.parting or wide.unrepeatable):
+        if wide and (wide.divergence or wide.unrepeatable):
             decisive, stage = wide, Stage.PORT_FLOAT32
         else:
             own = self._without_noise(own, reference, port, Stage.CONTROL)
@@ -124,8 +124,8 @@ class _Verifier:
         failures = list(result.failures)
         if decisive.unrepeatable:
             failures.append(Failure(Cause.UNREPEATABLE, Stage.CONTROL))
-        elif decisive.parting:
-            failures.append(Failure(Cause.PARTED, stage))
+        elif decisive.divergence:
+            failures.append(Failure(Cause.DIVERGED, stage))
         if port.outcome.succeeded and not result.launches:
             failures.append(_failure(Cause.NOTHING_LAUNCHED, port))
         if not failures and not own.compared:
@@ -137,7 +137,7 @@ class _Verifier:
             compared=sum(comparison.compared for comparison in passes),
             max_diff=own.max_diff,
             failures=tuple(failures),
-            parting=None if decisive.unrepeatable else decisive.parting,
+            divergence=None if decisive.unrepeatable else decisive.divergence,
             differences=tuple(row for comparison in passes for row in comparison.differences),
         )
 
@@ -161,8 +161,8 @@ class _Verifier:
     def _without_noise(
         self, first: Comparison, reference: Run, port: Run, stage: Stage
     ) -> Comparison:
-        """Where numbers part, see whether the reference parts from itself as much."""
-        if first.parting is None or first.parting.how not in {"value", "shape"}:
+        """Where numbers diverge, see whether the reference diverges from itself as much."""
+        if first.divergence is None or first.divergence.how not in {"value", "shape"}:
             return first
         wide = reference.plan.float32
         control = self._runner.run(stage, reference.side, leader=reference, float32=wide)

@@ -39,7 +39,7 @@ class Cause(StrEnum):
     """The emulator lacks an operator. That is no fault of the port's."""
     NOTHING_LAUNCHED = "nothing-launched"
     NOTHING_COMPARED = "nothing-compared"
-    PARTED = "parted"
+    DIVERGED = "parted"
     """See `Verification.parting`."""
     UNREPEATABLE = "unrepeatable"
     """The reference does not agree with itself, so it can prove nothing."""
@@ -107,7 +107,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Parting:
+class Divergence:
     """The first place where the port left the reference."""
 
     difference: Difference
@@ -132,7 +132,7 @@ class Verification:
     max_diff: float | None = None
     """The largest relative error in the program's own precision; None if nothing was compared."""
     failures: tuple[Failure, ...] = ()
-    parting: Parting | None = None
+    divergence: Divergence | None = None
     differences: tuple[Difference, ...] = ()
     notes: tuple[Note, ...] = ()
     findings: tuple[Finding, ...] = ()
@@ -159,6 +159,6 @@ class Verification:
             "compared": self.compared,
             "max_diff": self.max_diff,
             "failures": [asdict(failure) for failure in self.failures],
-            "parting": self.parting and asdict(self.parting),
+            "parting": self.divergence and asdict(self.divergence),
             "notes": [{"code": note.code, **note.values} for note in self.notes],
         }

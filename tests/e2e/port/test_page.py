@@ -9,7 +9,7 @@ from npuport.chips import find_chip
 from npuport.report import html
 from npuport.review import job
 from npuport.review.result import Request
-from npuport.verify import Cause, Difference, Failure, Parting, Stage, Verification
+from npuport.verify import Cause, Difference, Divergence, Failure, Stage, Verification
 
 HOSTILE = """"'><img src=x onerror=alert(1)>{{7*7}}&amp;"""
 LINE = f"x = y.cuda('''</pre></script><script>alert(2)</script>{HOSTILE}''')  # \u202e"
@@ -62,7 +62,7 @@ def test_the_filters_and_the_chart_narrow_the_list(opened):
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
-def test_the_map_marks_the_module_and_the_step_that_parted(browser, project, lang):
+def test_the_map_marks_the_module_and_the_step_that_diverged(browser, project, lang):
     differences = [
         Difference("train.py", step, "output", f"block{n}", n * 1e-8, 1e-4, float32_pass=False)
         for step in range(3)
@@ -74,8 +74,8 @@ def test_the_map_marks_the_module_and_the_step_that_parted(browser, project, lan
         "emulator",
         max_diff=0.5,
         differences=(*differences, wrong),
-        failures=(Failure(Cause.PARTED, Stage.PORT, output=HOSTILE),),
-        parting=Parting(wrong, "value", "1", "2", "train.py", 3),
+        failures=(Failure(Cause.DIVERGED, Stage.PORT, output=HOSTILE),),
+        divergence=Divergence(wrong, "value", "1", "2", "train.py", 3),
     )
     outcome = job.review(project, Request(str(project), find_chip("a2"), lang))
     Path("page.html").write_bytes(html.render(dataclasses.replace(outcome, verification=run)))

@@ -50,15 +50,15 @@ MIXED = MODEL.replace("enabled=False", "enabled=True")
 
 def first_place(result):
     assert not result.passed
-    difference = result.parting.difference
-    return result.parting.how, difference.kind, difference.name, difference.step
+    difference = result.divergence.difference
+    return result.divergence.how, difference.kind, difference.name, difference.step
 
 
 def test_a_wrong_attention_scale_under_bfloat16_autocast(verified):
     result = verified(MIXED, ("is_causal=True", "is_causal=True, scale=32**-0.5"))
     assert first_place(result) == ("value", "output", "Net.attention", 0)
-    assert [(f.cause, f.stage) for f in result.failures] == [(Cause.PARTED, Stage.PORT_FLOAT32)]
-    assert (result.parting.file, result.parting.line) == ("main.py", 30)
+    assert [(f.cause, f.stage) for f in result.failures] == [(Cause.DIVERGED, Stage.PORT_FLOAT32)]
+    assert (result.divergence.file, result.divergence.line) == ("main.py", 30)
     # In bfloat16 alone it would have passed.
     assert all(
         d.error < d.tolerance
@@ -77,7 +77,7 @@ def test_a_dropped_bias(verified):
 def test_a_port_that_quietly_stays_on_the_cpu(verified):
     result = verified(MODEL, ('device = "npu"', 'device = "cpu"'))
     assert first_place(result) == ("device", "output", "Net.embed", 0)
-    assert (result.parting.expected, result.parting.found) == ("cuda", "cpu")
+    assert (result.divergence.expected, result.divergence.found) == ("cuda", "cpu")
     assert result.launches == 0
     assert Cause.NOTHING_LAUNCHED in [failure.cause for failure in result.failures]
 
@@ -108,7 +108,7 @@ def test_a_port_that_crashes_is_shown_with_its_output(verified):
     [failure] = result.failures
     assert (failure.cause, failure.stage, failure.exit_code) == (Cause.PORT_FAILED, Stage.PORT, 1)
     assert 'File "main.py", line 41' in failure.output
-    assert result.parting is None
+    assert result.divergence is None
 
 
 def test_a_run_that_compares_nothing_has_not_passed(verified):

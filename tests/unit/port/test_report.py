@@ -18,9 +18,9 @@ from npuport.report.translations import messages
 from npuport.verify import (
     Cause,
     Difference,
+    Divergence,
     Failure,
     Note,
-    Parting,
     Remark,
     Stage,
     Verification,
@@ -86,7 +86,7 @@ def test_only_what_a_passing_run_reached_is_verified(reviewed):
     ("changes", "code", "status"),
     [
         ({"reference": "port-on-cpu"}, 0, "partial"),
-        ({"failures": (Failure(Cause.PARTED, Stage.PORT),)}, 1, "failed"),
+        ({"failures": (Failure(Cause.DIVERGED, Stage.PORT),)}, 1, "failed"),
     ],
 )
 def test_nothing_is_verified_without_agreeing_with_the_original(reviewed, changes, code, status):
@@ -166,7 +166,7 @@ def test_every_cause_and_remark_has_its_words(reviewed, lang):
         PASSED,
         failures=tuple(Failure(cause, Stage.PORT, 1, "```\n# boom") for cause in Cause),
         notes=tuple(Note(remark, values) for remark in Remark),
-        parting=Parting(DIFFERENCE, "value", "1.0", "2.0", "train.py", 4),
+        divergence=Divergence(DIFFERENCE, "value", "1.0", "2.0", "train.py", 4),
     )
     report = reviewed(lambda line: everything, "--lang", lang).report
     tokens = PARSER.parse(report)
