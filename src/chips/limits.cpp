@@ -66,9 +66,9 @@ OperatorLimits::OperatorLimits(std::string_view name, const Chip& chip) : name_(
   }
 }
 
-std::optional<Refusal> OperatorLimits::check(std::span<const Input> inputs) const {
-  auto refusal = first_fault(inputs);
-  if (!refusal) return refusal;
+std::optional<Rejection> OperatorLimits::check(std::span<const Input> inputs) const {
+  auto rejection = first_fault(inputs);
+  if (!rejection) return rejection;
   std::vector<std::string> allowing;
   for (const Chip& chip : all_chips()) {
     const OperatorLimits there(name_, chip);
@@ -77,23 +77,23 @@ std::optional<Refusal> OperatorLimits::check(std::span<const Input> inputs) cons
   const std::string elsewhere = allowing.empty()
                                     ? "No chip is known to allow that"
                                     : "That is allowed on " + enumerate(allowing, "and");
-  refusal->message =
-      concat({name_, " on ", chip_.name, " ", refusal->message, ". ", elsewhere, "."});
-  return refusal;
+  rejection->message =
+      concat({name_, " on ", chip_.name, " ", rejection->message, ". ", elsewhere, "."});
+  return rejection;
 }
 
-std::optional<Refusal> OperatorLimits::first_fault(std::span<const Input> inputs) const {
-  if (absent_) return Refusal{"refused-operator", "does not exist"};
+std::optional<Rejection> OperatorLimits::first_fault(std::span<const Input> inputs) const {
+  if (absent_) return Rejection{"refused-operator", "does not exist"};
   for (const Input& input : inputs) {
     // torch_npu passes empty tensors of any dtype and rank for arguments that it leaves out.
     if (std::ranges::find(input.sizes, 0) != input.sizes.end()) continue;
     const Argument* argument = argument_at(input.position);
     if (!input.sizes.empty() && !input.dtype->exists_on(chip_)) {
       const std::string_view name = argument != nullptr ? argument->name : "an argument";
-      return Refusal{"refused-dtype", concat({"needs ", name,
-                                              " to have a dtype that the chip has, "
-                                              "and it is ",
-                                              input.dtype->name})};
+      return Rejection{"refused-dtype", concat({"needs ", name,
+                                                " to have a dtype that the chip has, "
+                                                "and it is ",
+                                                input.dtype->name})};
     }
     if (argument == nullptr) continue;
     if (auto fault = dtype_fault(*argument, input, inputs)) return fault;
@@ -102,11 +102,11 @@ std::optional<Refusal> OperatorLimits::first_fault(std::span<const Input> inputs
   return std::nullopt;
 }
 
-std::optional<Refusal> OperatorLimits::dtype_fault(const Argument& argument, const Input& input,
-                                                   std::span<const Input> inputs) const {
+std::optional<Rejection> OperatorLimits::dtype_fault(const Argument& argument, const Input& input,
+                                                     std::span<const Input> inputs) const {
   const auto needs = [&](const std::string& dtypes) {
-    return Refusal{"refused-dtype", concat({"needs ", argument.name, " to be ", dtypes,
-                                            ", and it is ", input.dtype->name})};
+    return Rejection{"refused-dtype", concat({"needs ", argument.name, " to be ", dtypes,
+                                              ", and it is ", input.dtype->name})};
   };
   if (!argument.dtypes.empty() && !argument.dtypes.contains(*input.dtype) &&
       !(argument.promoted && is_promoted_into(argument.dtypes, input, inputs))) {
@@ -121,18 +121,18 @@ std::optional<Refusal> OperatorLimits::dtype_fault(const Argument& argument, con
                        " as ", leading != nullptr ? leading->name : "the input", " is"}));
 }
 
-std::optional<Refusal> OperatorLimits::shape_fault(const Argument& argument, const Input& input) {
+std::optional<Rejection> OperatorLimits::shape_fault(const Argument& argument, const Input& input) {
   const std::size_t rank = input.sizes.size();
   if (argument.ranks != 0 && (rank >= 32 || (argument.ranks >> rank & 1U) == 0)) {
-    return Refusal{"refused-rank",
-                   concat({"needs ", argument.name, " to have ", ranks_text(argument.ranks),
-                           " dimensions, and it has ", std::to_string(rank)})};
+    return Rejection{"refused-rank",
+                     concat({"needs ", argument.name, " to have ", ranks_text(argument.ranks),
+                             " dimensions, and it has ", std::to_string(rank)})};
   }
   if (rank == 0) return std::nullopt;
   const auto needs = [&](std::string_view relation, std::int64_t bound) {
-    return Refusal{"refused-shape",
-                   concat({"needs the last axis of ", argument.name, " to be ", relation, " ",
-                           std::to_string(bound), ", and its shape is ", shape_text(input.sizes)})};
+    return Rejection{"refused-shape", concat({"needs the last axis of ", argument.name, " to be ",
+                                              relation, " ", std::to_string(bound),
+                                              ", and its shape is ", shape_text(input.sizes)})};
   };
   if (argument.last_axis_max != 0 && input.sizes.back() > argument.last_axis_max) {
     return needs("at most", argument.last_axis_max);

@@ -21,7 +21,7 @@ struct Input {
   std::span<const std::int64_t> sizes;
 };
 
-struct Refusal {
+struct Rejection {
   /// "refused-dtype", "refused-rank", "refused-shape" or "refused-operator".
   std::string_view rule;
   /// What was needed, what came, and which chips allow it.
@@ -37,8 +37,8 @@ class OperatorLimits {
   bool known() const { return absent_ || !arguments_.empty(); }
   /// Whether it says which dtypes this argument may have.
   bool limits_dtype(int position) const;
-  /// Why the chip refuses the call, or nothing if it breaks no known limit.
-  std::optional<Refusal> check(std::span<const Input> inputs) const;
+  /// Why the chip rejects the call, or nothing if it breaks no known limit.
+  std::optional<Rejection> check(std::span<const Input> inputs) const;
 
  private:
   struct Argument {
@@ -55,10 +55,10 @@ class OperatorLimits {
   };
 
   /// As `check`, with a message that only ends the sentence "OPERATOR on CHIP ...".
-  std::optional<Refusal> first_fault(std::span<const Input> inputs) const;
-  std::optional<Refusal> dtype_fault(const Argument& argument, const Input& input,
-                                     std::span<const Input> inputs) const;
-  static std::optional<Refusal> shape_fault(const Argument& argument, const Input& input);
+  std::optional<Rejection> first_fault(std::span<const Input> inputs) const;
+  std::optional<Rejection> dtype_fault(const Argument& argument, const Input& input,
+                                       std::span<const Input> inputs) const;
+  static std::optional<Rejection> shape_fault(const Argument& argument, const Input& input);
   const Argument* argument_at(int position) const;
 
   std::string name_;

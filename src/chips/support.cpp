@@ -56,7 +56,7 @@ Support aten_support(std::string_view name, std::span<const Input> inputs, const
     return support;
   }
 
-  std::vector<Refusal> refusals;
+  std::vector<Rejection> rejections;
   bool checked = false;
   for (const Row* route : routes) {
     if ((*route)["route"] != "aclnn") continue;
@@ -68,14 +68,14 @@ Support aten_support(std::string_view name, std::span<const Input> inputs, const
     const auto launched = as_launched(*route, inputs);
     const auto is_limited = [&](const Input& input) { return limits.limits_dtype(input.position); };
     checked |= std::ranges::any_of(launched, is_limited) && is_traced(*route, inputs);
-    if (auto refusal = limits.check(launched)) refusals.push_back(std::move(*refusal));
+    if (auto rejection = limits.check(launched)) rejections.push_back(std::move(*rejection));
   }
-  if (refusals.empty()) {
+  if (rejections.empty()) {
     if (checked) support.verdict = "accepted";
-  } else if (refusals.size() == routes.size()) {
+  } else if (rejections.size() == routes.size()) {
     support.verdict = "refused";
-    support.rule = refusals.front().rule;
-    support.message = std::move(refusals.front().message);
+    support.rule = rejections.front().rule;
+    support.message = std::move(rejections.front().message);
   }
   return support;
 }

@@ -21,9 +21,9 @@ struct Support {
 };
 
 /// `name` is "add.Tensor", with or without "aten." or "aten::", and ".default" is optional.
-/// The inputs' positions are those of its schema. A call is refused only if every kernel that
-/// torch_npu might choose gets the offending tensor as it is, and refuses it. It is accepted if
-/// none refuses it, and one with known limits gets all of its tensors as they are.
+/// The inputs' positions are those of its schema. A call is rejected only if every kernel that
+/// torch_npu might choose gets the offending tensor as it is, and rejects it. It is accepted if
+/// none rejects it, and one with known limits gets all of its tensors as they are.
 Support aten_support(std::string_view name, std::span<const Input> inputs, const Target& target);
 
 }  // namespace npuport::chips

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from npuport.chips import Finding
-from npuport.emulator.records import is_not_emulated, is_refusal, read_findings
+from npuport.emulator.records import is_not_emulated, is_rejection, read_findings
 
 from .outcomes import CaseOutcome
 
 # The first is how torch_npu marks a bad parameter, type or value, or a feature that it lacks. A
 # failed call of CANN has another code. The second is torch's text for a missing kernel.
-_OWN_REFUSAL = re.compile(
+_OWN_REJECTION = re.compile(
     r"ERR0\d00[1237] |Could not run '\S+' with arguments from the '\w*(?i:npu)"
 )
 _OPERATOR_ERROR = re.compile(r"\baclnn\w+(, argument \w+)?: .+")
@@ -74,7 +74,7 @@ def _judge_by_findings(case: str, findings: Sequence[Finding]) -> CaseOutcome | 
     for found in reversed(findings):
         if is_not_emulated(found):
             return CaseOutcome(case, "not-emulated", found.message.split(" is not emulated")[0])
-        if is_refusal(found):
+        if is_rejection(found):
             return CaseOutcome(case, "refused", one_line(found.message))
     return None
 
@@ -92,7 +92,7 @@ def judge_error(case: str, error: BaseException, findings: Sequence[Finding]) ->
         return recorded
     if isinstance(error, OSError) and "libop_plugin_atb.so" in str(error.__cause__):
         return CaseOutcome(case, "not-emulated", "the ATB library")
-    if _OWN_REFUSAL.search(text):
+    if _OWN_REJECTION.search(text):
         return CaseOutcome(case, "refused", "torch_npu: " + one_line(text.split(". ")[0]))
     if ours := _OPERATOR_ERROR.search(text):
         return CaseOutcome(case, "fail", one_line(ours[0]))

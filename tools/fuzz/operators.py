@@ -14,9 +14,9 @@ SPEC = FILES / "spec.yaml"
 
 
 @contextmanager
-def refusing() -> Iterator[None]:
-    """A file may be refused, with its name and a line."""
+def rejecting() -> Iterator[None]:
+    """A file may be rejected, with its name and a line."""
     try:
         yield
     except UsageError as error:
-        assert re.match(r".+:[1-9]\d*: \S", str(error)), "a refusal has no file and line"
+        assert re.match(r".+:[1-9]\d*: \S", str(error)), "a rejection has no file and line"

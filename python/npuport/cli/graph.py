@@ -1,4 +1,4 @@
-"""`npuport graph`: what a model runs, and which of it the chip will refuse."""
+"""`npuport graph`: what a model runs, and which of it the chip will reject."""
 
 import argparse
 import json

@@ -20,7 +20,7 @@ from npuport.cli.outputs import (
     files_named,
     write_outputs,
 )
-from npuport.emulator import Options, Session, is_not_emulated, is_refusal, process
+from npuport.emulator import Options, Session, is_not_emulated, is_rejection, process
 from npuport.errors import UsageError
 from npuport.report.escaping import visible
 from npuport.sharing import Cleaner
@@ -52,7 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--keep-going",
         action="store_true",
-        help="record what the chip refuses, compute it anyway, and exit with 1 at the end",
+        help="record what the chip rejects, compute it anyway, and exit with 1 at the end",
     )
     parser.add_argument("--emulate", action="store_true", help="use the emulator beside a card")
     parser.add_argument(
@@ -85,7 +85,7 @@ def run(args: argparse.Namespace) -> int:
     _show("not emulated", [f for f in results.findings if is_not_emulated(f)])
     if status < 0:
         return _end_as(-status)
-    passed_over = args.keep_going and any(map(is_refusal, results.findings))
+    passed_over = args.keep_going and any(map(is_rejection, results.findings))
     return status or int(passed_over)
 
 

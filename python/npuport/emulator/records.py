@@ -10,12 +10,12 @@ from typing import Any
 from npuport.chips import Finding
 
 _COUNTER = struct.Struct("=88sQ")
-_CAPTURE_REFUSALS = ("sync-in-capture", "unsafe-in-capture")
+_CAPTURE_REJECTIONS = ("sync-in-capture", "unsafe-in-capture")
 
 
-def is_refusal(finding: Finding) -> bool:
+def is_rejection(finding: Finding) -> bool:
     """Whether the chip would have raised an error here."""
-    return finding.rule.startswith("refused-") or finding.rule in _CAPTURE_REFUSALS
+    return finding.rule.startswith("refused-") or finding.rule in _CAPTURE_REJECTIONS
 
 
 def is_not_emulated(finding: Finding) -> bool:

@@ -64,7 +64,7 @@ class Session:
         environment = with_startup(base, Path(__file__).with_name("attach.py"))
         if self._torch_npu is not None:
             environment["NPUPORT_TORCH_NPU"] = str(self._torch_npu)
-        # torch_npu refuses to load while torch can see a GPU.
+        # torch_npu rejects to load while torch can see a GPU.
         environment["CUDA_VISIBLE_DEVICES"] = ""
         environment["NPUPORT_DEVICE"] = self.device
         environment["ACLTRANSFORMER_HOME_PATH"] = str(machine.ENGINE)

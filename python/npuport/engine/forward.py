@@ -55,13 +55,13 @@ class EngineForward:
         if attention_mask is not None and getattr(attention_mask, "shape", None) != shape:
             raise UsageError(f"the engine needs an attention_mask of the shape {shape}, or none")
         if attention_mask is None and position_ids is not None and x.size(1) > 1:
-            _refuse_packing(position_ids)
+            _reject_packing(position_ids)
         hidden = workspace.run(x.detach(), position_ids, attention_mask)
         output = BaseModelOutputWithPast(last_hidden_state=hidden, **{_CACHE: cache})
         return output.to_tuple() if options.get("return_dict") is False else output
 
 
-def _refuse_packing(positions: Tensor) -> None:
+def _reject_packing(positions: Tensor) -> None:
     """Without a mask, transformers takes a jump in the positions for the start of a sequence."""
     if (positions.diff() != 1).any():
         raise UsageError("the engine cannot run packed sequences; pad them and give a mask")

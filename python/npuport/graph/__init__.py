@@ -1,4 +1,4 @@
-"""Operator graphs: what a model runs, and which of it a chip will refuse (docs/graph.md)."""
+"""Operator graphs: what a model runs, and which of it a chip will reject (docs/graph.md)."""
 
 from npuport.graph.diffing import Difference, diff
 from npuport.graph.exec_observer.exec_dag import (

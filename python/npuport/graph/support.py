@@ -15,7 +15,7 @@ def mark_support(graph: ComputationGraph, chip: Chip | str | None = None) -> lis
     """Set each operator's node attributes `support` and `support_note`, and give the findings.
 
     `support` is `supported`, `refused`, `cpu-fallback`, `fusable` or `unknown`. The findings are
-    those of the middle three, once for each source line, refusals first.
+    those of the middle three, once for each source line, rejections first.
     """
     target = find_chip(chip) if isinstance(chip, str) else chip or all_chips()[0]
     graph.graph["chip"] = target.name

@@ -54,7 +54,7 @@ class Checkout:
             raise UsageError(f"{root} is not an op-plugin checkout: it has no {FUNCTIONS}")
         self.root = root
         self.overwrite = overwrite
-        """Whether a person's edit that cannot be merged is copied and replaced, or refused."""
+        """Whether a person's edit that cannot be merged is copied and replaced, or rejected."""
         self.copies: dict[str, str] = {}
         """Where each part that was replaced has its copy."""
         self._edited: dict[str, str] = {}

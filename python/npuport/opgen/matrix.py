@@ -53,7 +53,7 @@ class Row:
         return [name for name in able if name in supported]
 
 
-class _Refused(Exception):
+class _Rejected(Exception):
     """One of the adapter's checks failed, with this message."""
 
 
@@ -84,11 +84,11 @@ class _Drafter:
     def results(self, arguments: Arguments, schema: native.Schema | None = None) -> list[Any]:
         """Raises _Refused, or what the spec's arithmetic raises."""
 
-        def refuse(message: str) -> None:
-            raise _Refused(message)
+        def reject(message: str) -> None:
+            raise _Rejected(message)
 
         model = self._models[(schema or self.function.schema).name]
-        return list(model(refuse)(**arguments)[1]())
+        return list(model(reject)(**arguments)[1]())
 
     def legal(self, sample: Sample, dtype: str) -> Iterator[Arguments]:
         """The sample at each rank that passes the checks, a usual rank first."""
@@ -179,7 +179,7 @@ class _Drafter:
             failing = [a for a in self.violations(check) if self.problem(a) == check.message]
             if failing:
                 name = f"test_neg_{self.prefix}_{label}"
-                yield Row(name, "a refusal", self.function.schema, failing[0], [], check.message)
+                yield Row(name, "a rejection", self.function.schema, failing[0], [], check.message)
             elif check.broken_by.text:
                 raise UsageError(f"{check.broken_by.place}: this does not fail its check first")
 

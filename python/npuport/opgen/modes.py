@@ -104,7 +104,7 @@ def modify(
 
 
 def restrict_to_950(checkout: Checkout, name: str) -> None:
-    """For state E: a kernel that does not ask which chip it is on comes to refuse the older."""
+    """For state E: a kernel that does not ask which chip it is on comes to reject the older."""
     for kernel in reversed(checkout.kernels(entry_of(checkout, name).schema)):
         file = kernel.place.file
         lines = checkout.text(file).split("\n")[kernel.body_line - 1 : kernel.last_line]

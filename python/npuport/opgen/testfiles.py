@@ -35,7 +35,7 @@ def write_unit_tests(checkout: Checkout, adapter: Adapter, chips: list[str], aga
     kernels = checkout.kernels(adapter.function.schema)
     values = {
         "adapter": adapter,
-        # A kernel that a person wrote refuses in its own words, or leaves that to aclnn.
+        # A kernel that a person wrote rejects in its own words, or leaves that to aclnn.
         "worded": all(MARK in checkout.text(kernel.place.file) for kernel in kernels),
         "rows": matrix.draft(adapter),
         "public": [name for name in exposed if checkout.registered()[name].has("exposed")],

@@ -61,7 +61,7 @@ class _History:
     def write(self, wanted: Any) -> None:
         try:
             fill(self.container, wanted)
-        except BaseException:  # A subclass may refuse one entry after it has taken others.
+        except BaseException:  # A subclass may reject one entry after it has taken others.
             fill(self.container, self.seen)
             raise
         self.seen = contents(self.container)

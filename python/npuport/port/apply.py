@@ -38,7 +38,7 @@ def apply(root: Path, *, force: bool = False) -> Applied:
     with exclusive(root) as resumed:
         manifest = Manifest.load(root)
         files = list_files(root, [*manifest.exclude, *load_settings(root).get("exclude", ())])
-        # A file that has gone is not left out: it is refused below.
+        # A file that has gone is not left out: it is rejected below.
         recorded = [
             name
             for name in manifest.ported_files
@@ -52,7 +52,7 @@ def apply(root: Path, *, force: bool = False) -> Applied:
 
         ported = {name: ported_path(root, name).read_bytes() for name in names}
         provenance = Provenance(root, manifest)
-        _refuse(
+        _reject(
             (
                 f"{name}: {why}"
                 for name, content in ported.items()
@@ -61,7 +61,7 @@ def apply(root: Path, *, force: bool = False) -> Applied:
             "Run `npuport review` again, then apply.",
         )
         if not force:
-            _refuse(
+            _reject(
                 _defects(root, manifest, ported, files),
                 "Fix that and review again, or apply it as it is with --force.",
             )
@@ -90,7 +90,7 @@ def _replace(root: Path, manifest: Manifest, ported: Mapping[str, bytes]) -> lis
     return copied
 
 
-def _refuse(reasons: Iterable[str], advice: str) -> None:
+def _reject(reasons: Iterable[str], advice: str) -> None:
     if lines := [f"  {reason}" for reason in reasons]:
         raise UsageError("\n".join(["nothing was applied.", *lines, advice]))
 

@@ -149,7 +149,7 @@ def _requirements(dependencies: Sequence[Dependency]) -> bytes:
     }
     lines = [
         f"# What this project needs on an Ascend host, beside CANN. {_MARK.decode()}.",
-        "# Install the CPU build of torch: torch_npu refuses to load beside another accelerator.",
+        "# Install the CPU build of torch: torch_npu rejects to load beside another accelerator.",
         *(name + version for name, version in pinned.items() if name not in own),
         *sorted(set(own.values()), key=str.lower),
     ]

@@ -23,18 +23,18 @@ def undo(root: Path) -> list[str]:
                 )
             return []
 
-        changes, provenance, refusals = Changes(root), Provenance(root, manifest), []
+        changes, provenance, rejections = Changes(root), Provenance(root, manifest), []
         for name, entry in replaced.items():
             origin, content = Origin(entry.original, entry.written), originals.read(name)
             if content is None:
-                refusals.append(f"  {name}: its original is no longer in git or in .npuport")
+                rejections.append(f"  {name}: its original is no longer in git or in .npuport")
             elif why := _plan(root, name, content, origin, provenance, changes):
-                refusals.append(f"  {name}: {why}")
+                rejections.append(f"  {name}: {why}")
             manifest.ported_files[name] = origin
             manifest.left_out.pop(name, None)
             manifest.lessons += [Lesson(entry.original, finding) for finding in entry.lessons]
-        if refusals:
-            raise UsageError("\n".join(["nothing was undone.", *refusals]))
+        if rejections:
+            raise UsageError("\n".join(["nothing was undone.", *rejections]))
 
         unneeded = originals.forget_latest()
         restored = replaced.keys() - originals.replaced.keys()

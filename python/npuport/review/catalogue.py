@@ -8,7 +8,7 @@ from npuport.scan import Lang, rules
 
 # What stands in a step for the names that only a finding has.
 _PLACEHOLDERS = {"file": "FILE", "twin": "FILE.npu"}
-_REFUSALS = ("refused-dtype", "refused-operator", "refused-rank", "refused-shape")
+_REJECTIONS = ("refused-dtype", "refused-operator", "refused-rank", "refused-shape")
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,6 @@ def explanations(lang: Lang = "en") -> dict[str, Explanation]:
     ]
     for key, labels in messages(lang)["rules"].items():
         steps = [step.format(**_PLACEHOLDERS) for step in labels["steps"]]
-        names = {"refused": _REFUSALS, "observed": ()}.get(key, (key,))
+        names = {"refused": _REJECTIONS, "observed": ()}.get(key, (key,))
         found += [Explanation(name, labels["title"], labels["problem"], steps) for name in names]
     return {rule.name: rule for rule in sorted(found, key=lambda rule: rule.name)}

@@ -49,7 +49,7 @@ class ReviewResult:
             return "open" if self.blockers("open") else "unverified"
         causes = {failure.cause for failure in run.failures}
         # A missing operator also ends the command, which is then no fault of the port's.
-        if Cause.NOT_EMULATED in causes and causes.isdisjoint({Cause.DIVERGED, Cause.REFUSED}):
+        if Cause.NOT_EMULATED in causes and causes.isdisjoint({Cause.DIVERGED, Cause.REJECTED}):
             return "not-emulated"
         if not run.passed:
             return "failed"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import cast
 
 from npuport.chips import Finding
-from npuport.emulator import Options, Results, Session, is_not_emulated, is_refusal
+from npuport.emulator import Options, Results, Session, is_not_emulated, is_rejection
 from npuport.errors import UsageError
 from npuport.runtime.sandbox.isolation import NoSandboxError, Sandbox
 from npuport.runtime.sandbox.temporary import temporary_folder
@@ -73,7 +73,7 @@ class _Verifier:
         if reference.outcome.timed_out:
             return replace(result, failures=(_failure(Cause.TIMED_OUT, reference),))
 
-        # Even with nothing to compare it with, the port's run shows what the chip refuses.
+        # Even with nothing to compare it with, the port's run shows what the chip rejects.
         port = self._runner.run(Stage.PORT, "port", leader=reference, session=session)
         results = session.results()
         launches = sum(results.launches.values())
@@ -217,8 +217,8 @@ def _failure(cause: Cause, run: Run) -> Failure:
 
 
 def _failures_of_the_port(port: Run, results: Results) -> Iterator[Failure]:
-    if any(map(is_refusal, results.findings)):
-        yield Failure(Cause.REFUSED, port.stage)
+    if any(map(is_rejection, results.findings)):
+        yield Failure(Cause.REJECTED, port.stage)
     if any(map(is_not_emulated, results.findings)):
         yield _failure(Cause.NOT_EMULATED, port)
     elif port.outcome.timed_out:

@@ -52,14 +52,14 @@ std::string_view name_of(Reduction reduction) {
   }
 }
 
-std::string refusal_of(std::string_view dtype_or_operation) {
-  const auto refuses = [&](const chips::Chip& chip) {
+std::string rejection_of(std::string_view dtype_or_operation) {
+  const auto rejects = [&](const chips::Chip& chip) {
     return chips::Table::get("collectives").find(dtype_or_operation, {.chip = chip}) != nullptr;
   };
-  if (!refuses(runtime::chip())) return {};
+  if (!rejects(runtime::chip())) return {};
   std::vector<std::string> allowing;
   for (const chips::Chip& chip : chips::all_chips()) {
-    if (!refuses(chip)) allowing.push_back(chip.name);
+    if (!rejects(chip)) allowing.push_back(chip.name);
   }
   return concat({"HCCL on ", runtime::chip().name, " has no ", dtype_or_operation, " reduction. ",
                  allowing.empty() ? "No chip is known to allow that"

@@ -27,6 +27,6 @@ const ElementType& element_type(TypeCode code);
 std::string_view name_of(Reduction reduction);
 
 /// Says what the chip has against this dtype or ReduceOp in a reduction; empty if nothing.
-std::string refusal_of(std::string_view dtype_or_operation);
+std::string rejection_of(std::string_view dtype_or_operation);
 
 }  // namespace npuport::collectives

@@ -1,5 +1,5 @@
 // Watches torch.distributed's operators on their way to torch_npu, for what HCCL's interface does
-// not show: reductions that torch_npu refuses itself, a tensor on another device (for which it
+// not show: reductions that torch_npu rejects itself, a tensor on another device (for which it
 // would wait for a new communicator), and whether the caller waits for the result.
 #include "emulator/collectives/watch.h"
 
@@ -33,15 +33,16 @@ at::Tensor first_tensor_in(const c10::IValue& value) {
   return {};
 }
 
-void report_refused_reduction(const at::Tensor& tensor, const c10d::ReduceOp& operation) {
+void report_rejected_reduction(const at::Tensor& tensor, const c10d::ReduceOp& operation) {
   using Op = c10d::ReduceOp;
   const std::string_view bitwise = operation == Op::BAND   ? "BAND"
                                    : operation == Op::BOR  ? "BOR"
                                    : operation == Op::BXOR ? "BXOR"
                                                            : "";
   const std::string dtype(c10::getDtypeNames(tensor.scalar_type()).first);
-  if (const auto why = refusal_of(dtype); !why.empty()) runtime::report("refused-dtype", why);
-  if (const auto why = refusal_of(bitwise); !why.empty()) runtime::report("refused-operator", why);
+  if (const auto why = rejection_of(dtype); !why.empty()) runtime::report("refused-dtype", why);
+  if (const auto why = rejection_of(bitwise); !why.empty())
+    runtime::report("refused-operator", why);
 }
 
 void watch(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
@@ -67,7 +68,7 @@ void watch(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::
     call.unpadded_count = first_tensor_in(*named("input_tensors")).numel();
   }
   if (const c10::IValue* operation = named("reduce_op"); operation != nullptr && tensor.defined()) {
-    report_refused_reduction(tensor, *operation->toCustomClass<c10d::ReduceOp>());
+    report_rejected_reduction(tensor, *operation->toCustomClass<c10d::ReduceOp>());
   }
   auto& homes = runtime::immortal<Homes>();
   // A barrier's tensor only selects the backend.

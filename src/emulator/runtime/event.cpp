@@ -134,7 +134,7 @@ Status aclrtStreamWaitEvent(void* stream, void* event) {
 Status aclrtSynchronizeEvent(void* event) {
   return guarded([&] {
     const Event::State state = handles<Event>().get(event)->state();
-    if (const auto graph = state.open_capture()) graph->refuse_host_wait();
+    if (const auto graph = state.open_capture()) graph->reject_host_wait();
     if (!state.mark) return;
     await([&] { return state.mark->reached.load(); }, hang_limit);
     state.mark->finish();
@@ -144,7 +144,7 @@ Status aclrtSynchronizeEvent(void* event) {
 Status aclrtQueryEventStatus(void* event, int32_t* complete) {
   return guarded([&] {
     const Event::State state = handles<Event>().get(event)->state();
-    if (const auto graph = state.open_capture()) graph->refuse_query();
+    if (const auto graph = state.open_capture()) graph->reject_query();
     const auto& mark = state.mark;
     required(complete) = !mark || (mark->reached && try_finish(mark->before)) ? 1 : 0;
   });

@@ -61,7 +61,7 @@ void report_at(const Place& place, std::string_view rule, std::string_view messa
                   .message = std::string(message)});
 }
 
-void refuse(Status status, std::string_view rule, const std::string& message) {
+void reject(Status status, std::string_view rule, const std::string& message) {
   report(rule, message);
   if (!keep_going()) throw Error(status, message);
 }

@@ -49,7 +49,7 @@ void Graph::end(Stream& origin) {
     all_joined = all_joined && joined[stream.get()] == progress[stream.get()];
   }
   if (!all_joined) {
-    refuse(Status::unsafe_in_capture, "unsafe-in-capture",
+    reject(Status::unsafe_in_capture, "unsafe-in-capture",
            "The capture ends before its stream has waited for the work of another that joined it.");
   }
 }
@@ -86,8 +86,8 @@ Tasks Graph::tasks() {
   return tasks_;
 }
 
-void Graph::refuse_call(std::string_view rule, const std::string& message) {
-  refuse(Status::unsafe_in_capture, rule, message);
+void Graph::reject_call(std::string_view rule, const std::string& message) {
+  reject(Status::unsafe_in_capture, rule, message);
   std::unique_lock lock(mutex_);
   const Tasks due(tasks_.begin() + std::exchange(tasks_run_early_, tasks_.size()), tasks_.end());
   lock.unlock();
@@ -98,21 +98,21 @@ void Graph::refuse_call(std::string_view rule, const std::string& message) {
   scratch.finish_pending();
 }
 
-void Graph::refuse_host_wait() {
-  refuse_call("sync-in-capture",
+void Graph::reject_host_wait() {
+  reject_call("sync-in-capture",
               "The host waits for the device while a graph is being captured. Move .item(), "
               "synchronize() and blocking copies out of the capture.");
 }
 
-void Graph::refuse_query() {
-  refuse_call("unsafe-in-capture",
+void Graph::reject_query() {
+  reject_call("unsafe-in-capture",
               "A stream or an event is queried while it is being captured. Its work has not run.");
 }
 
 void check_blocking_call() {
   if (open_captures == 0) return;
   for (const auto& graph : handles<Graph>().all()) {
-    if (graph->binds_this_thread()) graph->refuse_host_wait();
+    if (graph->binds_this_thread()) graph->reject_host_wait();
   }
 }
 

@@ -21,7 +21,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
 
   /// Starts capturing `origin`, and gives the new graph's handle.
   static void* begin(Stream& origin, CaptureMode mode);
-  /// Ends the capture. Refuses it if `origin` has not waited for all the other streams' work.
+  /// Ends the capture. Rejects it if `origin` has not waited for all the other streams' work.
   void end(Stream& origin);
 
   void* handle() const { return handle_; }
@@ -35,11 +35,11 @@ class Graph : public std::enable_shared_from_this<Graph> {
   void join(Stream& stream, const Progress& point);
   Tasks tasks();
 
-  /// Refuses a call that a capture cannot hold. Under --keep-going it runs what has been captured
+  /// Rejects a call that a capture cannot hold. Under --keep-going it runs what has been captured
   /// so far instead, so that the host reads the values it would outside a capture.
-  void refuse_call(std::string_view rule, const std::string& message);
-  void refuse_host_wait();
-  void refuse_query();
+  void reject_call(std::string_view rule, const std::string& message);
+  void reject_host_wait();
+  void reject_query();
 
  private:
   void* handle_ = nullptr;
@@ -55,7 +55,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
   std::map<std::shared_ptr<Stream>, Progress> streams_;
 };
 
-/// Refuses a call that blocks the host, if a capture's mode forbids it to this thread.
+/// Rejects a call that blocks the host, if a capture's mode forbids it to this thread.
 void check_blocking_call();
 
 }  // namespace npuport::runtime

@@ -79,8 +79,8 @@ Place current_place();
 void report(std::string_view rule, std::string_view message);
 void report_at(const Place& place, std::string_view rule, std::string_view message);
 
-/// Records that the chip refuses a call, then throws Error. Under --keep-going it returns instead.
-void refuse(Status status, std::string_view rule, const std::string& message);
+/// Records that the chip rejects a call, then throws Error. Under --keep-going it returns instead.
+void reject(Status status, std::string_view rule, const std::string& message);
 
 /// Records a gap of ours, which is no fault of the program, and throws Error.
 /// `what` names the call or the case: "aclnnFoo", "aclnnFoo with a sparse mask".

@@ -192,7 +192,7 @@ void Stream::finish_pending() {
 }
 
 void Stream::synchronize(std::chrono::milliseconds limit) {
-  if (const auto graph = capture()) graph->refuse_host_wait();
+  if (const auto graph = capture()) graph->reject_host_wait();
   await([&] { return !is_stalled(); }, limit);
   finish_pending();
   const std::lock_guard lock(mutex_);
@@ -200,7 +200,7 @@ void Stream::synchronize(std::chrono::milliseconds limit) {
 }
 
 bool Stream::idle() {
-  if (const auto graph = capture()) graph->refuse_query();
+  if (const auto graph = capture()) graph->reject_query();
   return !is_stalled() && try_finish(pending());
 }
 

@@ -16,7 +16,7 @@ NPUPORT_CANN_API Status npuport_simt_launch_v1(void* stream, const char* kernel,
   const std::shared_ptr<void> owned(job, release);
   return runtime::guarded([&] {
     if (!runtime::chip().simt) {
-      runtime::refuse(Status::not_supported, "refused-operator",
+      runtime::reject(Status::not_supported, "refused-operator",
                       std::string(kernel) + " is a SIMT kernel, and " + runtime::chip().name +
                           " has no SIMT mode. That is allowed on 950.");
     }

@@ -123,7 +123,7 @@ bool PythonFile::report(Node at, Report report) {
   return File::report(at.range(), statement_around(at), std::move(report));
 }
 
-bool PythonFile::run_refused(Node node, Words words) const {
+bool PythonFile::run_rejected(Node node, Words words) const {
   return std::ranges::any_of(project.options.run_findings, [&](const Finding& finding) {
     if (finding.file != path || !finding.rule.starts_with("refused-")) return false;
     const Range statement = statement_around(node);

@@ -70,8 +70,8 @@ class PythonFile final : public File {
 
   /// As File::report, minding the guards that Python code can put around `at`.
   bool report(Node at, Report report);
-  /// Whether a run was refused in the statement of `node`, with one of these words.
-  bool run_refused(Node node, Words words) const;
+  /// Whether a run was rejected in the statement of `node`, with one of these words.
+  bool run_rejected(Node node, Words words) const;
 
  private:
   bool mentions_npu_;

@@ -16,12 +16,13 @@ struct Given {
 };
 
 /// The refusal's message, or "" if the call passes.
-std::string refusal(std::string_view name, std::string_view chip, const std::vector<Given>& given) {
+std::string rejection(std::string_view name, std::string_view chip,
+                      const std::vector<Given>& given) {
   std::vector<Input> inputs;
   inputs.reserve(given.size());
   for (const Given& one : given)
     inputs.push_back({one.position, Dtype::find(one.dtype), one.sizes});
-  return OperatorLimits(name, find_chip(chip)).check(inputs).value_or(Refusal{}).message;
+  return OperatorLimits(name, find_chip(chip)).check(inputs).value_or(Rejection{}).message;
 }
 
 TEST(Limits, EveryRowLoadsAndAllowsItsOwnDtypes) {
@@ -35,25 +36,27 @@ TEST(Limits, EveryRowLoadsAndAllowsItsOwnDtypes) {
 }
 
 TEST(Limits, AnUnknownOperatorTakesAllThatTheChipHas) {
-  EXPECT_EQ(refusal("aclnnUnheardOf", "310p", {{0, "float64", {1, 1, 1, 1, 1, 1, 1, 1, 1}}}), "");
-  EXPECT_THAT(refusal("aclnnUnheardOf", "310p", {{0, "bfloat16", {2}}}), HasSubstr("is bfloat16"));
+  EXPECT_EQ(rejection("aclnnUnheardOf", "310p", {{0, "float64", {1, 1, 1, 1, 1, 1, 1, 1, 1}}}), "");
+  EXPECT_THAT(rejection("aclnnUnheardOf", "310p", {{0, "bfloat16", {2}}}),
+              HasSubstr("is bfloat16"));
 }
 
 TEST(Limits, AnEmptyTensorPasses) {
-  EXPECT_NE(refusal("aclnnExpm1", "a2", {{0, "float64", {2, 1}}}), "");
-  EXPECT_EQ(refusal("aclnnExpm1", "a2", {{0, "float64", {2, 0}}}), "");
+  EXPECT_NE(rejection("aclnnExpm1", "a2", {{0, "float64", {2, 1}}}), "");
+  EXPECT_EQ(rejection("aclnnExpm1", "a2", {{0, "float64", {2, 0}}}), "");
 }
 
 TEST(Limits, PromotionGoesOnlyUpwards) {
   const Given single{1, "float32", {2, 2}};
-  EXPECT_EQ(refusal("aclnnMm", "a2", {{0, "int64", {2, 2}}, single}), "");
-  EXPECT_EQ(refusal("aclnnMm", "a2", {{0, "float64", {}}, single}), "");
-  EXPECT_THAT(refusal("aclnnMm", "a2", {{0, "float64", {2, 2}}, single}), HasSubstr("is float64"));
+  EXPECT_EQ(rejection("aclnnMm", "a2", {{0, "int64", {2, 2}}, single}), "");
+  EXPECT_EQ(rejection("aclnnMm", "a2", {{0, "float64", {}}, single}), "");
+  EXPECT_THAT(rejection("aclnnMm", "a2", {{0, "float64", {2, 2}}, single}),
+              HasSubstr("is float64"));
 }
 
 TEST(Limits, AnArgumentMayHaveToFollowAnother) {
   const auto with_weight = [](std::string_view dtype) {
-    return refusal("aclnnLayerNorm", "a2", {{0, "float16", {2, 8}}, {2, dtype, {8}}});
+    return rejection("aclnnLayerNorm", "a2", {{0, "float16", {2, 8}}, {2, dtype, {8}}});
   };
   EXPECT_EQ(with_weight("float16"), "");
   EXPECT_EQ(with_weight("float32"), "");
@@ -61,9 +64,9 @@ TEST(Limits, AnArgumentMayHaveToFollowAnother) {
 }
 
 TEST(Limits, ARangeOfRanksIsSpelledOut) {
-  EXPECT_THAT(refusal("aclnnAvgPool2d", "a2", {{0, "float32", {2, 2}}}),
+  EXPECT_THAT(rejection("aclnnAvgPool2d", "a2", {{0, "float32", {2, 2}}}),
               HasSubstr("to have 3 or 4 dimensions, and it has 2"));
-  EXPECT_THAT(refusal("aclnnGroupNorm", "a2", {{0, "float32", {2}}}),
+  EXPECT_THAT(rejection("aclnnGroupNorm", "a2", {{0, "float32", {2}}}),
               HasSubstr("to have 2 to 8 dimensions, and it has 1"));
 }
 

@@ -158,7 +158,7 @@ TEST_F(Operators, AListTakesItsElementsWithIt) {
   EXPECT_EQ(aclDestroyTensor(out), kInvalid);
 }
 
-TEST_F(Operators, ATensorOutsideDeviceMemoryIsRefused) {
+TEST_F(Operators, ATensorOutsideDeviceMemoryIsRejected) {
   void* freed = nullptr;
   EXPECT_OK(aclrtMalloc(&freed, 8, 0));
   EXPECT_OK(aclrtFree(freed));

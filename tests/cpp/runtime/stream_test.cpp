@@ -140,7 +140,7 @@ TEST_F(Streams, AGraphReplaysItsStreamsInOrder) {
   EXPECT_EQ(aclmdlRIExecuteAsync(graph, stream), Status::invalid_handle);
 }
 
-TEST_F(Streams, ACaptureWithAnUnjoinedStreamIsRefused) {
+TEST_F(Streams, ACaptureWithAnUnjoinedStreamIsRejected) {
   void* side = new_stream();
   void* graph = nullptr;
   EXPECT_OK(aclmdlRICaptureBegin(stream, CaptureMode::global));

@@ -28,7 +28,7 @@ def test_it_computes_on_a_cpu(program):
     assert run(program, "./plain").split("\n")[:-1] == [f"{c} ok" for c in CHECKS]
 
 
-def test_an_older_chip_refuses_its_kernels(program):
+def test_an_older_chip_rejects_its_kernels(program):
     output = run(program, *NPUPORT, "run", "--emulate", "./emulated", succeeds=False)
     assert "a2 has no SIMT mode" in output
 

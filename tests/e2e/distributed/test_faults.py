@@ -61,7 +61,7 @@ def test_a_rank_that_left_is_named_with_its_last_line(faults, line_of):
         ("bitwise", "refused-operator", "HCCL on a2 has no BOR reduction. No chip is known to"),
     ],
 )
-def test_a_refused_reduction_is_one_finding_for_all_ranks(faults, check, rule, message):
+def test_a_rejected_reduction_is_one_finding_for_all_ranks(faults, check, rule, message):
     assert all("RuntimeError" in outcome for outcome in faults.outcomes[check])
     [found] = [found for found in faults.findings if found["rule"] == rule]
     assert found["message"].startswith(message)

@@ -192,7 +192,7 @@ def test_bad_usage(ported, bare, snapshot, words, message):
     assert snapshot(root) == before
 
 
-def test_a_stale_ported_file_is_refused(ported, bare):
+def test_a_stale_ported_file_is_rejected(ported, bare):
     root = ported({})
     (root / "config.yaml").write_text("changed")
     run = bare("python", "run_npu.py", "true", cwd=root)

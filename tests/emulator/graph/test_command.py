@@ -46,7 +46,7 @@ def test_every_format_is_written(command, where):
     assert "Linear" in Path("g.html").read_text()
 
 
-def test_a_refusal_fails_the_command(command):
+def test_a_rejection_fails_the_command(command):
     status, output = command("some_models:in_float64 --findings f.json")
     (finding,) = json.loads(Path("f.json").read_text())["findings"]
     assert (status, finding["rule"]) == (1, "refused-dtype")

@@ -69,7 +69,7 @@ def test_graphs_saved_in_format_1_still_load(wires):
         ('{"format": 2}', "needs a newer npuport"),
     ],
 )
-def test_other_json_is_refused(text, cause):
+def test_other_json_is_rejected(text, cause):
     with pytest.raises(ValueError, match=cause):
         from_json(text)
 

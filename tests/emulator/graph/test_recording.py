@@ -160,12 +160,12 @@ def test_a_model_that_raises_leaves_nothing_behind(trace, mlp):
     assert len(names(trace(mlp, torch.randn(1, 10)))) == 3
 
 
-def test_a_trace_inside_a_trace_is_refused(trace):
+def test_a_trace_inside_a_trace_is_rejected(trace):
     with pytest.raises(RuntimeError, match="another graph"):
         trace(lambda x: trace(torch.sin, x), torch.ones(1))
 
 
-def test_a_tensor_for_args_is_refused(mlp):
+def test_a_tensor_for_args_is_rejected(mlp):
     with pytest.raises(TypeError, match="args must be a tuple"):
         NativeModuleExtractor.create(mlp, torch.ones(1, 10), {})
 

@@ -14,7 +14,7 @@ def marks(graph):
     ]
 
 
-def test_a_refusal_is_found_at_its_line(trace):
+def test_a_rejection_is_found_at_its_line(trace):
     def program(x):
         return x.sin().double() @ x.double()
 

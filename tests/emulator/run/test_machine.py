@@ -56,13 +56,13 @@ def test_a_card_without_cann_gets_the_emulator(card, monkeypatch):
         assert session.device == "emulator"
 
 
-def test_another_release_of_torch_is_refused(monkeypatch):
+def test_another_release_of_torch_is_rejected(monkeypatch):
     pretend_installed(monkeypatch, torch="2.99.1+cu130")
     with pytest.raises(UsageError, match=r"built for torch .* has torch 2\.99"):
         Session(Options(emulate=True))
 
 
-def test_a_child_with_another_release_of_torch_is_refused(tmp_path):
+def test_a_child_with_another_release_of_torch_is_rejected(tmp_path):
     (tmp_path / "torch.py").write_text("__version__ = '2.99.1'")
     (tmp_path / "torch_npu").mkdir()
     (tmp_path / "torch_npu" / "__init__.py").write_text("import torch_npu._C")

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-REFUSED_TWICE = """
+REJECTED_TWICE = """
     import torch
     x = torch.ones([2] * 9).npu()
     y = x + x
@@ -18,20 +18,20 @@ def places(result):
     return [(finding["rule"], finding["line"]) for finding in result.findings]
 
 
-def test_a_refusal_stops_the_program_at_its_line(run_on_npu):
-    result = run_on_npu(REFUSED_TWICE)
+def test_a_rejection_stops_the_program_at_its_line(run_on_npu):
+    result = run_on_npu(REJECTED_TWICE)
     assert result.returncode == 1
     assert places(result) == [("refused-rank", 3)]
     assert "161002" in result.stderr
     assert "  main.py:3: " in result.stderr
 
 
-def test_keep_going_lists_every_refusal_and_still_computes(run_on_npu):
+def test_keep_going_lists_every_rejection_and_still_computes(run_on_npu):
     in_capture = """
     with torch.npu.graph(torch.npu.NPUGraph()):
         print((z.flatten()[0] + 1).item())
     """
-    result = run_on_npu(REFUSED_TWICE.rstrip() + in_capture, "--keep-going")
+    result = run_on_npu(REJECTED_TWICE.rstrip() + in_capture, "--keep-going")
     assert (result.returncode, result.stdout) == (1, "1024.0\n3.0\n")
     assert places(result) == [("refused-rank", 3), ("refused-rank", 4), ("sync-in-capture", 7)]
 

@@ -12,7 +12,7 @@ def verdict(operator, *inputs, chip="a2"):
 
 
 @pytest.mark.parametrize("name", ["expm1", "expm1.default", "aten.expm1.default", "aten::expm1"])
-def test_a_refusal_names_the_kernel_and_the_reason(name):
+def test_a_rejection_names_the_kernel_and_the_reason(name):
     support = aten_support(name, [(0, "float64", (5,))])
     assert (support.verdict, support.rule) == ("refused", "refused-dtype")
     assert support.kernels == ["aclnnExpm1"]
@@ -33,7 +33,7 @@ def test_the_verdict_depends_on_the_chip():
     ]
 
 
-def test_a_rank_is_refused():
+def test_a_rank_is_rejected():
     assert verdict("sigmoid", ("float32", (2,) * 8)) == "accepted"
     support = aten_support("sigmoid", [(0, "float32", (2,) * 9)])
     assert support.rule == "refused-rank"
@@ -56,11 +56,11 @@ def test_an_operator_without_a_kernel_falls_back():
     [
         ("no_such_operator", "float32"),
         ("linear", "float64"),  # torch composes it of others.
-        ("ceil", "int32"),  # aclnnCeil refuses it, but torch_npu does not launch that for integers.
+        ("ceil", "int32"),  # aclnnCeil rejects it, but torch_npu does not launch that for integers.
         ("expm1", "qint8"),
     ],
 )
-def test_what_is_not_known_is_not_refused(operator, dtype):
+def test_what_is_not_known_is_not_rejected(operator, dtype):
     support = aten_support(operator, [(0, dtype, (2, 2))])
     assert (support.verdict, support.rule, support.message) == ("unknown", "", "")
 

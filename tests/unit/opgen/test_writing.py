@@ -101,7 +101,7 @@ def test_a_checkout_that_cannot_take_one_part_gets_none(shop, capsys, name):
     assert shop.snapshot() == before
 
 
-def test_create_again_resumes_and_another_spec_is_refused(shop, capsys):
+def test_create_again_resumes_and_another_spec_is_rejected(shop, capsys):
     first = create(shop)
     assert create(shop) == first
     shop.edit(shop.spec, "-2.0", "-3.0")

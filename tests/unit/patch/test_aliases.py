@@ -63,7 +63,7 @@ def test_chosen_symbols_stay_current():
     assert (alias.size, hasattr(alias, "other")) == (5, False)
 
 
-def test_a_second_source_for_one_name_is_refused(caplog):
+def test_a_second_source_for_one_name_is_rejected(caplog):
     inject_module_alias("ours.worker", "theirs.worker")
     assert not inject_module_alias("ours.deep", "theirs.worker")
     assert "already an alias of ours.worker" in caplog.text

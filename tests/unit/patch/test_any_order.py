@@ -75,7 +75,7 @@ def member_patch(draw, world, label):
                 locals()[_name] = lambda *_: label
         del _name
         if draw.random() < 0.2:
-            planted = property()  # The classes refuse its name, and modules its kind.
+            planted = property()  # The classes reject its name, and modules its kind.
 
     return Members
 

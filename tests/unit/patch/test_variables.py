@@ -118,7 +118,7 @@ def test_defect_3_twice_is_once():
     assert (Edit.apply_patch(), Edit.apply_patch(), target) == (1, 0, [0, 1])
 
 
-def test_a_refused_entry_leaves_every_container_as_it_was():
+def test_a_rejected_entry_leaves_every_container_as_it_was():
     class Registry(OrderedDict):
         def __setitem__(self, key, value):
             if key == "bad":
@@ -198,7 +198,7 @@ def test_mistakes_are_named_where_they_are_written(mistake, message):
         mistake()
 
 
-def test_a_condition_on_one_line_is_refused():
+def test_a_condition_on_one_line_is_rejected():
     with pytest.raises(TypeError, match="decorate the class"):
 
         class Edit(NPUVariablePatcher):

@@ -1,4 +1,4 @@
-"""What `apply` refuses, what it keeps, and what `--undo` brings back."""
+"""What `apply` rejects, what it keeps, and what `--undo` brings back."""
 
 import json
 import os
@@ -222,7 +222,7 @@ def test_each_undo_goes_one_apply_further_back(make_project, review, cli):
     assert "torch.cuda.synchronize()" in (root / "a.py.npu").read_text()
 
 
-def test_undo_refuses_what_would_lose_work(project, review, cli, snapshot):
+def test_undo_rejects_what_would_lose_work(project, review, cli, snapshot):
     review(project)
     cli("apply", project)
     (project / "train.py.npu").write_text("# by hand\n")

@@ -93,9 +93,9 @@ def test_a_read_only_tree_can_only_be_scanned(project, snapshot):
         pytest.skip("this user can write anywhere")
     command = [*prefix, sys.executable, "-m", "npuport", "review", project]
     before = snapshot(project)
-    refused = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert refused.returncode == 2
-    assert "Permission denied" in refused.stderr
+    rejected = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert rejected.returncode == 2
+    assert "Permission denied" in rejected.stderr
     assert subprocess.run([*command, "--scan-only"], check=False).returncode == 1
     assert snapshot(project) == before
 

@@ -115,7 +115,7 @@ def test_a_ported_file_that_no_longer_parses_adapts_nothing(project, review):
     assert rules(result, "adapted") == []
 
 
-def test_a_stale_edited_ported_file_is_kept_reported_and_refused(project, review, cli, snapshot):
+def test_a_stale_edited_ported_file_is_kept_reported_and_rejected(project, review, cli, snapshot):
     review(project)
     append(project / "train.py.npu", "# fixed\n")
     append(project / "train.py", "# upstream moved on\n")

@@ -102,7 +102,7 @@ def test_findings_return_to_the_originals_statement_once(reviewed):
         findings = [Finding("refused-rank", "train.py", n, n, "rank 9") for n in at]
         findings.append(Finding("cpu-fallback", "train.py", at[0], at[0], "slow"))
         return replace(
-            PASSED, findings=tuple(findings), failures=(Failure(Cause.REFUSED, Stage.PORT),)
+            PASSED, findings=tuple(findings), failures=(Failure(Cause.REJECTED, Stage.PORT),)
         )
 
     result = reviewed(outcome)

@@ -3,7 +3,7 @@
 from npuport._native import opgen as native
 from npuport.opgen import reading
 from tools.fuzz.mutate import Sample
-from tools.fuzz.operators import DEFINITION, PAGE, refusing
+from tools.fuzz.operators import DEFINITION, PAGE, rejecting
 
 WORDS = [
     *('this->Input("@@")', ".Attr(@@)", ".ListInt({@@})", "{@@}", "(@@)", '"', "DYNAMIC", "1e999"),
@@ -20,7 +20,7 @@ def samples() -> list[Sample]:
 
 def check(sample: Sample) -> None:
     text, prototype = reading.plain(sample.data.decode(errors="replace")), _PAGE.prototypes[0]
-    with refusing():
+    with rejecting():
         for function in native.cpp_functions(sample.name, text, reading.CPP):
             native.check_signature(native.draft_schema(prototype, None, ""), False, [function])
             for call in function.calls:

@@ -3,7 +3,7 @@
 from npuport._native import opgen as native
 from npuport.opgen import reading
 from tools.fuzz.mutate import Sample
-from tools.fuzz.operators import DEFINITION, PAGE, refusing
+from tools.fuzz.operators import DEFINITION, PAGE, rejecting
 
 WORDS = [
     *("<tr>", "<td>", "</table>", "<sup>", "<!--", "<", "|@@|", "\n- @@（输出）：", "\n## ", "](."),
@@ -41,7 +41,7 @@ def samples() -> list[Sample]:
 
 
 def check(sample: Sample) -> None:
-    with refusing():
+    with rejecting():
         page = native.read_page(sample.name, reading.plain(sample.data.decode(errors="replace")))
         assert "\n" not in page.summary, "a summary has several lines"
         for prototype in page.prototypes:

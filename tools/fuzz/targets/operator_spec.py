@@ -8,7 +8,7 @@ from npuport._native import opgen as native
 from npuport.opgen import adapter, matrix, reading
 from npuport.opgen.rendering import render
 from tools.fuzz.mutate import Sample
-from tools.fuzz.operators import SPEC, refusing
+from tools.fuzz.operators import SPEC, rejecting
 
 WORDS = [
     *("(@@)", "[@@]", "-@@", "not @@", "@@ if half > 1 else @@", "@@[1:]", "@@ // 0", "@@ % -3"),
@@ -54,7 +54,7 @@ def samples() -> list[Sample]:
 
 
 def check(sample: Sample) -> None:
-    with refusing():
+    with rejecting():
         found = adapter.resolve(str(SPEC), reading.plain(sample.data.decode(errors="replace")))
         if found.plan.questions:
             return

@@ -65,7 +65,7 @@ def check(sample: Sample) -> None:
     except RuntimeError as error:
         assert str(error).startswith(f"{name}: "), "an error does not name its model"
         if "JSON needs" in str(error):
-            assert not _is_flat_json(sample.data), "good JSON is refused"
+            assert not _is_flat_json(sample.data), "good JSON is rejected"
     else:
         assert _is_flat_json(_NUMBER.sub(b": 0", sample.data)), "bad JSON is taken"
 

@@ -15,7 +15,7 @@ from npuport.opgen.launching import stored_adapter
 from npuport.opgen.rendering import render
 
 _SECONDS = 120
-# The statuses of aclnn: 1610xx refuses the arguments, and 56xxxx is a failure within the operator.
+# The statuses of aclnn: 1610xx rejects the arguments, and 56xxxx is a failure within the operator.
 # Any other comes from the runtime beneath it.
 _STATUS = re.compile(r"error code is (\d+)")
 
@@ -63,7 +63,7 @@ class _Runner:
             try:
                 self.compare(arguments)
             except _Outside as limit:
-                return self.expect_refusal(arguments, str(limit))
+                return self.expect_rejection(arguments, str(limit))
         except atk_inputs.Unusable as error:
             return "skipped", str(error)
         except Exception as error:  # Any failure is a verdict on one case.
@@ -105,13 +105,13 @@ class _Runner:
         actual = self.adapted(**given)
         near([[] if actual is None else actual, given], [results(), arguments])
 
-    def expect_refusal(self, arguments: dict[str, Any], limit: str) -> tuple[str, str]:
+    def expect_rejection(self, arguments: dict[str, Any], limit: str) -> tuple[str, str]:
         self.enter("torch")
         try:
             self.adapted(**_on_device(arguments))
         except RuntimeError:
             return "refused", limit
-        return "adapter", f"it took a case that its spec refuses: {limit}"
+        return "adapter", f"it took a case that its spec rejects: {limit}"
 
     def blame(self, error: Exception) -> str:
         status = _STATUS.search(str(error))

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from .library import _by_name, _has_fused_operators, _offer, _refuse
+from .library import _by_name, _has_fused_operators, _offer, _reject
 from .norms import _normalise
 
 __all__ = ["apex"]
@@ -123,7 +123,7 @@ class FusedAdam(_ApexOptimizer):
         capturable: bool = False,
         master_weights: bool = False,
     ) -> None:
-        _refuse("FusedAdam", amsgrad=amsgrad, capturable=capturable, master_weights=master_weights)
+        _reject("FusedAdam", amsgrad=amsgrad, capturable=capturable, master_weights=master_weights)
         defaults = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
         super().__init__(params, bias_correction=bias_correction, **defaults)
         self.adam_w_mode = adam_w_mode
@@ -176,7 +176,7 @@ class FusedLAMB(_ApexOptimizer):
         max_grad_norm: float = 1.0,
         use_nvlamb: bool = False,
     ) -> None:
-        _refuse("FusedLAMB", amsgrad=amsgrad)
+        _reject("FusedLAMB", amsgrad=amsgrad)
         super().__init__(
             params,
             lr=lr,
@@ -217,7 +217,7 @@ class FusedSGD(torch.optim.SGD):
         materialize_master_grads: bool = True,
         set_grad_none: bool = False,
     ) -> None:
-        _refuse("FusedSGD", wd_after_momentum=wd_after_momentum)
+        _reject("FusedSGD", wd_after_momentum=wd_after_momentum)
         super().__init__(params, lr, momentum, dampening, weight_decay, nesterov)
 
 

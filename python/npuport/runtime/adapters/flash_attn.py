@@ -9,7 +9,7 @@ import torch.nn.functional as F
 
 from .attention import _attend
 from .flash_core import _attend_to_cache, _attend_varlen, _flash_options
-from .library import _by_name, _offer, _refuse
+from .library import _by_name, _offer, _reject
 from .rotary import RotaryEmbedding, apply_rotary_emb, apply_rotary_emb_kv_, apply_rotary_emb_qkv_
 
 __all__ = ["flash_attn"]
@@ -28,7 +28,7 @@ def flash_attn_func(
     deterministic: bool = False,
     return_attn_probs: bool = False,
 ) -> torch.Tensor:
-    _refuse("flash_attn_func", return_attn_probs=return_attn_probs)
+    _reject("flash_attn_func", return_attn_probs=return_attn_probs)
     how = _flash_options(softmax_scale, causal, window_size, softcap, dropout_p, alibi_slopes)
     return _attend(q, k, v, how)
 
@@ -51,7 +51,7 @@ def flash_attn_varlen_func(
     return_attn_probs: bool = False,
     block_table: torch.Tensor | None = None,
 ) -> torch.Tensor:
-    _refuse("flash_attn_varlen_func", return_attn_probs=return_attn_probs)
+    _reject("flash_attn_varlen_func", return_attn_probs=return_attn_probs)
     how = _flash_options(softmax_scale, causal, window_size, softcap, dropout_p, alibi_slopes)
     return _attend_varlen(q, k, v, cu_seqlens_q, cu_seqlens_k, how, block_table)
 
@@ -104,7 +104,7 @@ def flash_attn_with_kvcache(
     num_splits: int = 0,
     return_softmax_lse: bool = False,
 ) -> torch.Tensor:
-    _refuse("flash_attn_with_kvcache", return_softmax_lse=return_softmax_lse)
+    _reject("flash_attn_with_kvcache", return_softmax_lse=return_softmax_lse)
     return _attend_to_cache(
         q,
         k_cache,

@@ -8,7 +8,7 @@ import torch
 
 from .attention import _attend, _Attention
 from .flash_core import _attend_to_cache, _attend_varlen, _flash_options
-from .library import _offer, _refuse
+from .library import _offer, _reject
 
 __all__ = ["flash_attn_interface"]
 
@@ -23,7 +23,7 @@ def _flash3_options(
     softcap: float = 0.0,
     **others: Any,
 ) -> _Attention:
-    _refuse("flash-attn 3", **{k: v for k, v in others.items() if k not in _FLASH3_TUNING})
+    _reject("flash-attn 3", **{k: v for k, v in others.items() if k not in _FLASH3_TUNING})
     return _flash_options(softmax_scale, causal, window_size, softcap)
 
 

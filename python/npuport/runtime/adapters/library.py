@@ -1,4 +1,4 @@
-"""What every adapter needs: a way to be imported, and a way to refuse."""
+"""What every adapter needs: a way to be imported, and a way to reject."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def _original(path: str, name: str) -> Any:
     return getattr(importlib.import_module(path), name)
 
 
-def _refuse(caller: str, **arguments: Any) -> None:
+def _reject(caller: str, **arguments: Any) -> None:
     """Raise if any of these arguments was given, since ignoring it would change the result."""
     for name, value in arguments.items():
         if isinstance(value, torch.Tensor) or value:

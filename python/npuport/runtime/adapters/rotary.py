@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .library import _has_fused_operators, _refuse
+from .library import _has_fused_operators, _reject
 
 __all__: list[str] = []
 
@@ -107,7 +107,7 @@ class RotaryEmbedding(torch.nn.Module):
         device: Any = None,
     ) -> None:
         super().__init__()
-        _refuse("RotaryEmbedding", scale_base=scale_base)
+        _reject("RotaryEmbedding", scale_base=scale_base)
         self.dim, self.base, self.interleaved = dim, float(base), interleaved
         self.register_buffer("inv_freq", self._rates(device), persistent=False)
 

@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 
 from .attention import _attend, _Attention
-from .library import _by_name, _offer, _refuse
+from .library import _by_name, _offer, _reject
 from .norms import _normalise
 
 __all__ = ["transformer_engine"]
@@ -61,8 +61,8 @@ class _TELayer(torch.nn.Module):
         self._factory = {"dtype": params_dtype, "device": device}
 
     def _accept(self, options: dict[str, Any]) -> None:
-        _refuse(type(self).__name__, tp_size=options.pop("tp_size", 1) > 1)
-        _refuse(type(self).__name__, **{k: v for k, v in options.items() if k not in _TE_HARMLESS})
+        _reject(type(self).__name__, tp_size=options.pop("tp_size", 1) > 1)
+        _reject(type(self).__name__, **{k: v for k, v in options.items() if k not in _TE_HARMLESS})
 
     def _add_norm(self, prefix: str, shape: Any, eps: float, rms: bool, centred: bool) -> None:
         gain = (torch.zeros if centred else torch.ones)(shape, **self._factory)
@@ -177,7 +177,7 @@ class LayerNormMLP(_TELayer):
         **options: Any,
     ) -> None:
         super().__init__(**options)
-        _refuse("LayerNormMLP", activation=activation not in _TE_ACTIVATIONS)
+        _reject("LayerNormMLP", activation=activation not in _TE_ACTIVATIONS)
         self.activation = activation
         rms = normalization == "RMSNorm"
         width = ffn_hidden_size * (2 if activation.endswith("glu") else 1)
@@ -225,7 +225,7 @@ class DotProductAttention(_TELayer):
         self._accept(options)
         layout, kind = qkv_format or self.qkv_format, attn_mask_type or self.attn_mask_type
         known = kind in ("no_mask", "causal", "causal_bottom_right", "arbitrary")
-        _refuse("DotProductAttention", qkv_format=layout == "thd", attn_mask_type=not known)
+        _reject("DotProductAttention", qkv_format=layout == "thd", attn_mask_type=not known)
         q, k, v = (
             x.transpose(0, 1) if layout == "sbhd" else x
             for x in (query_layer, key_layer, value_layer)
@@ -241,7 +241,7 @@ class DotProductAttention(_TELayer):
 
 @contextmanager
 def fp8_autocast(enabled: bool = True, *args: Any, **kwargs: Any) -> Iterator[None]:
-    _refuse("fp8_autocast", enabled=enabled)
+    _reject("fp8_autocast", enabled=enabled)
     yield
 
 

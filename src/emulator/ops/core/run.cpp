@@ -28,7 +28,7 @@ Operand operand_of(const Parameter& parameter, const Argument& argument) {
   return operand;
 }
 
-/// ATen resizes an output that does not fit, where the chip refuses it. A tiled one was a copy.
+/// ATen resizes an output that does not fit, where the chip rejects it. A tiled one was a copy.
 void finish_outputs(const Operand& operand) {
   for (size_t i = 0; i < operand.views.size(); ++i) {
     const TensorDescriptor* given = operand.argument->tensors[i].get();

@@ -12,8 +12,8 @@ namespace {
 /// The chip finds these faults while it plans the work, and so gives another code than for a dtype.
 constexpr auto kPlanningFailed = static_cast<runtime::Status>(561103);
 
-void refuse_attention_shape(const Call& call, const std::string& needed, const std::string& came) {
-  runtime::refuse(kPlanningFailed, "refused-shape",
+void reject_attention_shape(const Call& call, const std::string& needed, const std::string& came) {
+  runtime::reject(kPlanningFailed, "refused-shape",
                   c10::str(call.op->name, " on ", runtime::chip().name, " needs ", needed,
                            ", and it is ", came, ". No chip is known to allow that. (EZ9999)"));
 }
@@ -37,7 +37,7 @@ void check_mask_shape(const Call& call, const TensorDescriptor& mask,
       shapes.push_back(std::move(text));
     }
   }
-  refuse_attention_shape(call, c10::str("the mask to be ", enumerate(shapes, "or"), when),
+  reject_attention_shape(call, c10::str("the mask to be ", enumerate(shapes, "or"), when),
                          shape_text(mask.sizes));
 }
 
@@ -66,7 +66,7 @@ void AttentionLimits::check(const Call& call) const {
   const std::string& layout = call.arguments.at(layout_).text;
   for (const auto& [axis, at_most] : bounds_) {
     if (const auto size = axis_size(axis, query, layout, heads); size > at_most) {
-      refuse_attention_shape(call, c10::str("the query's ", axis, " to be at most ", at_most),
+      reject_attention_shape(call, c10::str("the query's ", axis, " to be at most ", at_most),
                              std::to_string(size.value_or(0)));
     }
   }

@@ -16,7 +16,7 @@ class AttentionLimits {
   /// Nothing for an operator that has no such limits on this chip.
   static std::optional<AttentionLimits> of(const Operator& op, const chips::Chip& chip);
 
-  /// Refuses through runtime::refuse.
+  /// Rejects through runtime::reject.
   void check(const Call& call) const;
 
  private:

@@ -54,9 +54,9 @@ void check_limits(const Call& call) {
     ++position;
   }
   const Checks& checks = checks_of(*call.op);
-  if (const auto refusal = checks.tensors.check(inputs)) {
-    runtime::refuse(runtime::Status::operator_invalid_argument, refusal->rule,
-                    refusal->message + " (EZ1001)");
+  if (const auto rejection = checks.tensors.check(inputs)) {
+    runtime::reject(runtime::Status::operator_invalid_argument, rejection->rule,
+                    rejection->message + " (EZ1001)");
   }
   if (checks.attention) checks.attention->check(call);
 }

@@ -4,7 +4,7 @@
 
 namespace npuport::ops {
 
-/// Refuses, through runtime::refuse, a call that the chip refuses. It is asked before every launch.
+/// Rejects, through runtime::reject, a call that the chip rejects. It is asked before every launch.
 void check_limits(const Call& call);
 
 }  // namespace npuport::ops

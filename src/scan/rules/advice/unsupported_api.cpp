@@ -15,7 +15,7 @@ extern const Rule rule{
     .problem = {"torch_npu's documentation marks it as unsupported on this chip. Many such calls "
                 "work all the same, some by falling back to the CPU.",
                 "torch_npu 文档标明该芯片不支持此接口。其中不少实际可用，有些会回退到 CPU。"},
-    .steps = {"Review with `--run`, which shows whether the chip refuses this call.",
+    .steps = {"Review with `--run`, which shows whether the chip rejects this call.",
               "使用 `--run` 审查，可确认芯片是否拒绝这次调用。"},
     .before =
         "import torch\n"

@@ -44,7 +44,7 @@ static std::optional<Report> judge(const File& file, std::string_view name) {
   return report;
 }
 
-/// Whether the value is a list of device numbers that an NPU would refuse.
+/// Whether the value is a list of device numbers that an NPU would reject.
 static bool is_out_of_order(std::string_view name, std::string_view value) {
   const std::vector<std::string_view> numbers = split(value, ',');
   return name == visible_devices && std::ranges::all_of(numbers, is_digits) &&

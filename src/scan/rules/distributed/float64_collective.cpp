@@ -35,7 +35,7 @@ static void check(PythonFile& file) {
     if (before_last(call.name, '.') != "torch.distributed" || !contains(call.name, "reduce"))
       continue;
     const Node tensor = call.argument(0, "tensor");
-    if (!is_float64_tensor(file, tensor) && !file.run_refused(call.node, {"double", "float64"}))
+    if (!is_float64_tensor(file, tensor) && !file.run_rejected(call.node, {"double", "float64"}))
       continue;
 
     Report report{.api = call.name, .replacement = "torch.distributed.all_gather"};

@@ -12,7 +12,7 @@ extern const Rule rule{
     .impact = Impact::high,
     .effort = 0.1,
     .title = {"float64 from NumPy reaches the device", "NumPy 的 float64 进入设备"},
-    .problem = {"NumPy's floats are float64 unless told otherwise, and many NPU operators refuse "
+    .problem = {"NumPy's floats are float64 unless told otherwise, and many NPU operators reject "
                 "float64.",
                 "NumPy 的浮点数默认是 float64，而许多 NPU 算子不支持 float64。"},
     .steps = {"Narrow the tensor with `npu_compat.narrow()`, which makes it float32 on an NPU "
@@ -72,7 +72,7 @@ static Fate fate_of(const PythonFile& file, const Call& making) {
 }
 
 static void check(PythonFile& file) {
-  // A refusal where the source asks for no float64 comes from an array, wherever that was made.
+  // A rejection where the source asks for no float64 comes from an array, wherever that was made.
   const bool run_met_some =
       std::ranges::any_of(file.project.options.run_findings, [](const auto& finding) {
         return finding.rule == "refused-dtype" &&

@@ -10,7 +10,7 @@ extern const Rule rule{
     .impact = Impact::high,
     .effort = 0.5,
     .title = {"Rotary embedding in complex numbers", "复数形式的旋转位置编码"},
-    .problem = {"NPU operators take complex numbers only in part: indexing refuses them, and "
+    .problem = {"NPU operators take complex numbers only in part: indexing rejects them, and "
                 "complex128 runs slowly or not at all.",
                 "NPU 算子对复数的支持不完整：索引不支持复数，complex128 则很慢或无法运行。"},
     .steps = {"Rotate with `npu_compat.rotate()`, and index through `npu_compat.indexable()`. "
@@ -51,7 +51,7 @@ static void check_indexing(PythonFile& file) {
     if (file.is_ported(table) || name_of(table) == "shape" || !may_gather(file, node)) continue;
     // A table is often made in one file and indexed in another, but rarely under another name.
     const bool is_complex =
-        is_complex_tensor(file, table) || file.run_refused(node, {"complex"}) ||
+        is_complex_tensor(file, table) || file.run_rejected(node, {"complex"}) ||
         (has_word(name_of(table), {"cis"}) && contains(file.text, "view_as_complex"));
     if (!is_complex) continue;
     file.report(node, {.api = "complex[tensor]",

@@ -13,7 +13,7 @@ extern const Rule rule{
     .impact = Impact::high,
     .effort = 1,
     .title = {"float64 asked for on the device", "在设备上使用 float64"},
-    .problem = {"Many NPU operators refuse float64, and a cast to it gives float32 with one "
+    .problem = {"Many NPU operators reject float64, and a cast to it gives float32 with one "
                 "warning. The code asks for this precision, so it is not narrowed for you.",
                 "许多 NPU 算子不支持 float64，转换为 float64 时只会警告一次并得到 float32。"
                 "代码明确要求了这一精度，因此不会自动降低。"},
@@ -94,9 +94,9 @@ static void check(PythonFile& file) {
     Report report{.api = "torch.float64", .replacement = "float64 on the CPU, or float32"};
     if (is_only_reduced(file, call)) {
       // The fix is that of float64-collective, so it is over once that is made.
-      const bool is_refused =
+      const bool is_rejected =
           chips::Table::get("collectives").find("float64", file.target()) != nullptr;
-      if (!is_refused || contains(file.text, "npu_compat.all_reduce(")) continue;
+      if (!is_rejected || contains(file.text, "npu_compat.all_reduce(")) continue;
       report.verdict = Verdict::adapted;
       report.note = file.translate({"It is only reduced across ranks, with all its bits.",
                                     "它只用于跨进程归约，精度不会损失。"});

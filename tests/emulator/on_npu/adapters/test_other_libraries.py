@@ -132,7 +132,7 @@ def test_transformer_engine_attention(agree, layout, kind):
     agree("transformer_engine.pytorch", use, *tensors)
 
 
-def test_transformer_engine_refuses_what_it_lacks(npu_ops):
+def test_transformer_engine_rejects_what_it_lacks(npu_ops):
     te = npu_ops.transformer_engine.pytorch
     with te.fp8_autocast(enabled=False):
         pass

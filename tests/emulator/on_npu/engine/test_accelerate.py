@@ -143,7 +143,7 @@ def test_decoding_allocates_no_more_as_the_cache_fills():
         ("qwen2", {"use_sliding_window": True, "max_window_layers": 1}, "a sliding window"),
     ],
 )
-def test_a_model_that_the_engine_cannot_honour_is_refused_and_left_alone(kind, changes, cause):
+def test_a_model_that_the_engine_cannot_honour_is_rejected_and_left_alone(kind, changes, cause):
     model = shrunk(kind, **changes)
     with pytest.raises(UsageError, match=cause):
         accelerate(model)
@@ -160,7 +160,7 @@ def test_a_model_that_the_engine_cannot_honour_is_refused_and_left_alone(kind, c
         (lambda model: generate(model, cache_implementation="static"), "StaticCache"),
     ],
 )
-def test_a_call_that_the_engine_cannot_honour_is_refused(call, cause):
+def test_a_call_that_the_engine_cannot_honour_is_rejected(call, cause):
     with pytest.raises(UsageError, match=cause):
         call(accelerate(shrunk()))
 

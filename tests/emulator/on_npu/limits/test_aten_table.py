@@ -44,7 +44,7 @@ def test_a_run_bears_out_the_verdicts(findings, dtype):
             overload(name)(*inputs)
             agrees = support.verdict == "accepted"
         except (RuntimeError, IndexError) as error:
-            # torch has checks of its own, so an error is only wrong if it refuses what we accept.
+            # torch has checks of its own, so an error is only wrong if it rejects what we accept.
             agrees = support.verdict == "refused" or "EZ1001" not in str(error)
         verdicts.append(support.verdict)
         wrong += [] if agrees else [(name, support.verdict)]

@@ -12,7 +12,7 @@ def on(*chips):
     )
 
 
-def refused(operator, code=161002, text="EZ1001"):
+def rejected(operator, code=161002, text="EZ1001"):
     return pytest.raises(
         RuntimeError, match=rf"(?s){operator} failed, error code is {code}.*{text}"
     )
@@ -20,14 +20,14 @@ def refused(operator, code=161002, text="EZ1001"):
 
 def test_b01_repeat_interleave_takes_no_float64():
     angles = torch.arange(8, dtype=torch.float64, device="npu").view(2, 4)
-    with refused("aclnnRepeatInterleaveIntWithDim"):
+    with rejected("aclnnRepeatInterleaveIntWithDim"):
         angles.repeat_interleave(2, dim=1)
     assert angles.float().repeat_interleave(2, dim=1)[0].tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
 
 
 def test_b02_expm1_takes_no_float64_from_numpy():
     sigmas = torch.from_numpy(np.linspace(0, 1, 5))
-    with refused("aclnnExpm1"):
+    with rejected("aclnnExpm1"):
         sigmas.npu().expm1()
     torch.testing.assert_close(sigmas.float().npu().expm1().cpu(), sigmas.float().expm1())
 
@@ -41,7 +41,7 @@ ROTATIONS = torch.polar(torch.ones(8, 4), torch.arange(32.0).view(8, 4))
 
 def test_b04_a_complex_table_cannot_be_indexed_on_a2():
     table, rows = ROTATIONS.npu(), torch.tensor([0, 2]).npu()
-    with refused("aclnnIndex"):
+    with rejected("aclnnIndex"):
         table[rows]
     assert torch.equal(torch.view_as_real(table)[rows].cpu(), torch.view_as_real(ROTATIONS[[0, 2]]))
 
@@ -59,7 +59,7 @@ def test_b05_complex128_arithmetic_runs():
 @on("910a", "310p")
 def test_b09_the_old_chips_have_no_bfloat16(chip):
     ones = torch.ones(2, device="npu")
-    with refused("aclnn(Cast|InplaceCopy)"):
+    with rejected("aclnn(Cast|InplaceCopy)"):
         ones.to(torch.bfloat16)
     assert ones.half().cpu().tolist() == [1, 1]
 
@@ -86,7 +86,7 @@ def test_b10_950_has_float8():
 def test_b11_a_copy_takes_at_most_eight_dimensions():
     nine = torch.arange(512.0).view([2] * 9)
     swapped = nine.npu().transpose(0, 8)
-    with refused("aclnnInplaceCopy"):
+    with rejected("aclnnInplaceCopy"):
         swapped.contiguous()
     eight = nine[0]
     assert torch.equal(eight.npu().transpose(0, 7).contiguous().cpu(), eight.transpose(0, 7))
@@ -102,7 +102,7 @@ def test_b16_an_attention_mask_is_not_broadcast_over_queries():
             x, x, x, 4, "BNSD", atten_mask=mask.npu(), scale=0.125
         )
 
-    with refused(r"aclnnFlashAttentionScore\w*", 561103, "EZ9999"):
+    with rejected(r"aclnnFlashAttentionScore\w*", 561103, "EZ9999"):
         attend(hidden.contiguous())
     result = attend(hidden.expand(2, 1, 16, 16).contiguous())[0]
     expected = torch.nn.functional.scaled_dot_product_attention(q, q, q, ~hidden)
@@ -111,7 +111,7 @@ def test_b16_an_attention_mask_is_not_broadcast_over_queries():
 
 def test_b37_layer_norm_takes_no_float32_input_with_bfloat16_weights():
     norm, x = torch.nn.LayerNorm(8).bfloat16().npu(), torch.randn(2, 8).npu()
-    with refused("aclnnLayerNorm"):
+    with rejected("aclnnLayerNorm"):
         norm(x)
     assert norm(x.bfloat16()).dtype == torch.bfloat16
     assert norm.float()(x.bfloat16()).dtype == torch.bfloat16

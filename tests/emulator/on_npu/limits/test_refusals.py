@@ -10,7 +10,7 @@ def only(findings):
     return finding.rule, finding.message
 
 
-def test_a_refusal_tells_the_line_the_need_and_the_chips_that_allow_it(findings):
+def test_a_rejection_tells_the_line_the_need_and_the_chips_that_allow_it(findings):
     table, rows = torch.ones(4, dtype=torch.complex64).npu(), torch.tensor([0]).npu()
     with pytest.raises(RuntimeError) as raised:
         table[rows]
@@ -22,7 +22,7 @@ def test_a_refusal_tells_the_line_the_need_and_the_chips_that_allow_it(findings)
     assert finding.message in str(raised.value)
 
 
-def test_a_refused_call_writes_nothing():
+def test_a_rejected_call_writes_nothing():
     x = torch.ones(2, dtype=torch.float64).npu()
     with pytest.raises(RuntimeError, match="161002"):
         x.expm1_()
@@ -86,7 +86,7 @@ def test_a_causal_mode_takes_only_the_fixed_triangle(findings):
 
 
 @pytest.mark.chip("310p")
-def test_an_operator_that_the_chip_lacks_is_refused(findings):
+def test_an_operator_that_the_chip_lacks_is_rejected(findings):
     with pytest.raises(RuntimeError):
         attend((1, 2, 8, 16), "BNSD", 2)
     rule, message = only(findings)

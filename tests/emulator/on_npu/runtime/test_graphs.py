@@ -125,7 +125,7 @@ def test_a_dump_lists_the_captured_launches(tmp_path):
     ],
     ids=["item", "cpu", "npu", "synchronize", "nonzero", "pageable", "query"],
 )
-def test_a_call_that_a_graph_cannot_hold_is_refused(findings, call, rule):
+def test_a_call_that_a_graph_cannot_hold_is_rejected(findings, call, rule):
     x = torch.ones(2).npu()
     with pytest.raises(RuntimeError), torch.npu.graph(torch.npu.NPUGraph()):
         call(x)

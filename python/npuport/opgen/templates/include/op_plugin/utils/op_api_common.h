@@ -15,7 +15,7 @@ namespace npuport {
 const char* ask_runtime(const char* function);
 
 /// The two phases of an aclnn call. The wheel's own macro for extensions drops the status of the
-/// first, which is where an operator refuses its arguments.
+/// first, which is where an operator rejects its arguments.
 template <class... Arguments>
 void call_aclnn(const std::string& name, Arguments&... arguments) {
   void* launch = nullptr;
