@@ -8,7 +8,7 @@
 namespace npuport::collectives {
 namespace {
 
-constexpr int intent_tag = 0;
+constexpr int descriptor_tag = 0;
 constexpr int first_transfer_tag = 2;
 
 class Running : public runtime::Pending {
@@ -31,51 +31,56 @@ Communicator::Communicator(const Invitation& invitation, int rank, int size, std
       name_(std::move(name)),
       meeting_(meet(invitation, rank, size)) {}
 
-void Communicator::launch(void* stream, std::string_view function, Intent intent, Body body) {
-  const runtime::Place place = sign(intent);
+void Communicator::launch(void* stream, std::string_view function, Descriptor descriptor,
+                          Body body) {
+  const runtime::Place place = sign(descriptor);
   runtime::launch_async(
       stream, function,
       [=, this, alive = shared_from_this(), body = std::move(body)](const auto& await_inputs) {
-        return std::make_shared<Running>(start(intent, place, /*is_collective=*/true, [=, this] {
-          await_inputs();
-          agree_with_all(intent, place);
-          body(*meeting_.transport);
-        }));
+        return std::make_shared<Running>(
+            start(descriptor, place, /*is_collective=*/true, [=, this] {
+              await_inputs();
+              agree_with_all(descriptor, place);
+              body(*meeting_.transport);
+            }));
       });
 }
 
-void Communicator::transfer(void* stream, std::string_view function, Intent intent, int peer,
-                            Bytes bytes) {
-  const runtime::Place place = sign(intent);
-  const bool sends = intent.header.kind == Kind::send;
+void Communicator::transfer(void* stream, std::string_view function, Descriptor descriptor,
+                            int peer, Bytes bytes) {
+  const runtime::Place place = sign(descriptor);
+  const bool sends = descriptor.header.kind == Kind::send;
   const std::vector ends = sends ? std::vector{rank_, peer} : std::vector{peer, rank_};
   runtime::launch_async(
       stream, function, [=, this, alive = shared_from_this()](const auto& await_inputs) {
         const int tag = next_transfer_tag(ends[0], ends[1]);
-        return std::make_shared<Running>(start(intent, place, /*is_collective=*/false, [=, this] {
-          await_inputs();
-          agree(intent, place, ends, tag);
-          const std::vector<Message> message{{peer, bytes}}, none;
-          meeting_.transport->exchange(sends ? message : none, sends ? none : message, tag + 1);
-        }));
+        return std::make_shared<Running>(
+            start(descriptor, place, /*is_collective=*/false, [=, this] {
+              await_inputs();
+              agree(descriptor, place, ends, tag);
+              const std::vector<Message> message{{peer, bytes}}, none;
+              meeting_.transport->exchange(sends ? message : none, sends ? none : message, tag + 1);
+            }));
       });
 }
 
 void Communicator::change_device(int device) {
-  Intent intent{{.kind = Kind::change_of_device}};
-  const runtime::Place place = sign(intent);
-  intent.header.device = device;
-  start(intent, place, /*is_collective=*/true, [&] { agree_with_all(intent, place); }).get();
+  Descriptor descriptor{{.kind = Kind::change_of_device}};
+  const runtime::Place place = sign(descriptor);
+  descriptor.header.device = device;
+  start(descriptor, place, /*is_collective=*/true, [&] {
+    agree_with_all(descriptor, place);
+  }).get();
 }
 
-runtime::Place Communicator::sign(Intent& intent) const {
+runtime::Place Communicator::sign(Descriptor& descriptor) const {
   runtime::Place place = runtime::current_place();
-  intent.set_place(place);
-  intent.header.world_rank = meeting_.members[rank_].world_rank;
+  descriptor.set_place(place);
+  descriptor.header.world_rank = meeting_.members[rank_].world_rank;
   return place;
 }
 
-Communicator::Job Communicator::start(const Intent& intent, const runtime::Place& place,
+Communicator::Job Communicator::start(const Descriptor& descriptor, const runtime::Place& place,
                                       bool is_collective, std::function<void()> work) {
   std::promise<void> outcome;
   const Job job = outcome.get_future().share();
@@ -90,7 +95,7 @@ Communicator::Job Communicator::start(const Intent& intent, const runtime::Place
       try {
         work();
       } catch (const Lost& lost) {
-        raise(self->departure(lost, intent), place);
+        raise(self->lost_rank(lost, descriptor), place);
       }
     } catch (...) {
       failure = std::current_exception();
@@ -103,7 +108,7 @@ Communicator::Job Communicator::start(const Intent& intent, const runtime::Place
   return job;
 }
 
-void Communicator::agree(const Intent& own, const runtime::Place& place,
+void Communicator::agree(const Descriptor& own, const runtime::Place& place,
                          const std::vector<int>& ranks, int tag) {
   std::vector<std::byte> packed = own.pack(size());
   std::vector inbox(ranks.size(), packed);
@@ -114,22 +119,23 @@ void Communicator::agree(const Intent& own, const runtime::Place& place,
   }
   meeting_.transport->exchange(sends, receives, tag);
 
-  std::vector<Intent> intents;
+  std::vector<Descriptor> descriptors;
   for (size_t index = 0; index < ranks.size(); ++index) {
-    const Intent& intent = intents.emplace_back(Intent::unpack(inbox[index], size()));
+    const Descriptor& descriptor =
+        descriptors.emplace_back(Descriptor::unpack(inbox[index], size()));
     const std::lock_guard lock(mutex_);
-    meeting_.members[ranks[index]].place = intent.place();
+    meeting_.members[ranks[index]].place = descriptor.place();
   }
-  if (const auto fault = disagreement(intents)) raise(*fault, place);
+  if (const auto fault = disagreement(descriptors)) raise(*fault, place);
 }
 
-void Communicator::agree_with_all(const Intent& own, const runtime::Place& place) {
+void Communicator::agree_with_all(const Descriptor& own, const runtime::Place& place) {
   std::vector<int> ranks(size());
   std::iota(ranks.begin(), ranks.end(), 0);
-  agree(own, place, ranks, intent_tag);
+  agree(own, place, ranks, descriptor_tag);
 }
 
-/// Each transfer has two tags, for the intents and for the data. Both ends count alike.
+/// Each transfer has two tags, for the descriptors and for the data. Both ends count alike.
 int Communicator::next_transfer_tag(int from, int to) {
   const std::lock_guard lock(mutex_);
   int& number = transfers_[{from, to}];
@@ -137,7 +143,7 @@ int Communicator::next_transfer_tag(int from, int to) {
   return first_transfer_tag + 4 * number + (from < to ? 0 : 2);
 }
 
-Fault Communicator::departure(const Lost& lost, const Intent& own) {
+Fault Communicator::lost_rank(const Lost& lost, const Descriptor& own) {
   const bool timed_out = std::string_view(lost.what()).find("Timed out") != std::string_view::npos;
   const char* verb = timed_out ? " has not answered within HCCL_EXEC_TIMEOUT" : " has left";
   std::string who;

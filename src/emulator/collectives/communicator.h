@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "emulator/collectives/intent.h"
+#include "emulator/collectives/descriptor.h"
 #include "emulator/collectives/rendezvous.h"
 
 namespace npuport::collectives {
@@ -30,26 +30,27 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
   const std::string& name() const { return name_; }
 
   /// Collectives run one at a time, in the order of their launches.
-  void launch(void* stream, std::string_view function, Intent intent, Body body);
+  void launch(void* stream, std::string_view function, Descriptor descriptor, Body body);
   /// A send or a receive waits for no other, so that two ranks may both send first.
-  void transfer(void* stream, std::string_view function, Intent intent, int peer, Bytes bytes);
+  void transfer(void* stream, std::string_view function, Descriptor descriptor, int peer,
+                Bytes bytes);
   /// Blocks until every rank has said that it moves to another device. Throws if one does not.
   void change_device(int device);
 
  private:
   using Job = std::shared_future<void>;
 
-  /// Adds to an intent who has it and where.
-  runtime::Place sign(Intent& intent) const;
+  /// Adds to a descriptor who has it and where.
+  runtime::Place sign(Descriptor& descriptor) const;
   /// Runs `work` on a thread of its own, after the latest collective.
-  Job start(const Intent& intent, const runtime::Place& place, bool is_collective,
+  Job start(const Descriptor& descriptor, const runtime::Place& place, bool is_collective,
             std::function<void()> work);
   /// Shows `own` to these ranks, which include ours, and throws if theirs do not match it.
-  void agree(const Intent& own, const runtime::Place& place, const std::vector<int>& ranks,
+  void agree(const Descriptor& own, const runtime::Place& place, const std::vector<int>& ranks,
              int tag);
-  void agree_with_all(const Intent& own, const runtime::Place& place);
+  void agree_with_all(const Descriptor& own, const runtime::Place& place);
   int next_transfer_tag(int from, int to);
-  Fault departure(const Lost& lost, const Intent& own);
+  Fault lost_rank(const Lost& lost, const Descriptor& own);
 
   const int rank_;
   const int device_;

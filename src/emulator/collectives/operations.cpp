@@ -21,14 +21,14 @@ class Operation {
         group_(find_communicator(communicator)),
         stream_(stream),
         type_(element_type(type)),
-        intent_{{.kind = kind, .type = type, .count = count}} {}
+        descriptor_{{.kind = kind, .type = type, .count = count}} {}
 
   [[nodiscard]] int rank() const { return group_->rank(); }
 
   /// Says whether this rank is the root.
   bool set_root(uint32_t root) {
-    intent_.header.root = checked_rank(root);
-    return intent_.header.root == rank();
+    descriptor_.header.root = checked_rank(root);
+    return descriptor_.header.root == rank();
   }
 
   void set_reduction(Reduction reduction) {
@@ -37,13 +37,13 @@ class Operation {
       runtime::reject(runtime::Status::invalid_argument, "refused-dtype", why);
     }
     require(type_.reduced_as != c10::ScalarType::Undefined, "HCCL cannot reduce that dtype.");
-    intent_.header.reduction = reduction;
+    descriptor_.header.reduction = reduction;
   }
 
   void set_uneven(Counts sends, Counts receives) {
-    intent_.header.uneven = true;
-    intent_.sends = std::move(sends);
-    intent_.receives = std::move(receives);
+    descriptor_.header.uneven = true;
+    descriptor_.sends = std::move(sends);
+    descriptor_.receives = std::move(receives);
   }
 
   /// A caller's array, or one number, as a count for each rank.
@@ -89,7 +89,7 @@ class Operation {
 
   /// Reduces all of `input` over the ranks, and leaves the result in `output`.
   void all_reduce(Bytes input, Bytes output) {
-    launch([=, &type = type_, how = intent_.header.reduction](const Transport& transport) {
+    launch([=, &type = type_, how = descriptor_.header.reduction](const Transport& transport) {
       if (input.data() != output.data()) std::memmove(output.data(), input.data(), input.size());
       transport.all_reduce(output, type, how);
     });
@@ -97,7 +97,7 @@ class Operation {
 
   /// Reduces each of `parts` over the ranks. Part number `kept` goes to `output`.
   void reduce_parts(Messages parts, int kept, Bytes output) {
-    launch([=, &type = type_, how = intent_.header.reduction,
+    launch([=, &type = type_, how = descriptor_.header.reduction,
             parts = std::move(parts)](const Transport& transport) {
       std::vector<std::byte> joined;
       size_t start = 0;
@@ -111,11 +111,11 @@ class Operation {
   }
 
   void transfer(void* buffer, uint32_t peer) {
-    const Bytes message = bytes(buffer, intent_.header.count);
+    const Bytes message = bytes(buffer, descriptor_.header.count);
     if (checked_rank(peer) == rank()) {
-      transfer_to_self(stream_, intent_.header.kind == Kind::receive, message);
+      transfer_to_self(stream_, descriptor_.header.kind == Kind::receive, message);
     } else {
-      group_->transfer(stream_, function_, intent_, checked_rank(peer), message);
+      group_->transfer(stream_, function_, descriptor_, checked_rank(peer), message);
     }
   }
 
@@ -127,21 +127,21 @@ class Operation {
 
   void launch(Communicator::Body body) {
     if (TorchCall* call = TorchCall::current()) {
-      if (call->is_barrier) intent_.header.kind = Kind::barrier;
-      if (intent_.header.kind == Kind::all_gather) {
-        intent_.header.count = call->unpadded_count.value_or(intent_.header.count);
+      if (call->is_barrier) descriptor_.header.kind = Kind::barrier;
+      if (descriptor_.header.kind == Kind::all_gather) {
+        descriptor_.header.count = call->unpadded_count.value_or(descriptor_.header.count);
       }
       call->communicator = group_;
       call->streams.push_back(stream_);
     }
-    group_->launch(stream_, function_, intent_, std::move(body));
+    group_->launch(stream_, function_, descriptor_, std::move(body));
   }
 
   const char* function_;
   std::shared_ptr<Communicator> group_;
   void* stream_;
   const ElementType& type_;
-  Intent intent_;
+  Descriptor descriptor_;
 };
 
 struct TransferItem {

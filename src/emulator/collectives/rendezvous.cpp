@@ -9,9 +9,9 @@
 
 #include "base/prose.h"
 #include "base/text.h"
-#include "emulator/collectives/intent.h"
+#include "emulator/collectives/descriptor.h"
+#include "emulator/collectives/local_ranks.h"
 #include "emulator/collectives/network.h"
-#include "emulator/collectives/siblings.h"
 #include "emulator/runtime/boundary.h"
 
 namespace npuport::collectives {
@@ -64,7 +64,7 @@ StorePointer enter(const Invitation& invitation, std::chrono::seconds patience) 
 
 /// What a rank says of itself on arrival.
 struct Arrival {
-  Intent intent;
+  Descriptor descriptor;
   /// Two runs emulate two machines, even on one host.
   std::string machine;
 };
@@ -72,14 +72,15 @@ struct Arrival {
 std::string arrival_key(int rank) { return c10::str("arrival/", rank); }
 
 void announce(c10d::Store& store, int rank, const Arrival& arrival) {
-  std::string record(reinterpret_cast<const char*>(&arrival.intent.header), sizeof(Intent::Header));
+  std::string record(reinterpret_cast<const char*>(&arrival.descriptor.header),
+                     sizeof(Descriptor::Header));
   store.set(arrival_key(rank), record + arrival.machine);
 }
 
 Arrival arrival_of(c10d::Store& store, int rank) {
   const std::string record = store.get_to_str(arrival_key(rank));
-  Arrival arrival{.intent{}, .machine = record.substr(sizeof(Intent::Header))};
-  std::memcpy(&arrival.intent.header, record.data(), sizeof(Intent::Header));
+  Arrival arrival{.descriptor{}, .machine = record.substr(sizeof(Descriptor::Header))};
+  std::memcpy(&arrival.descriptor.header, record.data(), sizeof(Descriptor::Header));
   return arrival;
 }
 
@@ -93,7 +94,7 @@ std::string wait_for_all(c10d::Store& store, int size, bool on_one_machine,
   const auto has_come = [&](const std::string& key) { return store.check({key}); };
   auto end_of_grace = Clock::time_point::max();
   while (!store.check(keys)) {
-    if (const auto alive = on_one_machine ? too_few_siblings(size) : std::nullopt) {
+    if (const auto alive = on_one_machine ? too_few_local_ranks(size) : std::nullopt) {
       end_of_grace = std::min(end_of_grace, Clock::now() + grace);
       if (std::ranges::count_if(keys, has_come) >= *alive || Clock::now() > end_of_grace) {
         return "a process of the job has ended";
@@ -110,8 +111,9 @@ Fault absence(c10d::Store& store, int size, const std::string& why) {
   std::string waiting;
   for (int rank = 0; rank < size; ++rank) {
     if (store.check({arrival_key(rank)})) {
-      const Intent intent = arrival_of(store, rank).intent;
-      waiting += c10::str("; rank ", intent.header.world_rank, " waits at ", intent.place());
+      const Descriptor descriptor = arrival_of(store, rank).descriptor;
+      waiting +=
+          c10::str("; rank ", descriptor.header.world_rank, " waits at ", descriptor.place());
     } else {
       absent.push_back(std::to_string(rank));
     }
@@ -124,7 +126,7 @@ Fault absence(c10d::Store& store, int size, const std::string& why) {
 std::optional<Fault> shared_device(const std::vector<Arrival>& arrivals) {
   for (auto first = arrivals.begin(); first != arrivals.end(); ++first) {
     for (auto second = first + 1; second != arrivals.end(); ++second) {
-      const Intent &one = first->intent, &other = second->intent;
+      const Descriptor &one = first->descriptor, &other = second->descriptor;
       if (first->machine != second->machine || one.header.device != other.header.device) continue;
       return Fault{"wrong-device",
                    c10::str("HCCL needs one rank per device, but rank ", one.header.world_rank,
@@ -170,10 +172,10 @@ Meeting meet(const Invitation& invitation, int rank, int size) {
   const std::string address =
       on_one_machine ? invitation.address : address_towards(invitation.address);
 
-  Arrival own{.intent{}, .machine = address + variable("NPUPORT_RECORDS")};
-  own.intent.header.device = runtime::physical_device(runtime::current_device());
-  own.intent.header.world_rank = number_variable("RANK", rank);
-  own.intent.set_place(place);
+  Arrival own{.descriptor{}, .machine = address + variable("NPUPORT_RECORDS")};
+  own.descriptor.header.device = runtime::physical_device(runtime::current_device());
+  own.descriptor.header.world_rank = number_variable("RANK", rank);
+  own.descriptor.set_place(place);
 
   const StorePointer store = enter(invitation, patience);
   store->add("guests", 1);
@@ -184,8 +186,8 @@ Meeting meet(const Invitation& invitation, int rank, int size) {
   if (const std::string why = wait_for_all(*store, size, on_one_machine, patience); why.empty()) {
     std::vector<Arrival> arrivals;
     for (int other = 0; other < size; ++other) {
-      const Intent& intent = arrivals.emplace_back(arrival_of(*store, other)).intent;
-      meeting.members.push_back({intent.header.world_rank, intent.place()});
+      const Descriptor& descriptor = arrivals.emplace_back(arrival_of(*store, other)).descriptor;
+      meeting.members.push_back({descriptor.header.world_rank, descriptor.place()});
     }
     fault = shared_device(arrivals);
   } else {

@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <array>
 
-#include "emulator/observer/departures.h"
 #include "emulator/observer/forward_lines.h"
+#include "emulator/observer/known_differences.h"
 #include "emulator/runtime/observer.h"
 #include "emulator/runtime/runtime.h"
 
@@ -31,7 +31,7 @@ struct Call : at::ObserverContext {
   int64_t dispatch_modes = c10::impl::TorchDispatchModeTLS::stack_len();
   bool asks_for_float64 = false;
   bool converts_npu_floats = false;
-  const Departure* departure = nullptr;
+  const KnownDifference* difference = nullptr;
 
   Call(const Call* outer, std::string_view name) : outer(outer), name(name) {}
 
@@ -75,10 +75,10 @@ bool is_incidental_widening() {
   return file.ends_with("/torch/_tensor_str.py") || file.ends_with("grad_scaler.py");
 }
 
-void mark_unwritten(const at::Tensor& tensor) {
+void mark_uninitialised(const at::Tensor& tensor) {
   const c10::Storage& storage = tensor.storage();
   void* data = storage.mutable_data();
-  runtime::mark_unwritten(data, storage.nbytes(), [data, weak = storage.getWeakStorageImpl()] {
+  runtime::mark_uninitialised(data, storage.nbytes(), [data, weak = storage.getWeakStorageImpl()] {
     const auto live = weak.lock();
     return live && live->data() == data;
   });
@@ -101,14 +101,14 @@ std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction& function
         })) {
       report_fallback(*call);
     }
-  } else if (const Departure* departure = find_departure(call->name)) {
+  } else if (const KnownDifference* difference = find_known_difference(call->name)) {
     const auto inputs = function.inputs();
     if (first_tensor(inputs, c10::kPrivateUse1) != nullptr &&
-        departure->may_apply(inputs, call->outer == nullptr)) {
-      if (departure->did_apply != nullptr) {
-        call->departure = departure;
+        difference->may_apply(inputs, call->outer == nullptr)) {
+      if (difference->did_apply != nullptr) {
+        call->difference = difference;
       } else {
-        runtime::report(departure->rule, departure->message);
+        runtime::report(difference->rule, difference->message);
       }
     }
   }
@@ -129,10 +129,10 @@ void on_end(const at::RecordFunction& function, at::ObserverContext* context) {
       runtime::report("silent-float32",
                       "A conversion to float64 gives float32 on the NPU, with no error.");
     }
-    if (call.departure != nullptr && call.departure->did_apply(outputs)) {
-      runtime::report(call.departure->rule, call.departure->message);
+    if (call.difference != nullptr && call.difference->did_apply(outputs)) {
+      runtime::report(call.difference->rule, call.difference->message);
     }
-    if (call.outer == nullptr && is_one_of(call.name, allocations)) mark_unwritten(*result);
+    if (call.outer == nullptr && is_one_of(call.name, allocations)) mark_uninitialised(*result);
   } else if (call.converts_npu_floats && first_tensor(outputs, c10::kCPU) != nullptr) {
     // Some of torch_npu's kernels fall back by hand. Those that only read sizes take integers.
     report_fallback(call);

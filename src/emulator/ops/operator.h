@@ -64,7 +64,7 @@ struct Flags {
 
 using In = const at::Tensor&;
 using MaybeIn = const std::optional<at::Tensor>&;
-/// An input that is only copied, selected from or measured, and so may hold unwritten elements.
+/// An input that is only copied, selected from or measured, and so may hold uninitialised elements.
 using Moved = const MovedTensor&;
 /// What the operator does not overwrite of an output stays as it was.
 using Out = OutputOf<Access::write, false>&&;
@@ -101,12 +101,12 @@ void require(bool condition, const Parts&... reason) {
 /// Fails the running operator for a case that we lack: not_emulated("with a paged cache").
 [[noreturn]] void not_emulated(std::string_view which_case);
 
-/// Reports unwritten elements of a `Moved` tensor whose values are used after all.
+/// Reports uninitialised elements of a `Moved` tensor whose values are used after all.
 void check_written(const at::Tensor& tensor);
 
 /// The tensor in float32 if it is in a narrower float. The chip rounds once, after all its steps.
-at::Tensor wide(const at::Tensor& tensor);
-std::optional<at::Tensor> wide(const std::optional<at::Tensor>& tensor);
+at::Tensor upcast(const at::Tensor& tensor);
+std::optional<at::Tensor> upcast(const std::optional<at::Tensor>& tensor);
 
 /// The indices of lists that must be equally long.
 template <class List, class... Others>

@@ -172,7 +172,7 @@ Status aclrtFree(void* address) {
     const auto found = memory.region_of(address, Use::device);
     Region& region = found->second;
     memory.in_use[region.device] -= region.size;
-    forget_unwritten(address, region.size);
+    forget_uninitialised(address, region.size);
     if (memory.holds == 0) {
       memory.drop_region(found);
     } else {
@@ -261,7 +261,7 @@ Status aclrtUnmapMem(void* address) {
   return memory_call([&](Memory& memory) {
     const auto part = memory.mapped.extract(static_cast<std::byte*>(address));
     if (part.empty()) throw Error(Status::invalid_argument, "Nothing is mapped at the address.");
-    forget_unwritten(address, part.mapped());
+    forget_uninitialised(address, part.mapped());
     madvise(address, part.mapped(), MADV_DONTNEED);
   });
 }

@@ -29,6 +29,6 @@ class AddressHold {
 bool is_freed(const void* address);
 
 /// Stops watching these bytes for reads of what was never written.
-void forget_unwritten(const void* data, size_t size);
+void forget_uninitialised(const void* data, size_t size);
 
 }  // namespace npuport::runtime

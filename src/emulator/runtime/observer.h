@@ -14,7 +14,7 @@ void set_locator(Place (*locator)());
 
 /// Says that the program got this device memory with no values in it. See check_written().
 /// `still_held` says whether it is still that tensor's, as torch_npu reuses memory unseen by us.
-void mark_unwritten(void* data, size_t size, std::function<bool()> still_held);
+void mark_uninitialised(void* data, size_t size, std::function<bool()> still_held);
 
 /// The name of the calling thread's latest launch, which shows what torch_npu chose for a call.
 std::string_view latest_launch();

@@ -54,7 +54,7 @@ def _seeded():
 
 @pytest.fixture
 def internal_formats():
-    """Lets torch_npu keep tensors in the chip's tiled formats."""
+    """Lets torch_npu keep tensors in the chip's internal formats."""
     import torch
     import torch_npu
 

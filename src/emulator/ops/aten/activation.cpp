@@ -45,7 +45,8 @@ OPERATOR(aclnnPrelu, In self, In weight, Out out) {
 
 OPERATOR(aclnnPreluBackward, In grad, In self, In weight, Out grad_self, Out grad_weight) {
   const at::Tensor slopes = per_channel(weight, self);
-  const auto [by_self, by_slope] = at::_prelu_kernel_backward(wide(grad), wide(self), wide(slopes));
+  const auto [by_self, by_slope] =
+      at::_prelu_kernel_backward(upcast(grad), upcast(self), upcast(slopes));
   grad_self = by_self;
   grad_weight.store_reshaped(by_slope.sum_to_size(slopes.sizes()));
 }
@@ -93,7 +94,7 @@ OPERATOR(aclnnTanhBackward, In grad, In result, Out out) {
 OPERATOR(aclnnLogSigmoid, In self, Out out) { out = at::log_sigmoid(self); }
 OPERATOR(aclnnLogSigmoidForward, In self, Out out, MaybeOut buffer) { out = at::log_sigmoid(self); }
 OPERATOR(aclnnLogSigmoidBackward, In grad, In self, Raw buffer, Out out) {
-  out = wide(grad) * at::sigmoid(-wide(self));
+  out = upcast(grad) * at::sigmoid(-upcast(self));
 }
 
 OPERATOR(aclnnSilu, In self, Out out) { at::silu_out(out, self); }
@@ -109,7 +110,7 @@ OPERATOR(aclnnSoftplusBackward, In grad, In self, Scalar beta, Scalar threshold,
 }
 OPERATOR(aclnnGlu, In self, int64_t dim, Out out) { out = at::glu(self, dim); }
 OPERATOR(aclnnGluBackward, In grad, In self, int64_t dim, Out out) {
-  out = at::glu_backward(wide(grad), wide(self), dim);
+  out = at::glu_backward(upcast(grad), upcast(self), dim);
 }
 
 OPERATOR(aclnnHardtanh, In self, Scalar min, Scalar max, Out out) {
@@ -153,7 +154,7 @@ OPERATOR(aclnnSoftmax, In self, int64_t dim, Out out) {
   if (out.can_take_result_of(self)) {
     at::_softmax_out(out, self, dim, /*half_to_float=*/false);
   } else {
-    out = at::softmax(wide(self), dim);
+    out = at::softmax(upcast(self), dim);
   }
 }
 
@@ -161,7 +162,7 @@ OPERATOR(aclnnLogSoftmax, In self, int64_t dim, Out out) {
   if (out.can_take_result_of(self)) {
     at::_log_softmax_out(out, self, dim, /*half_to_float=*/false);
   } else {
-    out = at::log_softmax(wide(self), dim);
+    out = at::log_softmax(upcast(self), dim);
   }
 }
 
@@ -169,7 +170,7 @@ OPERATOR(aclnnSoftmaxBackward, In grad, In result, int64_t dim, Out out) {
   if (out.can_take_result_of(grad) && out.can_take_result_of(result)) {
     at::_softmax_backward_data_out(out, grad, result, dim, out.scalar_type());
   } else {
-    out = at::_softmax_backward_data(wide(grad), wide(result), dim, at::kFloat);
+    out = at::_softmax_backward_data(upcast(grad), upcast(result), dim, at::kFloat);
   }
 }
 
@@ -177,7 +178,7 @@ OPERATOR(aclnnLogSoftmaxBackward, In grad, In result, int64_t dim, Out out) {
   if (out.can_take_result_of(grad) && out.can_take_result_of(result)) {
     at::_log_softmax_backward_data_out(out, grad, result, dim, out.scalar_type());
   } else {
-    out = at::_log_softmax_backward_data(wide(grad), wide(result), dim, at::kFloat);
+    out = at::_log_softmax_backward_data(upcast(grad), upcast(result), dim, at::kFloat);
   }
 }
 

@@ -7,7 +7,8 @@ OPERATOR(aclnnEmbedding, In weight, In indices, Out out) { out = at::embedding(w
 
 OPERATOR(aclnnEmbeddingDenseBackward, In grad, In indices, int64_t rows, int64_t padding_index,
          bool scale_by_frequency, Out out) {
-  out = at::embedding_dense_backward(wide(grad), indices, rows, padding_index, scale_by_frequency);
+  out =
+      at::embedding_dense_backward(upcast(grad), indices, rows, padding_index, scale_by_frequency);
 }
 
 OPERATOR(aclnnEmbeddingRenorm, InOut weight, In indices, double max_norm, double p) {
@@ -21,8 +22,8 @@ OPERATOR(aclnnEmbeddingBag, In weight, In indices, In offsets, bool scale_by_fre
   constexpr int64_t kMean = 1;
   constexpr int64_t kMax = 2;
   const auto bags = [&](int64_t reduction, MaybeIn weights) {
-    return at::_embedding_bag(wide(weight), indices, offsets, scale_by_frequency, reduction, sparse,
-                              wide(weights), include_last_offset, padding_index);
+    return at::_embedding_bag(upcast(weight), indices, offsets, scale_by_frequency, reduction,
+                              sparse, upcast(weights), include_last_offset, padding_index);
   };
   auto result = bags(mode, sample_weights);
   out = std::get<0>(result);

@@ -12,9 +12,9 @@ OPERATOR(aclnnFakeQuantPerTensorAffineCachemask, In self, In scale, In zero_poin
 
 OPERATOR(aclnnFakeQuantPerChannelAffineCachemask, In self, In scale, In zero_point, int64_t axis,
          int64_t min, int64_t max, Out out, Out mask) {
-  store(
-      at::fake_quantize_per_channel_affine_cachemask(self, wide(scale), zero_point, axis, min, max),
-      out, mask);
+  store(at::fake_quantize_per_channel_affine_cachemask(self, upcast(scale), zero_point, axis, min,
+                                                       max),
+        out, mask);
 }
 
 }  // namespace npuport::ops

@@ -68,7 +68,7 @@ OPERATOR(aclnnRepeatInterleaveTensor, In repeats, int64_t size, Out out) {
 
 OPERATOR(aclnnRepeatInterleaveGrad, In grad, In repeats, int64_t dim, Out out) {
   const at::Tensor origins = at::repeat_interleave(repeats.reshape(-1).expand(out.size(dim)));
-  const at::Tensor terms = wide(grad);
+  const at::Tensor terms = upcast(grad);
   out = terms.new_zeros(out.sizes()).index_add_(dim, origins, terms);
 }
 
@@ -82,38 +82,38 @@ OPERATOR(aclnnReflectionPad1d, Moved self, Ints padding, Out out) {
   out = at::reflection_pad1d(self, padding);
 }
 OPERATOR(aclnnReflectionPad1dBackward, In grad, Moved self, Ints padding, Out out) {
-  out = at::reflection_pad1d_backward(wide(grad), wide(self), padding);
+  out = at::reflection_pad1d_backward(upcast(grad), upcast(self), padding);
 }
 OPERATOR(aclnnReflectionPad2d, Moved self, Ints padding, Out out) {
   out = at::reflection_pad2d(self, padding);
 }
 OPERATOR(aclnnReflectionPad2dBackward, In grad, Moved self, Ints padding, Out out) {
-  out = at::reflection_pad2d_backward(wide(grad), wide(self), padding);
+  out = at::reflection_pad2d_backward(upcast(grad), upcast(self), padding);
 }
 OPERATOR(aclnnReflectionPad3d, Moved self, Ints padding, Out out) {
   out = at::reflection_pad3d(self, padding);
 }
 OPERATOR(aclnnReflectionPad3dBackward, In grad, Moved self, Ints padding, Out out) {
-  out = at::reflection_pad3d_backward(wide(grad), wide(self), padding);
+  out = at::reflection_pad3d_backward(upcast(grad), upcast(self), padding);
 }
 
 OPERATOR(aclnnReplicationPad1d, Moved self, Ints padding, Out out) {
   out = at::replication_pad1d(self, padding);
 }
 OPERATOR(aclnnReplicationPad1dBackward, In grad, Moved self, Ints padding, Out out) {
-  out = at::replication_pad1d_backward(wide(grad), wide(self), padding);
+  out = at::replication_pad1d_backward(upcast(grad), upcast(self), padding);
 }
 OPERATOR(aclnnReplicationPad2d, Moved self, Ints padding, Out out) {
   out = at::replication_pad2d(self, padding);
 }
 OPERATOR(aclnnReplicationPad2dBackward, In grad, Moved self, Ints padding, Out out) {
-  out = at::replication_pad2d_backward(wide(grad), wide(self), padding);
+  out = at::replication_pad2d_backward(upcast(grad), upcast(self), padding);
 }
 OPERATOR(aclnnReplicationPad3d, Moved self, Ints padding, Out out) {
   out = at::replication_pad3d(self, padding);
 }
 OPERATOR(aclnnReplicationPad3dBackward, In grad, Moved self, Ints padding, Out out) {
-  out = at::replication_pad3d_backward(wide(grad), wide(self), padding);
+  out = at::replication_pad3d_backward(upcast(grad), upcast(self), padding);
 }
 
 // Sliding windows
@@ -123,16 +123,16 @@ OPERATOR(aclnnIm2col, Moved self, Ints kernel, Ints dilation, Ints padding, Ints
 }
 OPERATOR(aclnnIm2colBackward, In grad, Ints size, Ints kernel, Ints dilation, Ints padding,
          Ints stride, Out out) {
-  out = at::col2im(wide(grad), size, kernel, dilation, padding, stride);
+  out = at::col2im(upcast(grad), size, kernel, dilation, padding, stride);
 }
 OPERATOR(aclnnUnfoldGrad, In grad, Ints sizes, int64_t dim, int64_t size, int64_t step, Out out) {
-  out = at::unfold_backward(wide(grad), sizes, dim, size, step);
+  out = at::unfold_backward(upcast(grad), sizes, dim, size, step);
 }
 
 /// Splits a self-attention's joint projection by head, and scales the queries.
 OPERATOR(aclnnTransformBiasRescaleQkv, In qkv, In bias, int64_t heads, Out query, Out key,
          Out value) {
-  store(at::_transform_bias_rescale_qkv(wide(qkv), wide(bias), heads), query, key, value);
+  store(at::_transform_bias_rescale_qkv(upcast(qkv), upcast(bias), heads), query, key, value);
 }
 
 }  // namespace npuport::ops

@@ -3,22 +3,22 @@
 
 namespace npuport::ops {
 
-OPERATOR(aclnnInverse, In self, Out out) { out = at::linalg_inv(wide(self)); }
+OPERATOR(aclnnInverse, In self, Out out) { out = at::linalg_inv(upcast(self)); }
 OPERATOR(aclnnLinalgCholesky, In self, bool upper, Out out) {
-  out = at::linalg_cholesky(wide(self), upper);
+  out = at::linalg_cholesky(upcast(self), upper);
 }
 OPERATOR(aclnnSlogdet, In self, Out sign, Out logarithm) {
-  store(at::linalg_slogdet(wide(self)), sign, logarithm);
+  store(at::linalg_slogdet(upcast(self)), sign, logarithm);
 }
 
 OPERATOR(aclnnLinalgQr, In self, int64_t mode, Out q, Out r) {
   constexpr std::array kModes{"reduced", "complete", "r"};
   require(mode >= 0 && mode <= 2, "the mode is ", mode, ", not 0, 1 or 2");
-  store(at::linalg_qr(wide(self), kModes[mode]), q, r);
+  store(at::linalg_qr(upcast(self), kModes[mode]), q, r);
 }
 
 OPERATOR(aclnnSvd, In self, bool full_matrices, bool compute_uv, Out values, Out u, Out v) {
-  const auto result = at::_linalg_svd(wide(self), full_matrices, compute_uv);
+  const auto result = at::_linalg_svd(upcast(self), full_matrices, compute_uv);
   values = std::get<1>(result);
   if (!compute_uv) return;
   u = std::get<0>(result);
@@ -27,12 +27,12 @@ OPERATOR(aclnnSvd, In self, bool full_matrices, bool compute_uv, Out values, Out
 
 OPERATOR(aclnnTriangularSolve, In self, In matrix, bool upper, bool transpose, bool unit_diagonal,
          Out out, Out matrix_copy) {
-  store(at::triangular_solve(wide(self), wide(matrix), upper, transpose, unit_diagonal), out,
+  store(at::triangular_solve(upcast(self), upcast(matrix), upper, transpose, unit_diagonal), out,
         matrix_copy);
 }
 
 OPERATOR(aclnnLinalgCross, In self, In other, int64_t dim, Out out) {
-  out = at::linalg_cross(wide(self), wide(other), dim);
+  out = at::linalg_cross(upcast(self), upcast(other), dim);
 }
 
 // Distances
@@ -45,13 +45,13 @@ double order(float p) { return p == -1 ? INFINITY : p; }
 }  // namespace
 
 OPERATOR(aclnnPdist, In self, float p, Out out) {
-  out = at::_pdist_forward(wide(self).contiguous(), order(p));
+  out = at::_pdist_forward(upcast(self).contiguous(), order(p));
 }
 OPERATOR(aclnnCdist, In left, In right, float p, int64_t mode, Out out) {
-  out = at::_cdist_forward(wide(left), wide(right), order(p), mode);
+  out = at::_cdist_forward(upcast(left), upcast(right), order(p), mode);
 }
 OPERATOR(aclnnCdistBackward, In grad, In left, In right, In distances, float p, Out out) {
-  out = at::_cdist_backward(wide(grad), wide(left), wide(right), order(p), wide(distances));
+  out = at::_cdist_backward(upcast(grad), upcast(left), upcast(right), order(p), upcast(distances));
 }
 
 OPERATOR(aclStft, In self, MaybeIn window, Out out, int64_t size, int64_t hop, int64_t window_size,

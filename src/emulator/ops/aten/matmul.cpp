@@ -71,7 +71,7 @@ OPERATOR(aclnnMv, In matrix, In vector, Out out, int8_t cube_math) {
   as.finish(at::mv_out(as.result, as(matrix), as(vector)));
 }
 
-OPERATOR(aclnnDot, In left, In right, Out out) { out = at::dot(wide(left), wide(right)); }
+OPERATOR(aclnnDot, In left, In right, Out out) { out = at::dot(upcast(left), upcast(right)); }
 
 OPERATOR(aclnnAddmm, Moved self, In left, In right, Scalar beta, Scalar alpha, Out out,
          int8_t cube_math) {

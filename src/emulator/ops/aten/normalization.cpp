@@ -9,12 +9,12 @@ std::array<bool, 3> three(Flags wanted) { return {wanted[0], wanted[1], wanted[2
 
 /// The CPU gives no gradient for a parameter that is absent, and the chip gives it all the same.
 at::Tensor or_ones(MaybeIn weight, Ints sizes, In like) {
-  return weight ? wide(*weight) : like.new_ones(sizes);
+  return weight ? upcast(*weight) : like.new_ones(sizes);
 }
 
 void layer_norm(In self, Ints shape, MaybeIn weight, MaybeIn bias, double eps, const Output& out,
                 const Output& mean, const Output& rstd) {
-  const auto result = at::native_layer_norm(wide(self), shape, wide(weight), wide(bias), eps);
+  const auto result = at::native_layer_norm(upcast(self), shape, upcast(weight), upcast(bias), eps);
   out.store(std::get<0>(result));
   mean.store_reshaped(std::get<1>(result));
   rstd.store_reshaped(std::get<2>(result));
@@ -33,26 +33,26 @@ OPERATOR(aclnnFastLayerNorm, In self, Ints shape, MaybeIn weight, MaybeIn bias, 
 
 OPERATOR(aclnnLayerNormBackward, In grad, In self, Ints shape, In mean, In rstd, MaybeIn weight,
          MaybeIn bias, Flags wanted, MaybeOut grad_self, MaybeOut grad_weight, MaybeOut grad_bias) {
-  const at::Tensor input = wide(self);
-  store(at::native_layer_norm_backward(wide(grad), input, shape, wide(mean).contiguous(),
-                                       wide(rstd).contiguous(), or_ones(weight, shape, input),
+  const at::Tensor input = upcast(self);
+  store(at::native_layer_norm_backward(upcast(grad), input, shape, upcast(mean).contiguous(),
+                                       upcast(rstd).contiguous(), or_ones(weight, shape, input),
                                        or_ones(bias, shape, input), three(wanted)),
         grad_self, grad_weight, grad_bias);
 }
 
 OPERATOR(aclnnGroupNorm, In self, MaybeIn weight, MaybeIn bias, int64_t batch, int64_t channels,
          int64_t area, int64_t groups, double eps, Out out, Out mean, Out rstd) {
-  store(at::native_group_norm(wide(self).contiguous(), wide(weight), wide(bias), batch, channels,
-                              area, groups, eps),
+  store(at::native_group_norm(upcast(self).contiguous(), upcast(weight), upcast(bias), batch,
+                              channels, area, groups, eps),
         out, mean, rstd);
 }
 
 OPERATOR(aclnnGroupNormBackward, In grad, In self, In mean, In rstd, MaybeIn weight, int64_t batch,
          int64_t channels, int64_t area, int64_t groups, Flags wanted, MaybeOut grad_self,
          MaybeOut grad_weight, MaybeOut grad_bias) {
-  const at::Tensor input = wide(self).contiguous();
-  store(at::native_group_norm_backward(wide(grad).contiguous(), input, wide(mean).contiguous(),
-                                       wide(rstd).contiguous(),
+  const at::Tensor input = upcast(self).contiguous();
+  store(at::native_group_norm_backward(upcast(grad).contiguous(), input, upcast(mean).contiguous(),
+                                       upcast(rstd).contiguous(),
                                        or_ones(weight, channels, input).contiguous(), batch,
                                        channels, area, groups, three(wanted)),
         grad_self, grad_weight, grad_bias);
@@ -61,10 +61,10 @@ OPERATOR(aclnnGroupNormBackward, In grad, In self, In mean, In rstd, MaybeIn wei
 OPERATOR(aclnnBatchNorm, In self, MaybeIn weight, MaybeIn bias, MaybeInOut running_mean,
          MaybeInOut running_var, bool training, double momentum, double eps, Out out,
          MaybeOut saved_mean, MaybeOut saved_invstd) {
-  const at::Tensor mean = wide(running_mean);
-  const at::Tensor variance = wide(running_var);
-  const auto result = at::native_batch_norm(wide(self), wide(weight), wide(bias), mean, variance,
-                                            training, momentum, eps);
+  const at::Tensor mean = upcast(running_mean);
+  const at::Tensor variance = upcast(running_var);
+  const auto result = at::native_batch_norm(upcast(self), upcast(weight), upcast(bias), mean,
+                                            variance, training, momentum, eps);
   out = std::get<0>(result);
   if (!training) return;
   store(std::tuple(mean, variance), running_mean, running_var);
@@ -77,11 +77,11 @@ OPERATOR(aclnnBatchNormBackward, In grad, In self, MaybeIn weight, MaybeIn runni
          Flags wanted, MaybeOut grad_self, MaybeOut grad_weight, MaybeOut grad_bias) {
   // Only training saved anything.
   const auto saved = [&](Raw statistic) {
-    return training && statistic ? wide(statistic->view()) : at::Tensor();
+    return training && statistic ? upcast(statistic->view()) : at::Tensor();
   };
-  const at::Tensor input = wide(self);
-  store(at::native_batch_norm_backward(wide(grad), input, or_ones(weight, self.size(1), input),
-                                       wide(running_mean), wide(running_var), saved(saved_mean),
+  const at::Tensor input = upcast(self);
+  store(at::native_batch_norm_backward(upcast(grad), input, or_ones(weight, self.size(1), input),
+                                       upcast(running_mean), upcast(running_var), saved(saved_mean),
                                        saved(saved_invstd), training, eps, three(wanted)),
         grad_self, grad_weight, grad_bias);
 }

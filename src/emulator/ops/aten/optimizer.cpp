@@ -6,7 +6,7 @@ namespace npuport::ops {
 namespace {
 
 /// The CPU's fused kernels want dense tensors of one dtype. This is a view where they have that.
-at::Tensor dense(In tensor) { return tensor.defined() ? wide(tensor).contiguous() : tensor; }
+at::Tensor dense(In tensor) { return tensor.defined() ? upcast(tensor).contiguous() : tensor; }
 
 /// A weight and what Adam keeps of it, which `step` gets in the form that the fused kernels want.
 template <class Step>
@@ -60,10 +60,11 @@ OPERATOR(aclnnFusedSgd, InOutList weights, InOutList grads, OutList velocities, 
           "momentum needs a buffer for each weight");
   for (const size_t i : each(weights, grads)) {
     if (grad_scale) grads[i].div_(grad_scale->reshape({}));
-    at::Tensor step = (maximize ? -wide(grads[i]) : wide(grads[i])).add(weights[i], weight_decay);
+    at::Tensor step =
+        (maximize ? -upcast(grads[i]) : upcast(grads[i])).add(weights[i], weight_decay);
     if (momentum != 0) {
       velocities[i] =
-          first_step ? step : (wide(velocities[i]) * momentum).add_(step, 1 - dampening);
+          first_step ? step : (upcast(velocities[i]) * momentum).add_(step, 1 - dampening);
       step = nesterov ? step.add(velocities[i], momentum) : velocities[i];
     }
     weights[i].sub_(step, rate);
@@ -86,15 +87,15 @@ OPERATOR(aclnnAmpUpdateScale, In scale, In streak, In found_inf, double growth, 
 OPERATOR(aclnnApplyAdamW, InOut weight, InOut mean, InOut variance, In power1, In power2, In rate,
          In weight_decay, In beta1, In beta2, In eps, In grad, MaybeInOut max_variance,
          bool amsgrad, bool maximize) {
-  const at::Tensor slope = maximize ? -wide(grad) : wide(grad);
-  const at::Tensor first = wide(mean).lerp(slope, 1 - wide(beta1));
-  at::Tensor second = wide(variance).lerp(slope.square(), 1 - wide(beta2));
+  const at::Tensor slope = maximize ? -upcast(grad) : upcast(grad);
+  const at::Tensor first = upcast(mean).lerp(slope, 1 - upcast(beta1));
+  at::Tensor second = upcast(variance).lerp(slope.square(), 1 - upcast(beta2));
   mean = first;
   variance = second;
-  if (amsgrad) max_variance = second = at::maximum(wide(max_variance), second);
-  const at::Tensor spread = (second / (1 - wide(power2) * beta2)).sqrt() + eps;
-  weight = wide(weight) * (1 - wide(rate) * weight_decay) -
-           rate / (1 - wide(power1) * beta1) * first / spread;
+  if (amsgrad) max_variance = second = at::maximum(upcast(max_variance), second);
+  const at::Tensor spread = (second / (1 - upcast(power2) * beta2)).sqrt() + eps;
+  weight = upcast(weight) * (1 - upcast(rate) * weight_decay) -
+           rate / (1 - upcast(power1) * beta1) * first / spread;
 }
 
 }  // namespace npuport::ops

@@ -17,31 +17,31 @@ OPERATOR(aclnnAvgPool2d, In self, Ints kernel, Ints stride, Ints padding, bool c
 }
 OPERATOR(aclnnAvgPool2dBackward, In grad, Moved self, Ints kernel, Ints stride, Ints padding,
          bool ceil_mode, bool count_padding, int64_t override, int8_t cube_math, Out out) {
-  out = at::avg_pool2d_backward(wide(grad), wide(self), kernel, stride, padding, ceil_mode,
+  out = at::avg_pool2d_backward(upcast(grad), upcast(self), kernel, stride, padding, ceil_mode,
                                 count_padding, divisor(override));
 }
 OPERATOR(aclnnAvgPool3d, In self, Ints kernel, Ints stride, Ints padding, bool ceil_mode,
          bool count_padding, int64_t override, Out out) {
-  out = at::avg_pool3d(wide(self), kernel, stride, padding, ceil_mode, count_padding,
+  out = at::avg_pool3d(upcast(self), kernel, stride, padding, ceil_mode, count_padding,
                        divisor(override));
 }
 OPERATOR(aclnnAvgPool3dBackward, In grad, Moved self, Ints kernel, Ints stride, Ints padding,
          bool ceil_mode, bool count_padding, int64_t override, Out out) {
-  out = at::avg_pool3d_backward(wide(grad), wide(self), kernel, stride, padding, ceil_mode,
+  out = at::avg_pool3d_backward(upcast(grad), upcast(self), kernel, stride, padding, ceil_mode,
                                 count_padding, divisor(override));
 }
 
 OPERATOR(aclnnAdaptiveAvgPool2d, In self, Ints size, Out out) {
-  out = at::_adaptive_avg_pool2d(wide(self), size);
+  out = at::_adaptive_avg_pool2d(upcast(self), size);
 }
 OPERATOR(aclnnAdaptiveAvgPool2dBackward, In grad, Moved self, Out out) {
-  out = at::_adaptive_avg_pool2d_backward(wide(grad), wide(self));
+  out = at::_adaptive_avg_pool2d_backward(upcast(grad), upcast(self));
 }
 OPERATOR(aclnnAdaptiveAvgPool3d, In self, Ints size, Out out) {
-  out = at::_adaptive_avg_pool3d(wide(self), size);
+  out = at::_adaptive_avg_pool3d(upcast(self), size);
 }
 OPERATOR(aclnnAdaptiveAvgPool3dBackward, In grad, Moved self, Out out) {
-  out = at::_adaptive_avg_pool3d_backward(wide(grad), wide(self));
+  out = at::_adaptive_avg_pool3d_backward(upcast(grad), upcast(self));
 }
 
 OPERATOR(aclnnMaxPool2dWithIndices, In self, Ints kernel, Ints stride, Ints padding, Ints dilation,
@@ -51,7 +51,7 @@ OPERATOR(aclnnMaxPool2dWithIndices, In self, Ints kernel, Ints stride, Ints padd
 }
 OPERATOR(aclnnMaxPool2dWithIndicesBackward, In grad, Moved self, In indices, Ints kernel,
          Ints stride, Ints padding, Ints dilation, bool ceil_mode, Out out) {
-  out = at::max_pool2d_with_indices_backward(wide(grad), wide(self), kernel, stride, padding,
+  out = at::max_pool2d_with_indices_backward(upcast(grad), upcast(self), kernel, stride, padding,
                                              dilation, ceil_mode, indices.to(at::kLong));
 }
 OPERATOR(aclnnMaxPool3dWithArgmax, In self, Ints kernel, Ints stride, Ints padding, Ints dilation,
@@ -61,7 +61,7 @@ OPERATOR(aclnnMaxPool3dWithArgmax, In self, Ints kernel, Ints stride, Ints paddi
 }
 OPERATOR(aclnnMaxPool3dWithArgmaxBackward, In grad, Moved self, In indices, Ints kernel,
          Ints stride, Ints padding, Ints dilation, bool ceil_mode, Out out) {
-  out = at::max_pool3d_with_indices_backward(wide(grad), wide(self), kernel, stride, padding,
+  out = at::max_pool3d_with_indices_backward(upcast(grad), upcast(self), kernel, stride, padding,
                                              dilation, ceil_mode, indices.to(at::kLong));
 }
 
@@ -76,10 +76,10 @@ OPERATOR(aclnnMaxPool2dWithMask, In self, Ints kernel, Ints stride, Ints padding
 
 OPERATOR(aclnnMaxPool2dWithMaskBackward, In grad, In self, Moved mask, Ints kernel, Ints stride,
          Ints padding, Ints dilation, bool ceil_mode, Out out) {
-  const at::Tensor input = wide(self);
+  const at::Tensor input = upcast(self);
   const auto [maxima, indices] =
       at::max_pool2d_with_indices(input, kernel, stride, padding, dilation, ceil_mode);
-  out = at::max_pool2d_with_indices_backward(wide(grad), input, kernel, stride, padding, dilation,
+  out = at::max_pool2d_with_indices_backward(upcast(grad), input, kernel, stride, padding, dilation,
                                              ceil_mode, indices);
 }
 
@@ -87,13 +87,13 @@ OPERATOR(aclnnAdaptiveMaxPool2d, In self, Ints size, Out out, Out indices) {
   store(at::adaptive_max_pool2d(self, size), out, indices);
 }
 OPERATOR(aclnnAdaptiveMaxPool2dBackward, In grad, Moved self, In indices, Out out) {
-  out = at::adaptive_max_pool2d_backward(wide(grad), wide(self), indices.to(at::kLong));
+  out = at::adaptive_max_pool2d_backward(upcast(grad), upcast(self), indices.to(at::kLong));
 }
 OPERATOR(aclnnAdaptiveMaxPool3d, In self, Ints size, Out out, Out indices) {
   store(at::adaptive_max_pool3d(self, size), out, indices);
 }
 OPERATOR(aclnnAdaptiveMaxPool3dBackward, In grad, Moved self, In indices, Out out) {
-  out = at::adaptive_max_pool3d_backward(wide(grad), wide(self), indices.to(at::kLong));
+  out = at::adaptive_max_pool3d_backward(upcast(grad), upcast(self), indices.to(at::kLong));
 }
 
 OPERATOR(aclnnMaxUnpool2d, In self, In indices, Ints size, Out out) {

@@ -92,18 +92,18 @@ OPERATOR(aclnnRandperm, int64_t n, uint64_t seed, uint64_t offset, Out out) {
 }
 OPERATOR(aclnnMultinomial, In self, int64_t samples, bool replacement, uint64_t seed,
          uint64_t offset, Out out) {
-  out = at::multinomial(wide(self), samples, replacement, generator(seed, offset));
+  out = at::multinomial(upcast(self), samples, replacement, generator(seed, offset));
 }
 OPERATOR(aclnnMultinomialTensor, In self, int64_t samples, bool replacement, In seed, In offset,
          uint64_t in_graph, Out out) {
-  out = at::multinomial(wide(self), samples, replacement, generator(seed, offset, in_graph));
+  out = at::multinomial(upcast(self), samples, replacement, generator(seed, offset, in_graph));
 }
 
 namespace {
 
 at::Tensor rrelu(In self, const Output& noise, Scalar lower, Scalar upper, bool training,
                  const at::Generator& source) {
-  const at::Tensor input = wide(self).contiguous();
+  const at::Tensor input = upcast(self).contiguous();
   at::Tensor slopes = at::empty_like(input);
   at::Tensor result = at::rrelu_with_noise(input, slopes, lower, upper, training, source);
   if (training) noise.store(slopes);
@@ -165,7 +165,7 @@ OPERATOR(aclnnDropoutDoMask, In self, In mask, double p, Out out) {
   apply_mask(self, mask, p, out);
 }
 OPERATOR(aclnnMaskedScale, In self, In mask, double scale, Out out) {
-  out = wide(self) * mask * scale;
+  out = upcast(self) * mask * scale;
 }
 
 OPERATOR(aclnnDropoutV3, In self, MaybeIn noise_shape, double p, uint64_t seed, uint64_t offset,

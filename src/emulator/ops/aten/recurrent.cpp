@@ -29,7 +29,8 @@ class Stack {
     require(std::ssize(weights) == count * shape.weights_each(), count, " layers cannot have ",
             weights.size(), " weights");
     const bool packed = batch_sizes && batch_sizes->numel() > 0;
-    output_ = wide(packed ? input.unflatten(0, {batch_sizes->numel(), -1}) : shape.swapped(input));
+    output_ =
+        upcast(packed ? input.unflatten(0, {batch_sizes->numel(), -1}) : shape.swapped(input));
     const at::Tensor active =
         packed ? at::arange(output_.size(1)).view({1, -1, 1}) < batch_sizes->view({-1, 1, 1})
                : at::ones({output_.size(0), 1, 1}, at::kBool);
@@ -37,9 +38,9 @@ class Stack {
     for (int64_t i = 0; i < count; ++i) {
       const InList own = weights.slice(i * shape.weights_each(), shape.weights_each());
       const auto bias = [&](size_t index) {
-        return shape.has_biases ? wide(own[index]) : at::Tensor();
+        return shape.has_biases ? upcast(own[index]) : at::Tensor();
       };
-      layers_.emplace_back(output_, Weights{wide(own[0]), wide(own[1]), bias(2), bias(3)},
+      layers_.emplace_back(output_, Weights{upcast(own[0]), upcast(own[1]), bias(2), bias(3)},
                            row(first, i), active, /*reversed=*/!outputs.empty());
       outputs.push_back(layers_.back().output());
       if (std::ssize(outputs) == shape.directions())
@@ -57,7 +58,7 @@ class Stack {
                        std::span<const OutputOf<Access::write, false>> grad_weights) const {
     require(grad_weights.size() == layers_.size() * shape_.weights_each(),
             "each weight needs a gradient");
-    at::Tensor grad = grad_output ? wide(shape_.swapped(*grad_output)) : at::zeros_like(output_);
+    at::Tensor grad = grad_output ? upcast(shape_.swapped(*grad_output)) : at::zeros_like(output_);
     for (int64_t layer = shape_.layers - 1; layer >= 0; --layer) {
       const auto shares = grad.chunk(shape_.directions(), -1);
       for (int64_t direction = 0; direction < shape_.directions(); ++direction) {
@@ -77,7 +78,7 @@ class Stack {
 
  private:
   static State row(const State& all, int64_t i) {
-    return {wide(all.h[i]), all.c.defined() ? wide(all.c[i]) : at::Tensor()};
+    return {upcast(all.h[i]), all.c.defined() ? upcast(all.c[i]) : at::Tensor()};
   }
 
   static void store_row(const State& all, int64_t i, const State& one) {
@@ -111,7 +112,7 @@ void report_dropout(double dropout, bool train, int64_t layers) {
 }
 
 at::Tensor or_zeros(MaybeIn grad, In like) {
-  return grad ? wide(*grad) : at::zeros_like(wide(like));
+  return grad ? upcast(*grad) : at::zeros_like(upcast(like));
 }
 
 }  // namespace
@@ -160,17 +161,17 @@ OPERATOR(aclnnGRUBackward, In input, InList weights, In state, MaybeIn grad, May
 
 OPERATOR(aclnnThnnFusedLstmCell, In from_input, In from_hidden, In c, MaybeIn input_bias,
          MaybeIn hidden_bias, Out next_h, Out next_c, Out gates) {
-  at::Tensor sums = wide(from_input) + from_hidden;
+  at::Tensor sums = upcast(from_input) + from_hidden;
   if (input_bias) sums.add_(*input_bias);
   if (hidden_bias) sums.add_(*hidden_bias);
-  const Forward next = lstm_cell(sums, wide(c));
+  const Forward next = lstm_cell(sums, upcast(c));
   store(std::tie(next.state.h, next.state.c, next.gates), next_h, next_c, gates);
 }
 
 OPERATOR(aclnnThnnFusedLstmCellBackward, MaybeIn grad_h, MaybeIn grad_c, In old_c, In c, In gates,
          bool has_bias, Out grad_gates, Out grad_old_c, MaybeOut grad_bias) {
-  const Backward back = lstm_cell_backward({or_zeros(grad_h, c), or_zeros(grad_c, c)}, wide(gates),
-                                           wide(old_c), wide(c));
+  const Backward back = lstm_cell_backward({or_zeros(grad_h, c), or_zeros(grad_c, c)},
+                                           upcast(gates), upcast(old_c), upcast(c));
   grad_gates = back.from_input;
   grad_old_c = back.state.c;
   grad_bias = back.from_input.sum(0);

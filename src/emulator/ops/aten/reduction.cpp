@@ -20,14 +20,14 @@ OPERATOR(aclnnReduceNansum, In self, Ints dims, bool keepdim, Dtype dtype, Out o
 OPERATOR(aclnnMean, In self, Ints dims, bool keepdim, Dtype dtype, Out out) {
   out = at::mean(self, dims, keepdim, dtype);
 }
-OPERATOR(aclnnProd, In self, Dtype dtype, Out out) { out = at::prod(wide(self.to(dtype))); }
+OPERATOR(aclnnProd, In self, Dtype dtype, Out out) { out = at::prod(upcast(self.to(dtype))); }
 OPERATOR(aclnnProdDim, In self, int64_t dim, bool keepdim, Dtype dtype, Out out) {
-  out = at::prod(wide(self.to(dtype)), dim, keepdim);
+  out = at::prod(upcast(self.to(dtype)), dim, keepdim);
 }
 OPERATOR(aclnnLogSumExp, In self, Ints dims, bool keepdim, Out out) {
-  out = at::logsumexp(wide(self), dims, keepdim);
+  out = at::logsumexp(upcast(self), dims, keepdim);
 }
-OPERATOR(aclnnTrace, In self, Out out) { out = at::trace(wide(self)); }
+OPERATOR(aclnnTrace, In self, Out out) { out = at::trace(upcast(self)); }
 OPERATOR(aclnnAll, In self, Ints dims, bool keepdim, Out out) {
   out = at::all(self, or_all(dims), keepdim);
 }
@@ -85,7 +85,7 @@ OPERATOR(aclnnVarMean, In self, Ints dims, int64_t correction, bool keepdim, Out
 }
 
 OPERATOR(aclnnNorm, In self, Scalar p, Ints dims, bool keepdim, Out out) {
-  out = at::linalg_vector_norm(wide(self), p, or_all(dims), keepdim);
+  out = at::linalg_vector_norm(upcast(self), p, or_all(dims), keepdim);
 }
 
 OPERATOR(aclnnLinalgVectorNorm, In self, Scalar p, Ints dims, bool keepdim, Dtype dtype, Out out) {

@@ -45,7 +45,7 @@ OPERATOR(aclnnBincount, In self, MaybeIn weights, int64_t min_length, Out out) {
 
 OPERATOR(aclnnHistc, In self, int64_t bins, Scalar min, Scalar max, Out out) {
   // The CPU counts only floats, and the chip integers too.
-  out = at::histc(self.is_floating_point() ? wide(self) : self.to(at::kDouble), bins, min, max);
+  out = at::histc(self.is_floating_point() ? upcast(self) : self.to(at::kDouble), bins, min, max);
 }
 
 OPERATOR(aclnnUnique, In self, bool sorted, bool return_inverse, DynamicOut values, Out inverse) {

@@ -1,9 +1,9 @@
 // What surrounds an operator's body: views of its tensors before it, checks of its outputs after.
 #include <c10/util/strides.h>
 
+#include "emulator/ops/aclop/format.h"
 #include "emulator/ops/core/call.h"
 #include "emulator/ops/core/hidden.h"
-#include "emulator/ops/legacy/format.h"
 #include "emulator/ops/operator.h"
 
 namespace npuport::ops {
@@ -28,7 +28,8 @@ Operand operand_of(const Parameter& parameter, const Argument& argument) {
   return operand;
 }
 
-/// ATen resizes an output that does not fit, where the chip rejects it. A tiled one was a copy.
+/// ATen resizes an output that does not fit, where the chip rejects it. An internal-format one was
+/// a copy.
 void finish_outputs(const Operand& operand) {
   for (size_t i = 0; i < operand.views.size(); ++i) {
     const TensorDescriptor* given = operand.argument->tensors[i].get();
@@ -83,13 +84,13 @@ void check_written(const at::Tensor& tensor) {
                          tensor.sizes(), tensor.strides());
 }
 
-at::Tensor wide(const at::Tensor& tensor) {
+at::Tensor upcast(const at::Tensor& tensor) {
   const bool narrow = tensor.defined() && c10::isReducedFloatingType(tensor.scalar_type());
   return narrow ? tensor.to(at::kFloat) : tensor;
 }
 
-std::optional<at::Tensor> wide(const std::optional<at::Tensor>& tensor) {
-  return tensor ? std::optional(wide(*tensor)) : std::nullopt;
+std::optional<at::Tensor> upcast(const std::optional<at::Tensor>& tensor) {
+  return tensor ? std::optional(upcast(*tensor)) : std::nullopt;
 }
 
 void Output::store(const at::Tensor& result) const {

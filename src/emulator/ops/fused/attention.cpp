@@ -61,7 +61,7 @@ at::Tensor after_dropout(const Attention& a, In weights) {
 }
 
 at::Tensor sink_share(const Attention& a, In row_max) {
-  return (wide(a.sink).view({-1, 1, 1}) - row_max).exp_();
+  return (upcast(a.sink).view({-1, 1, 1}) - row_max).exp_();
 }
 
 at::Tensor never_zero(In row_sum) { return row_sum.clamp_min(std::numeric_limits<float>::min()); }
@@ -175,7 +175,7 @@ Attention::Result Attention::forward() const {
   const at::Tensor row_max = at::full({q.size(0), q.size(1), q.size(2), 1},
                                       std::numeric_limits<float>::lowest(), q.options());
   if (k.size(2) > 0) row_max.clamp_min_(weights.amax(-1, /*keepdim=*/true));
-  if (sink.defined()) row_max.clamp_min_(wide(sink).view({-1, 1, 1}));
+  if (sink.defined()) row_max.clamp_min_(upcast(sink).view({-1, 1, 1}));
   const at::Tensor row_sum = weights.sub_(row_max).exp_().sum(-1, /*keepdim=*/true);
   if (sink.defined()) row_sum.add_(sink_share(*this, row_max));
   return {times_shared(after_dropout(*this, weights), v).div_(never_zero(row_sum)), row_max,

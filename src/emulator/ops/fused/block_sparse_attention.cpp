@@ -34,13 +34,15 @@ struct BlockSparse {
   [[nodiscard]] Attention of_sequence(int64_t index) const {
     require(block_shape.size() == 2 && block_shape[0] > 0 && block_shape[1] > 0,
             "a block cannot have the shape ", block_shape);
-    const at::Tensor q = wide(queries.sequence(query, index)), k = wide(keys.sequence(key, index));
+    const at::Tensor q = upcast(queries.sequence(query, index)),
+                     k = upcast(keys.sequence(key, index));
     const at::Tensor hidden =
         blocks.narrow(0, index, 1)
             .eq(0)
             .index_select(2, at::arange(q.size(2)).floor_divide(block_shape[0]))
             .index_select(3, at::arange(k.size(2)).floor_divide(block_shape[1]));
-    return {q, k, wide(keys.sequence(value, index)), scale, Masking(hidden, Masking::kMask, 0, 0)};
+    return {q, k, upcast(keys.sequence(value, index)), scale,
+            Masking(hidden, Masking::kMask, 0, 0)};
   }
 };
 
@@ -72,7 +74,7 @@ OPERATOR(aclnnBlockSparseAttentionGrad, In grad, In query, In key, In value, In 
   const BlockSparse batch{query, key, value, blocks, block_shape, queries, keys, scale};
   for (In padded : {In(grad_query), In(grad_key), In(grad_value)}) padded.zero_();
   for (int64_t index = 0; index < blocks.size(0); ++index) {
-    const auto own = [&](In tensor) { return wide(queries.sequence(tensor, index)); };
+    const auto own = [&](In tensor) { return upcast(queries.sequence(tensor, index)); };
     // A row that saw no key has a log of minus infinity, and gets no gradient.
     const Attention::Result result{own(out), own(log_sum).nan_to_num(), at::ones({})};
     const auto found = batch.of_sequence(index).backward(own(grad), result);

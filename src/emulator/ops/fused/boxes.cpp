@@ -1,7 +1,7 @@
 // Overlaps of bounding boxes.
 #include <numbers>
 
-#include "emulator/ops/legacy/node.h"
+#include "emulator/ops/aclop/node.h"
 
 namespace npuport::ops {
 namespace {
@@ -16,8 +16,8 @@ struct Boxes {
   /// From [4, ...], which holds two corners, or a centre and a size.
   Boxes(In boxes, bool by_centre) {
     require(boxes.size(0) == 4, "a box has 4 numbers, not ", boxes.size(0));
-    const at::Tensor first = wide(boxes).slice(0, 0, 2);
-    const at::Tensor second = wide(boxes).slice(0, 2);
+    const at::Tensor first = upcast(boxes).slice(0, 0, 2);
+    const at::Tensor second = upcast(boxes).slice(0, 2);
     low = by_centre ? first - second / 2 : first;
     high = by_centre ? first + second / 2 : second;
   }

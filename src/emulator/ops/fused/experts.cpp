@@ -22,7 +22,7 @@ at::Tensor places_of(In order) { return order.to(at::kLong).argsort(); }
 /// The rows at these positions. One that lies outside was dropped, and is zero.
 at::Tensor rows_at(In rows, In positions) {
   const at::Tensor index = positions.to(at::kLong);
-  const at::Tensor padded = at::constant_pad_nd(wide(rows), {0, 0, 0, 1});
+  const at::Tensor padded = at::constant_pad_nd(upcast(rows), {0, 0, 0, 1});
   return padded.index({index.masked_fill(index.lt(0) | index.ge(rows.size(0)), rows.size(0))});
 }
 
@@ -41,7 +41,7 @@ void store_routed(In rows, In experts, Quantisation how, MaybeIn scale, MaybeIn 
   if (how == Quantisation::none) return out.store(rows);
   if (how == Quantisation::fixed) {
     require(scale.has_value(), "a static quantisation needs a scale");
-    return store_quantised(offset ? wide(rows) * *scale + *offset : wide(rows) * *scale, out);
+    return store_quantised(offset ? upcast(rows) * *scale + *offset : upcast(rows) * *scale, out);
   }
   if (how != Quantisation::dynamic) not_emulated("with this quantisation");
   at::Tensor values = rows.to(at::kFloat);
@@ -62,7 +62,7 @@ at::Tensor slots_of(In experts, In order, int64_t expert_count, int64_t capacity
 
 OPERATOR(aclnnMoeGatingTopKSoftmax, In x, MaybeIn finished, int64_t count, Out weights, Out experts,
          Out rows) {
-  const auto [values, indices] = best(wide(x).softmax(-1).to(x.dtype()), count);
+  const auto [values, indices] = best(upcast(x).softmax(-1).to(x.dtype()), count);
   weights = values;
   experts = unless_finished(indices, finished, x.size(-1));
   rows.store_reshaped(at::arange(rows.numel()).view({count, -1}).t());
@@ -70,7 +70,7 @@ OPERATOR(aclnnMoeGatingTopKSoftmax, In x, MaybeIn finished, int64_t count, Out w
 
 OPERATOR(aclnnMoeGatingTopKSoftmaxV2, In x, MaybeIn finished, int64_t count, int64_t choose_first,
          bool keeps_softmax, Out weights, Out experts, MaybeOut softmax) {
-  const at::Tensor scores = choose_first != 0 ? wide(x) : wide(x).softmax(-1);
+  const at::Tensor scores = choose_first != 0 ? upcast(x) : upcast(x).softmax(-1);
   const auto [values, indices] = best(scores, count);
   weights = choose_first != 0 ? values.softmax(-1) : values;
   experts = unless_finished(indices, finished, x.size(-1));
@@ -82,7 +82,7 @@ OPERATOR(aclnnMoeGatingTopK, In x, MaybeIn bias, int64_t count, int64_t groups_k
          int64_t by_best_two, int64_t renormalise, int64_t sigmoid, bool keeps_scores, double scale,
          double eps, Out weights, Out experts, MaybeOut all_scores) {
   if (sigmoid > 1) not_emulated("with this norm_type");
-  const at::Tensor scores = sigmoid != 0 ? wide(x).sigmoid() : wide(x).softmax(-1);
+  const at::Tensor scores = sigmoid != 0 ? upcast(x).sigmoid() : upcast(x).softmax(-1);
   at::Tensor merit = bias ? scores + *bias : scores;
   if (groups > 1) {
     const at::Tensor grouped = merit.unflatten(-1, {groups, -1});
@@ -183,7 +183,7 @@ OPERATOR(aclnnMoeFinalizeRoutingV4, In routed, In places, MaybeIn skip1, MaybeIn
   const at::Tensor by_token = mode < 2 ? places.view({-1, tokens}).t() : places.view({tokens, -1});
   at::Tensor terms = rows_at(routed.flatten(0, -2), by_token);
   if (bias && experts)
-    terms += wide(*bias).index({experts->to(at::kLong)}) * by_token.ge(0).unsqueeze(-1);
+    terms += upcast(*bias).index({experts->to(at::kLong)}) * by_token.ge(0).unsqueeze(-1);
   at::Tensor sum = (weights ? terms * weights->unsqueeze(-1) : terms).sum(1);
   for (MaybeIn skip : {skip1, skip2}) {
     if (skip) sum += *skip;
@@ -215,7 +215,7 @@ OPERATOR(aclnnMoeTokenUnpermute, In routed, In places, MaybeIn weights, bool pad
 OPERATOR(aclnnMoeTokenUnpermuteGrad, MaybeIn routed, In grad, In places, MaybeIn weights,
          bool padded, Ints shape, Out by_routed, MaybeOut by_weights) {
   if (padded) not_emulated("in padded mode");
-  const at::Tensor spread = wide(grad).unsqueeze(1);
+  const at::Tensor spread = upcast(grad).unsqueeze(1);
   const at::Tensor terms = (weights ? spread * weights->unsqueeze(-1) : spread).flatten(0, 1);
   store_first(by_routed, terms.index({places_of(places)}));
   if (weights && routed)

@@ -42,7 +42,7 @@ OPERATOR(aclnnFFNV2, In x, In weight1, In weight2, Ints tokens, MaybeIn bias1, M
       if (const auto factors = own(weight_scale))
         weight = dequantised(weight, *factors, own(weight_offset), x.scalar_type());
       const at::Tensor product = scaled_product(input, weight, own(bias), own(out_scale), {});
-      return out_scale ? wide(product.to(out.dtype())) : product;
+      return out_scale ? upcast(product.to(out.dtype())) : product;
     };
     int64_t end = rows.size(0);
     if (has_experts) end = tokens_are_ends ? tokens[expert] : first + tokens[expert];

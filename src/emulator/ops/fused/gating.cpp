@@ -1,7 +1,7 @@
 // Gated activations: SwiGLU and the GELUs.
 #include "emulator/ops/fused/gating.h"
 
-#include "emulator/ops/legacy/node.h"
+#include "emulator/ops/aclop/node.h"
 
 namespace npuport::ops {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 constexpr double kFastGeluSlope = 1.702;
 
 at::Tensor fast_gelu_gradient(In grad, In x) {
-  return at::silu_backward(wide(grad), wide(x) * kFastGeluSlope);
+  return at::silu_backward(upcast(grad), upcast(x) * kFastGeluSlope);
 }
 
 /// The half that is activated, and the other.
@@ -28,7 +28,7 @@ Text gelu_form(int64_t approximate) {
 std::pair<at::Tensor, at::Tensor> halves(In x, int64_t dim) {
   const int64_t size = x.size(dim);
   require(size % 2 == 0, "the axis to halve has the odd size ", size);
-  const at::Tensor values = wide(x);
+  const at::Tensor values = upcast(x);
   return {values.slice(dim, 0, size / 2), values.slice(dim, size / 2)};
 }
 
@@ -37,7 +37,7 @@ at::Tensor swiglu(In x, bool activate_left, int64_t dim) {
   return at::silu(gate).mul_(value);
 }
 
-at::Tensor fast_gelu(In x) { return (wide(x) * kFastGeluSlope).sigmoid_().mul_(x); }
+at::Tensor fast_gelu(In x) { return (upcast(x) * kFastGeluSlope).sigmoid_().mul_(x); }
 
 OPERATOR(aclnnSwiGlu, In x, int64_t dim, Out out) { out = swiglu(x, /*activate_left=*/true, dim); }
 
@@ -78,7 +78,7 @@ OPERATOR(aclnnGeGluV3Backward, In grad, In x, In activated, int64_t dim, int64_t
          bool activate_left, Out out) {
   const auto [gate, value] = gate_and_value(x, activate_left, dim);
   const at::Tensor by_gate = at::gelu_backward(grad * value, gate, gelu_form(approximate));
-  const at::Tensor by_value = wide(grad) * activated;
+  const at::Tensor by_value = upcast(grad) * activated;
   out = activate_left ? at::cat({by_gate, by_value}, dim) : at::cat({by_value, by_gate}, dim);
 }
 

@@ -119,7 +119,7 @@ struct InferenceAttention {
   }
 
   static at::Tensor by_channel(In factors, int64_t heads) {
-    return wide(factors).reshape({factors.numel() == 1 ? 1 : heads, 1, -1});
+    return upcast(factors).reshape({factors.numel() == 1 ? 1 : heads, 1, -1});
   }
 
   /// For a single query the chip ignores the sparse mode, and a mask has a row for each sequence.
@@ -148,7 +148,7 @@ struct InferenceAttention {
   /// Rows past a sequence's length, and those that see no key, give zeros and an infinite sum.
   void run(const Output& out, const Output& log_sum = {}) const {
     if (!query.data.is_floating_point()) not_emulated("with a quantised query");
-    at::Tensor q = wide(by_head(query.data, layout(), query.heads));
+    at::Tensor q = upcast(by_head(query.data, layout(), query.heads));
     require(q.size(1) == query.heads, "num_heads is ", query.heads, ", and the query has ",
             q.size(1), " heads");
     if (extras.query_rope) q = at::cat({q, by_head(*extras.query_rope, layout(), query.heads)}, 3);

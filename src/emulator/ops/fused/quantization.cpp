@@ -41,7 +41,7 @@ at::Tensor by_group(In table, In ends, In x) {
   const at::Tensor groups = at::searchsorted(ends, rows, /*out_int32=*/false, /*right=*/true);
   at::DimVector shape(x.sizes());
   shape.back() = table.dim() > 1 ? table.size(-1) : 1;
-  return wide(table).index({groups.clamp_max(table.size(0) - 1)}).view(shape);
+  return upcast(table).index({groups.clamp_max(table.size(0) - 1)}).view(shape);
 }
 
 at::Tensor unpacked_int4(In packed, int64_t axis) {
@@ -74,51 +74,51 @@ namespace {
 
 /// A scale or an offset for each index of one axis, shaped to multiply `x`.
 at::Tensor along(In values, In x, int64_t axis) {
-  if (values.dim() > 1) return wide(values);
+  if (values.dim() > 1) return upcast(values);
   std::vector<int64_t> shape(x.dim(), 1);
   shape[at::maybe_wrap_dim(axis, x.dim())] = -1;
-  return wide(values).reshape(shape);
+  return upcast(values).reshape(shape);
 }
 
 }  // namespace
 
 OPERATOR(aclnnQuantize, In x, In scale, MaybeIn offset, DataType dtype, int32_t axis, Out out) {
-  const at::Tensor scaled = wide(x) / along(scale, x, axis);
+  const at::Tensor scaled = upcast(x) / along(scale, x, axis);
   out = rounded_to(offset ? scaled + along(*offset, x, axis) : scaled, out.scalar_type());
 }
 
 OPERATOR(aclnnAscendQuantV3, In x, In scale, MaybeIn offset, bool squares, Text rounding,
          DataType dtype, int32_t axis, Out out) {
   if (rounding != "round") not_emulated("with this rounding");
-  const at::Tensor scaled = wide(x) * along(scale, x, axis).pow(squares ? 2 : 1);
+  const at::Tensor scaled = upcast(x) * along(scale, x, axis).pow(squares ? 2 : 1);
   store_quantised(offset ? scaled + along(*offset, x, axis) : scaled, out);
 }
 
 OPERATOR(aclnnAscendAntiQuant, In x, In scale, MaybeIn offset, DataType dtype, bool squares,
          Out out) {
   const at::Tensor values = unpacked_int4(x).to(at::kFloat);
-  out = (offset ? values + *offset : values) * wide(scale).pow(squares ? 2 : 1);
+  out = (offset ? values + *offset : values) * upcast(scale).pow(squares ? 2 : 1);
 }
 
 OPERATOR(aclnnDynamicQuant, In x, MaybeIn smoothing, Out out, Out scale) {
-  quantise_rows(smoothing ? wide(x) * *smoothing : wide(x), out, scale);
+  quantise_rows(smoothing ? upcast(x) * *smoothing : upcast(x), out, scale);
 }
 
 OPERATOR(aclnnDynamicQuantV2, In x, MaybeIn smoothing, MaybeIn group_ends, DataType dtype, Out out,
          Out scale, MaybeOut offset) {
-  at::Tensor values = wide(x);
+  at::Tensor values = upcast(x);
   if (smoothing) values = values * (group_ends ? by_group(*smoothing, *group_ends, x) : *smoothing);
   quantise_rows(values, out, scale, offset);
 }
 
 OPERATOR(aclnnGroupQuant, In x, In scale, In group_ends, MaybeIn offset, DataType dtype, Out out) {
-  const at::Tensor scaled = wide(x) * by_group(scale, group_ends, x);
-  store_quantised(offset ? scaled + wide(*offset) : scaled, out);
+  const at::Tensor scaled = upcast(x) * by_group(scale, group_ends, x);
+  store_quantised(offset ? scaled + upcast(*offset) : scaled, out);
 }
 
 OPERATOR(aclnnInplaceQuantScatter, Out cache, In starts, In updates, In scale, MaybeIn offset,
          int64_t axis, int64_t scale_axis, int64_t reduction) {
-  const at::Tensor scaled = wide(updates) / along(scale.flatten(), updates, scale_axis);
+  const at::Tensor scaled = upcast(updates) / along(scale.flatten(), updates, scale_axis);
   const at::Tensor values =
       offset ? scaled + along(offset->flatten(), updates, scale_axis) : scaled;
   write_from(cache, starts, rounded_to(values, cache.scalar_type()), axis);

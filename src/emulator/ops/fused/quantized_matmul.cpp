@@ -9,9 +9,9 @@ namespace {
 /// A scale or an offset of a weight: one for all, one for each column, or one for each `group`
 /// rows.
 at::Tensor for_weight(In values, In weight) {
-  if (values.dim() < 2 || values.size(0) == 1) return wide(values).flatten();
+  if (values.dim() < 2 || values.size(0) == 1) return upcast(values).flatten();
   const int64_t group = (weight.size(0) + values.size(0) - 1) / values.size(0);
-  return wide(values).repeat_interleave(group, 0).slice(0, 0, weight.size(0));
+  return upcast(values).repeat_interleave(group, 0).slice(0, 0, weight.size(0));
 }
 
 }  // namespace
@@ -19,8 +19,8 @@ at::Tensor for_weight(In values, In weight) {
 at::Tensor dequantised(In weight, In scale, MaybeIn offset, Dtype dtype) {
   if (weight.scalar_type() == at::kInt) not_emulated("with packed int4");
   at::Tensor values = weight.to(at::kFloat);
-  if (offset) values = wide((values + for_weight(*offset, weight)).to(dtype));
-  return wide((values * for_weight(scale, weight)).to(dtype));
+  if (offset) values = upcast((values + for_weight(*offset, weight)).to(dtype));
+  return upcast((values * for_weight(scale, weight)).to(dtype));
 }
 
 at::Tensor scaled_product(In x, In weight, MaybeIn bias, MaybeIn scale, MaybeIn row_scale) {
@@ -57,7 +57,7 @@ struct Grouped {
       const auto part = [&](In all, int64_t axis = 0) { return all.slice(axis, first, end); };
       const auto own = [&](InList list) { return of_group(list, group, is_stacked); };
       if (splits_depth) {
-        const at::Tensor product = at::matmul(wide(part(x[0], 1)), wide(part(weight[0])));
+        const at::Tensor product = at::matmul(upcast(part(x[0], 1)), upcast(part(weight[0])));
         Output{out.size() == 1 ? out[0][group] : In(out[group])}.store(product);
       } else {
         const at::Tensor rows = x.size() == 1 && !ends.empty() ? part(x[0]) : x[group];
@@ -89,7 +89,7 @@ OPERATOR(aclnnWeightQuantBatchMatmulV2, In x, In weight, In weight_scale, MaybeI
   if (group_size > 0 && weight.size(0) % group_size != 0)
     not_emulated("with a last group that is not full");
   at::Tensor result =
-      at::matmul(wide(x), dequantised(weight, weight_scale, weight_offset, x.scalar_type()));
+      at::matmul(upcast(x), dequantised(weight, weight_scale, weight_offset, x.scalar_type()));
   if (bias) result += *bias;
   if (scale) result *= unpacked_scale(*scale);
   out = rounded_to(offset ? result + *offset : result, out.scalar_type());

@@ -1,7 +1,7 @@
 // Rotary position embeddings.
 #include "emulator/ops/fused/rotary.h"
 
-#include "emulator/ops/legacy/node.h"
+#include "emulator/ops/aclop/node.h"
 
 namespace npuport::ops {
 namespace {
@@ -23,11 +23,12 @@ at::Tensor quarter_turn(In x, Pairing pairing) {
 
 /// The channels in the order in which they come out.
 at::Tensor in_output_order(In x, Pairing pairing) {
-  return pairing == Pairing::regrouped ? wide(x).unflatten(-1, {-1, 2}).mT().flatten(-2) : wide(x);
+  return pairing == Pairing::regrouped ? upcast(x).unflatten(-1, {-1, 2}).mT().flatten(-2)
+                                       : upcast(x);
 }
 
 at::Tensor rotary_gradient(In grad, In cos, In sin, Pairing pairing) {
-  const at::Tensor found = wide(grad) * cos - quarter_turn(wide(grad) * sin, pairing);
+  const at::Tensor found = upcast(grad) * cos - quarter_turn(upcast(grad) * sin, pairing);
   return pairing == Pairing::regrouped ? found.unflatten(-1, {2, -1}).mT().flatten(-2) : found;
 }
 
@@ -66,7 +67,7 @@ at::Tensor rotary(In x, In cos, In sin, Pairing pairing) {
 /// A `matrix` takes the place of the mode: x @ matrix is the quarter turn.
 OPERATOR(aclnnRotaryPositionEmbeddingV2, In x, In cos, In sin, int64_t mode, MaybeIn matrix,
          Out out) {
-  out = matrix ? wide(x) * cos + at::matmul(wide(x), wide(*matrix)) * sin
+  out = matrix ? upcast(x) * cos + at::matmul(upcast(x), upcast(*matrix)) * sin
                : rotary(x, cos, sin, pairing_of(mode));
 }
 

@@ -1,5 +1,5 @@
 // Softmax joined with masks, with a loss, and with sampling's filters.
-#include "emulator/ops/legacy/node.h"
+#include "emulator/ops/aclop/node.h"
 
 namespace npuport::ops {
 namespace {
@@ -10,11 +10,11 @@ at::Tensor hidden_scores(In x, In mask, bool causal) {
 
 /// A hidden score becomes -10000, so a row that is all hidden gets equal weights.
 at::Tensor scaled_masked_softmax(In x, In mask, double scale, bool causal) {
-  return (wide(x) * scale).masked_fill_(hidden_scores(x, mask, causal), -10000).softmax(-1);
+  return (upcast(x) * scale).masked_fill_(hidden_scores(x, mask, causal), -10000).softmax(-1);
 }
 
 at::Tensor scaled_masked_softmax_gradient(In grad, In y, In mask, double scale, bool causal) {
-  return at::_softmax_backward_data(wide(grad), wide(y), -1, at::kFloat)
+  return at::_softmax_backward_data(upcast(grad), upcast(y), -1, at::kFloat)
       .mul_(scale)
       .masked_fill_(hidden_scores(y, mask, causal), 0);
 }
@@ -25,7 +25,7 @@ at::Tensor loss_weights(In log_prob, In target, MaybeIn class_weights, Text redu
   require(reduction == "mean" || reduction == "sum" || reduction == "none",
           "there is no reduction ", reduction);
   const int64_t classes = log_prob.size(1);
-  const at::Tensor by_class = class_weights ? wide(*class_weights) : at::ones({classes});
+  const at::Tensor by_class = class_weights ? upcast(*class_weights) : at::ones({classes});
   const at::Tensor counted = (target != ignored).unsqueeze(1);
   const at::Tensor labels = target.to(at::kLong).unsqueeze(1) * counted;
   const at::Tensor own = by_class.expand_as(log_prob).gather(1, labels) * counted;
@@ -58,7 +58,7 @@ LEGACY(ScaledMaskedSoftmaxGrad) {
 OPERATOR(aclnnMaskedSoftmaxWithRelPosBias, In x, MaybeIn mask, In bias, double scale,
          int64_t inner_precise, Out out) {
   const at::Tensor by_window = mask && mask->dim() == 3 ? mask->unsqueeze(1) : mask.value_or(bias);
-  at::Tensor scores = wide(x) * scale;
+  at::Tensor scores = upcast(x) * scale;
   if (mask && x.dim() == 4) scores = scores.unflatten(0, {-1, by_window.size(-4)});
   if (mask) scores = scores + by_window;
   out.store_reshaped((scores + bias).softmax(-1));
@@ -68,7 +68,7 @@ OPERATOR(aclnnCrossEntropyLoss, In x, In target, MaybeIn class_weights, Text red
          int64_t ignored, double smoothing, double z_scale, bool wants_z_loss, Out loss,
          Out log_prob, Raw z_loss, Raw log_sum) {
   if (z_scale != 0 || wants_z_loss) not_emulated("with a z-loss");
-  const at::Tensor logs = wide(x).log_softmax(1);
+  const at::Tensor logs = upcast(x).log_softmax(1);
   const at::Tensor weights =
       loss_weights(logs, target, class_weights, reduction, ignored, smoothing);
   const at::Tensor losses = -(weights * logs.masked_fill(weights == 0, 0)).sum(1);
@@ -82,7 +82,8 @@ OPERATOR(aclnnCrossEntropyLossGrad, In grad, In log_prob, In target, MaybeIn cla
   if (z_scale != 0) not_emulated("with a z-loss");
   const at::Tensor weights =
       loss_weights(log_prob, target, class_weights, reduction, ignored, smoothing);
-  out = (wide(log_prob).exp() * weights.sum(1, /*keepdim=*/true) - weights) * grad.reshape({-1, 1});
+  out =
+      (upcast(log_prob).exp() * weights.sum(1, /*keepdim=*/true) - weights) * grad.reshape({-1, 1});
 }
 
 /// Sets to -inf the logits outside each row's `k` largest, and then those outside the mass `p`.
@@ -93,7 +94,8 @@ OPERATOR(aclnnApplyTopKTopP, In logits, MaybeIn p, MaybeIn k, Out out) {
     sorted.masked_fill_(sorted < least, -INFINITY);
   }
   if (p) {
-    const at::Tensor outside = wide(sorted).softmax(-1).cumsum_(-1) <= 1 - wide(*p).unsqueeze(1);
+    const at::Tensor outside =
+        upcast(sorted).softmax(-1).cumsum_(-1) <= 1 - upcast(*p).unsqueeze(1);
     outside.select(1, -1).fill_(false);
     sorted.masked_fill_(outside, -INFINITY);
   }

@@ -9,7 +9,7 @@ namespace {
 
 /// Stores the sum, and gives its norm in float32.
 at::Tensor norm_of_sum(In x1, In x2, In gamma, MaybeIn beta, double epsilon, const Output& sum) {
-  const at::Tensor exact = wide(x1) + x2;
+  const at::Tensor exact = upcast(x1) + x2;
   sum.store(exact);
   const at::Tensor norm = std::get<0>(rms_norm(exact, gamma, epsilon));
   return beta ? norm + *beta : norm;

@@ -4,16 +4,16 @@
 namespace npuport::ops {
 
 OPERATOR(aclnnMatmulWeightNz, In left, In right, Out out, int8_t cube_math) {
-  out = at::matmul(wide(left), wide(right));
+  out = at::matmul(upcast(left), upcast(right));
 }
 
 OPERATOR(aclnnBatchMatMulWeightNz, In left, In right, Out out, int8_t cube_math) {
-  out = at::matmul(wide(left), wide(right));
+  out = at::matmul(upcast(left), upcast(right));
 }
 
 OPERATOR(aclnnAddmmWeightNz, In self, In left, In right, Scalar beta, Scalar alpha, Out out,
          int8_t cube_math) {
-  out = at::addmm(wide(self), wide(left), wide(right), beta, alpha);
+  out = at::addmm(upcast(self), upcast(left), upcast(right), beta, alpha);
 }
 
 }  // namespace npuport::ops

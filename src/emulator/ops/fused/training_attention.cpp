@@ -28,10 +28,10 @@ class TrainingBatch {
             query.size(1), " heads");
     require(query.size(3) > 0, "the query has no channels");
     key_heads_ = in_.key.size(-1) / query.size(3);  // Only the layouts that end in H look at it.
-    q_ = wide(in_.query_rope ? at::cat({query, as_query(*in_.query_rope)}, 3) : query);
-    k_ =
-        wide(in_.key_rope ? at::cat({as_key(in_.key), as_key(*in_.key_rope)}, 3) : as_key(in_.key));
-    v_ = wide(as_key(in_.value));
+    q_ = upcast(in_.query_rope ? at::cat({query, as_query(*in_.query_rope)}, 3) : query);
+    k_ = upcast(in_.key_rope ? at::cat({as_key(in_.key), as_key(*in_.key_rope)}, 3)
+                             : as_key(in_.key));
+    v_ = upcast(as_key(in_.value));
     split();
     bias_ = scaled_bias();
     dropout_ = dropout_factors();
@@ -95,7 +95,7 @@ class TrainingBatch {
                  : values->size(-2) == kCompressedRows && q_.size(2) > kCompressedRows) {
       not_emulated("with a compressed pse");
     }
-    return (wide(*values) * bias_factor()).contiguous();
+    return (upcast(*values) * bias_factor()).contiguous();
   }
 
   [[nodiscard]] at::Tensor dropout_factors() const {
@@ -155,8 +155,8 @@ void TrainingAttention::backward(In grad, In row_max, In row_sum, In result,
     const auto of_queries = [&](In all) { return Output{part.queries.of(batch.as_query(all))}; };
     const auto of_keys = [&](In all) { return Output{part.keys.of(batch.as_key(all))}; };
     const Attention::Gradients found = batch.attention(i).backward(
-        wide(of_queries(grad)),
-        {wide(of_queries(result)), batch.statistics(row_max, part).narrow(-1, 0, 1),
+        upcast(of_queries(grad)),
+        {upcast(of_queries(result)), batch.statistics(row_max, part).narrow(-1, 0, 1),
          batch.statistics(row_sum, part).narrow(-1, 0, 1)});
     of_queries(query).store(found.q.slice(3, 0, width));
     of_keys(key).store(found.k.slice(3, 0, width));

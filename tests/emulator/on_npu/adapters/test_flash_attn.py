@@ -73,7 +73,7 @@ def test_packed(agree):
     agree("flash_attn.flash_attn_interface", use, torch.randn(2, 5, 3, 2, 16), bounds(4, 6))
 
 
-def unwritten_past(cache, pages, lengths):
+def uninitialised_past(cache, pages, lengths):
     """The cache, with NaN wherever no sequence has a token."""
     clean = torch.full_like(cache, torch.nan)
     for row, length in zip(pages.tolist(), lengths, strict=True):
@@ -94,7 +94,7 @@ def test_a_cache_is_appended_to(agree, options, interleaved):
         )
 
     index = torch.tensor([2, 0], dtype=torch.int32)
-    caches = [unwritten_past(c, index[:, None], [5, 2]) for c in torch.randn(2, 3, 9, 2, 16)]
+    caches = [uninitialised_past(c, index[:, None], [5, 2]) for c in torch.randn(2, 3, 9, 2, 16)]
     numbers = torch.tensor([5, 2]).int(), index, torch.tensor([1, 0]).int()
     agree(
         "flash_attn", use, *qkv(rows=3, keys=3), *caches, torch.rand(9, 4), *numbers, backward=False
@@ -112,7 +112,9 @@ def test_a_paged_cache(agree, dtype, tolerance, lengths):
         )
 
     pages = torch.tensor([[2, 0], [3, -1]], dtype=torch.int32)
-    caches = [unwritten_past(c, pages, lengths) for c in torch.randn(2, 4, 256, 2, 16).to(dtype)]
+    caches = [
+        uninitialised_past(c, pages, lengths) for c in torch.randn(2, 4, 256, 2, 16).to(dtype)
+    ]
     numbers = pages, torch.tensor(lengths).int(), bounds(3, 3), bounds(*lengths)
     q = torch.randn(2, 3, 4, 16).to(dtype)
     agree("flash_attn", use, q, *caches, *numbers, backward=False, tolerance=tolerance)

@@ -125,7 +125,7 @@ def test_a_read_of_empty_memory_is_found(findings, dtype, read):
     assert [finding.rule for finding in findings()] == ["unwritten-memory"]
 
 
-def test_only_the_unwritten_part_of_a_tensor_is_a_finding(findings):
+def test_only_the_uninitialised_part_of_a_tensor_is_a_finding(findings):
     cache = torch.empty_like(torch.ones(4, 16).npu())
     cache[:, :8] = 1
     assert cache[:, :8].sum().item() == 32

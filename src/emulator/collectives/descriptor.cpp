@@ -1,4 +1,4 @@
-#include "emulator/collectives/intent.h"
+#include "emulator/collectives/descriptor.h"
 
 #include <algorithm>
 #include <array>
@@ -9,34 +9,34 @@
 namespace npuport::collectives {
 namespace {
 
-using Header = Intent::Header;
+using Header = Descriptor::Header;
 
 constexpr std::array kind_names = {"all-reduce", "reduce",  "reduce-scatter", "broadcast",
                                    "all-gather", "scatter", "all-to-all",     "barrier",
                                    "send",       "receive"};
 
 /// What the ranks disagree on, or nothing.
-std::string subject_of_disagreement(std::span<const Intent> intents) {
+std::string subject_of_disagreement(std::span<const Descriptor> descriptors) {
   const auto differ = [&](auto field) {
-    return std::ranges::any_of(intents, [&](const Intent& intent) {
-      return intent.header.*field != intents.front().header.*field;
+    return std::ranges::any_of(descriptors, [&](const Descriptor& descriptor) {
+      return descriptor.header.*field != descriptors.front().header.*field;
     });
   };
-  const bool is_transfer =
-      intents.front().header.kind == Kind::send && intents.back().header.kind == Kind::receive;
+  const bool is_transfer = descriptors.front().header.kind == Kind::send &&
+                           descriptors.back().header.kind == Kind::receive;
   if (differ(&Header::kind) && !is_transfer) return "which collective to run";
   if (differ(&Header::type)) return "the dtype";
   if (differ(&Header::reduction)) return "the reduction";
   if (differ(&Header::root)) return "the root";
   if (differ(&Header::uneven)) return "whether the parts are of one size";
-  if (!intents.front().header.uneven) return differ(&Header::count) ? "the count" : "";
-  for (size_t from = 0; from < intents.size(); ++from) {
-    for (size_t to = 0; to < intents.size(); ++to) {
-      const uint64_t sent = intents[from].sends[to];
-      const uint64_t expected = intents[to].receives[from];
+  if (!descriptors.front().header.uneven) return differ(&Header::count) ? "the count" : "";
+  for (size_t from = 0; from < descriptors.size(); ++from) {
+    for (size_t to = 0; to < descriptors.size(); ++to) {
+      const uint64_t sent = descriptors[from].sends[to];
+      const uint64_t expected = descriptors[to].receives[from];
       if (sent == expected) continue;
-      return c10::str("the count (rank ", intents[from].header.world_rank, " sends ", sent,
-                      " elements to rank ", intents[to].header.world_rank, ", which expects ",
+      return c10::str("the count (rank ", descriptors[from].header.world_rank, " sends ", sent,
+                      " elements to rank ", descriptors[to].header.world_rank, ", which expects ",
                       expected, ")");
     }
   }
@@ -45,18 +45,18 @@ std::string subject_of_disagreement(std::span<const Intent> intents) {
 
 }  // namespace
 
-void Intent::set_place(const runtime::Place& place) {
+void Descriptor::set_place(const runtime::Place& place) {
   // The end of a long path says more than its start.
   const size_t room = sizeof header.file - 1;
   place.file.copy(header.file, room, place.file.size() - std::min(room, place.file.size()));
   header.line = place.line;
 }
 
-std::string Intent::place() const {
+std::string Descriptor::place() const {
   return header.line == 0 ? "an unknown line" : c10::str(header.file, ":", header.line);
 }
 
-std::string Intent::text() const {
+std::string Descriptor::text() const {
   std::string text = c10::str("rank ", header.world_rank, " ");
   if (header.kind == Kind::change_of_device) {
     return text + c10::str("passes a tensor on npu:", header.device, " at ", place());
@@ -70,7 +70,7 @@ std::string Intent::text() const {
   return text + " at " + place();
 }
 
-std::vector<std::byte> Intent::pack(size_t ranks) const {
+std::vector<std::byte> Descriptor::pack(size_t ranks) const {
   std::vector<std::byte> bytes(sizeof header + 2 * ranks * sizeof(uint64_t));
   std::memcpy(bytes.data(), &header, sizeof header);
   if (header.uneven) {
@@ -80,22 +80,24 @@ std::vector<std::byte> Intent::pack(size_t ranks) const {
   return bytes;
 }
 
-Intent Intent::unpack(std::span<const std::byte> bytes, size_t ranks) {
-  Intent intent{.header{}, .sends = std::vector<uint64_t>(ranks), .receives = intent.sends};
+Descriptor Descriptor::unpack(std::span<const std::byte> bytes, size_t ranks) {
+  Descriptor descriptor{
+      .header{}, .sends = std::vector<uint64_t>(ranks), .receives = descriptor.sends};
   const size_t length = ranks * sizeof(uint64_t);
-  std::memcpy(&intent.header, bytes.data(), sizeof(Header));
-  std::memcpy(intent.sends.data(), &bytes[sizeof(Header)], length);
-  std::memcpy(intent.receives.data(), &bytes[sizeof(Header) + length], length);
-  return intent;
+  std::memcpy(&descriptor.header, bytes.data(), sizeof(Header));
+  std::memcpy(descriptor.sends.data(), &bytes[sizeof(Header)], length);
+  std::memcpy(descriptor.receives.data(), &bytes[sizeof(Header) + length], length);
+  return descriptor;
 }
 
-std::optional<Fault> disagreement(std::span<const Intent> intents) {
-  const std::string subject = subject_of_disagreement(intents);
+std::optional<Fault> disagreement(std::span<const Descriptor> descriptors) {
+  const std::string subject = subject_of_disagreement(descriptors);
   if (subject.empty()) return std::nullopt;
   std::string calls;
-  for (const Intent& intent : intents) calls += (calls.empty() ? "" : "; ") + intent.text();
-  if (std::ranges::any_of(intents, [](const Intent& intent) {
-        return intent.header.kind == Kind::change_of_device;
+  for (const Descriptor& descriptor : descriptors)
+    calls += (calls.empty() ? "" : "; ") + descriptor.text();
+  if (std::ranges::any_of(descriptors, [](const Descriptor& descriptor) {
+        return descriptor.header.kind == Kind::change_of_device;
       })) {
     return Fault{
         "wrong-device",

@@ -1,4 +1,4 @@
-// What a rank means to do. Ranks show each other their intents before any data moves, so that a
+// What a rank means to do. Ranks show each other their descriptors before any data moves, so that a
 // disagreement is an error here, where on a cluster it is a hang or a wrong number.
 #pragma once
 
@@ -27,7 +27,7 @@ enum class Kind : int32_t {
   change_of_device,
 };
 
-struct Intent {
+struct Descriptor {
   /// It travels as bytes.
   struct Header {
     Kind kind;
@@ -52,9 +52,9 @@ struct Intent {
   /// "rank 1 calls all-reduce (SUM) on 4 float32 at train.py:12".
   [[nodiscard]] std::string text() const;
 
-  /// Every intent of a communicator of `ranks` packs to the same length.
+  /// Every descriptor of a communicator of `ranks` packs to the same length.
   [[nodiscard]] std::vector<std::byte> pack(size_t ranks) const;
-  static Intent unpack(std::span<const std::byte> bytes, size_t ranks);
+  static Descriptor unpack(std::span<const std::byte> bytes, size_t ranks);
 };
 
 struct Fault {
@@ -62,9 +62,9 @@ struct Fault {
   std::string message;
 };
 
-/// What is wrong with the intents of all ranks, or with those of a sender and its receiver.
+/// What is wrong with the descriptors of all ranks, or with those of a sender and its receiver.
 /// It is the same for whoever asks.
-std::optional<Fault> disagreement(std::span<const Intent> intents);
+std::optional<Fault> disagreement(std::span<const Descriptor> descriptors);
 
 /// Records the fault at `place`, and throws it.
 [[noreturn]] void raise(const Fault& fault, const runtime::Place& place);

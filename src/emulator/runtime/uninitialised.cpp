@@ -26,13 +26,13 @@ constexpr size_t word = sizeof pattern;
 constexpr size_t most_filled = size_t{16} << 20;
 
 /// Whether the aligned word around this byte holds the pattern.
-bool is_unwritten(const std::byte* byte) {
+bool is_uninitialised(const std::byte* byte) {
   uint64_t value = 0;
   std::memcpy(&value, byte - reinterpret_cast<uintptr_t>(byte) % word, word);
   return value == pattern;
 }
 
-/// Whether any element of a view is unwritten. Only those between `low` and `high` can be.
+/// Whether any element of a view is uninitialised. Only those between `low` and `high` can be.
 struct Search {
   const std::byte* low;
   const std::byte* high;
@@ -41,7 +41,7 @@ struct Search {
   bool in_run(const std::byte* first, int64_t count, int64_t step) const {
     for (int64_t index = 0; index < count; ++index) {
       const std::byte* element = first + index * step;
-      if (low <= element && element < high && is_unwritten(element)) return true;
+      if (low <= element && element < high && is_uninitialised(element)) return true;
     }
     return false;
   }
@@ -73,7 +73,7 @@ class Watched {
     erase(first, first + size);
   }
 
-  /// The `still_held` of each range in which the view has an unwritten element.
+  /// The `still_held` of each range in which the view has an uninitialised element.
   std::vector<std::function<bool()>> search(const std::byte* first, int64_t element_size,
                                             std::span<const int64_t> sizes,
                                             std::span<const int64_t> strides) {
@@ -91,8 +91,8 @@ class Watched {
     while (entry != ranges_.end() && entry->second.low < end) {
       auto& [low, high, still_held] = entry->second;
       // What has been written at either end of the range need never be searched again.
-      while (low < high && !is_unwritten(low)) low += word;
-      while (low < high && !is_unwritten(high - word)) high -= word;
+      while (low < high && !is_uninitialised(low)) low += word;
+      while (low < high && !is_uninitialised(high - word)) high -= word;
       if (low == high) {
         entry = ranges_.erase(entry);
         continue;
@@ -126,7 +126,7 @@ class Watched {
 
 }  // namespace
 
-void mark_unwritten(void* data, size_t size, std::function<bool()> still_held) {
+void mark_uninitialised(void* data, size_t size, std::function<bool()> still_held) {
   // Stalled work may still need what the memory's last owner left in it.
   if (size == 0 || Stream::any_stalled() || !find_allocation(data)) return;
   // Device allocations are aligned and padded to far more than a word.
@@ -135,7 +135,7 @@ void mark_unwritten(void* data, size_t size, std::function<bool()> still_held) {
   immortal<Watched>().add(static_cast<std::byte*>(data), size, std::move(still_held));
 }
 
-void forget_unwritten(const void* data, size_t size) {
+void forget_uninitialised(const void* data, size_t size) {
   immortal<Watched>().forget(static_cast<const std::byte*>(data), size);
 }
 

@@ -1,4 +1,4 @@
-#include "emulator/collectives/siblings.h"
+#include "emulator/collectives/local_ranks.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -34,22 +34,22 @@ fs::path sign_in() {
   for (const auto& entry : fs::directory_iterator(folder, ignored)) {
     if (!is_held(entry.path())) fs::remove(entry.path(), ignored);
   }
-  // It is locked before it appears, or a sibling could take it for dead.
+  // It is locked before it appears, or a local rank could take it for dead.
   const std::string name = std::to_string(getpid());
   flock(open((records / name).c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0600), LOCK_EX);
   fs::rename(records / name, folder / name, ignored);
   return folder;
 }
 
-const fs::path sibling_folder = sign_in();
+const fs::path local_rank_folder = sign_in();
 
 }  // namespace
 
-std::optional<int> too_few_siblings(int ranks) {
+std::optional<int> too_few_local_ranks(int ranks) {
   int started = 0;
   int alive = 0;
   std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(sibling_folder, ignored)) {
+  for (const auto& entry : fs::directory_iterator(local_rank_folder, ignored)) {
     ++started;
     alive += is_held(entry.path()) ? 1 : 0;
   }

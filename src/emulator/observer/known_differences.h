@@ -9,7 +9,7 @@ namespace npuport::observer {
 
 using Values = c10::ArrayRef<const c10::IValue>;
 
-struct Departure {
+struct KnownDifference {
   std::string_view name;  ///< The operator's, without its overload.
   /// Asked before a call on an NPU. It `is_direct` if the program made it, not another operator.
   bool (*may_apply)(Values inputs, bool is_direct);
@@ -20,6 +20,6 @@ struct Departure {
 };
 
 /// Null for an operator that has none.
-const Departure* find_departure(std::string_view name);
+const KnownDifference* find_known_difference(std::string_view name);
 
 }  // namespace npuport::observer

@@ -1,5 +1,6 @@
-// The tiled layouts in which the chip's matrix unit keeps tensors. The bytes in device memory are
-// really laid out so, and a program that copies or reinterprets them sees what it would on a card.
+// The internal layouts in which the chip's matrix unit keeps tensors. The bytes in device memory
+// are really laid out so, and a program that copies or reinterprets them sees what it would on a
+// card.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -34,10 +35,11 @@ at::DimVector nz_storage_sizes(at::IntArrayRef sizes, int64_t width);
 /// The values of a tensor of the shape `sizes` that `storage` holds in `format`.
 at::Tensor untile(const at::Tensor& storage, int32_t format, at::IntArrayRef sizes);
 
-/// A view of a plain tensor, and a row-major copy of a tiled one or of its transposed view.
+/// A view of a plain tensor, and a row-major copy of an internal-format one or of its transposed
+/// view.
 at::Tensor values_of(const TensorDescriptor& tensor);
 
-/// Writes `values` to a tiled tensor, and zeros to its padding.
+/// Writes `values` to an internal-format tensor, and zeros to its padding.
 void tile(const at::Tensor& values, const TensorDescriptor& tensor);
 
 }  // namespace npuport::ops

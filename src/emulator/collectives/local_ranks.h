@@ -7,6 +7,6 @@
 namespace npuport::collectives {
 
 /// If our parent started at least `ranks` processes and fewer are still alive: how many are.
-std::optional<int> too_few_siblings(int ranks);
+std::optional<int> too_few_local_ranks(int ranks);
 
 }  // namespace npuport::collectives

@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
+#include "emulator/ops/aclop/format.h"
+#include "emulator/ops/aclop/node.h"
 #include "emulator/ops/core/handles.h"
-#include "emulator/ops/legacy/format.h"
-#include "emulator/ops/legacy/node.h"
 
-namespace npuport::ops::legacy {
+namespace npuport::ops::aclop {
 
 using runtime::Error;
 using runtime::guarded;
@@ -244,4 +244,4 @@ NPUPORT_CANN_API Status aclopCompileAndExecute(
 NPUPORT_CANN_API decltype(aclopCompileAndExecute) aclopCompileAndExecuteV2
     __attribute__((alias("aclopCompileAndExecute")));
 
-}  // namespace npuport::ops::legacy
+}  // namespace npuport::ops::aclop

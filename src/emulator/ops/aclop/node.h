@@ -1,5 +1,5 @@
 // How an operator of the legacy interface, aclopCompileAndExecute, is written. torch_npu takes that
-// path for tensors in a tiled format, under jit_compile, and for operators that aclnn lacks.
+// path for tensors in an internal format, under jit_compile, and for operators that aclnn lacks.
 //
 //   LEGACY(LeakyRelu) { op.give(at::leaky_relu(op[0], op.real("negative_slope"))); }
 //
@@ -13,7 +13,7 @@
 
 #include "emulator/ops/operator.h"
 
-namespace npuport::ops::legacy {
+namespace npuport::ops::aclop {
 
 using Attribute = std::variant<int64_t, double, std::string, std::vector<int64_t>,
                                std::vector<double>, std::vector<std::vector<int64_t>>>;
@@ -95,9 +95,9 @@ struct Definition {
   const Definition* next;
 };
 
-}  // namespace npuport::ops::legacy
+}  // namespace npuport::ops::aclop
 
-#define LEGACY(name)                                                     \
-  static void name##_body(legacy::Node& op);                             \
-  static const legacy::Definition name##_definition(#name, name##_body); \
-  static void name##_body(legacy::Node& op)
+#define LEGACY(name)                                                    \
+  static void name##_body(aclop::Node& op);                             \
+  static const aclop::Definition name##_definition(#name, name##_body); \
+  static void name##_body(aclop::Node& op)

@@ -1,4 +1,4 @@
-#include "emulator/ops/legacy/format.h"
+#include "emulator/ops/aclop/format.h"
 
 #include <c10/util/strides.h>
 
@@ -81,7 +81,7 @@ at::Tensor storage_of(const TensorDescriptor& tensor) {
   const auto memory = runtime::find_allocation(whole.data());
   require(whole.extent() == 0 ||
               (memory && runtime::find_allocation(whole.data() + whole.extent() - 1)),
-          "a tiled tensor's storage is not within device memory");
+          "an internal-format tensor's storage is not within device memory");
   return whole.view();
 }
 
@@ -91,7 +91,7 @@ bool is_transposed(const TensorDescriptor& tensor) {
   const at::Tensor view = tensor.view();
   if (tensor.offset == 0 && view.is_contiguous()) return false;
   if (tensor.offset == 0 && view.dim() >= 2 && view.mT().is_contiguous()) return true;
-  runtime::not_emulated("a slice of a tensor in a tiled format");
+  runtime::not_emulated("a slice of a tensor in an internal format");
 }
 
 }  // namespace

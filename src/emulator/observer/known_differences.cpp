@@ -1,5 +1,5 @@
 // Each was read in the operator's adapter in Ascend/op-plugin, or in its derivatives.yaml.
-#include "emulator/observer/departures.h"
+#include "emulator/observer/known_differences.h"
 
 #include <c10/core/GradMode.h>
 #include <torch/csrc/autograd/function.h>
@@ -75,7 +75,7 @@ constexpr std::string_view kStridedOutput =
     "torch_npu leaves this call to torch's CPU kernel, which mishandles an `out` that is not "
     "contiguous.";
 
-constexpr auto kDepartures = std::to_array<Departure>({
+constexpr auto kKnownDifferences = std::to_array<KnownDifference>({
     {"aten::gelu", asks_for_tanh, launched_plain_gelu, "gelu-form",
      "torch_npu drops this GELU's approximate='tanh', and computes one form for both."},
     {"aten::max_pool1d_with_indices", called_directly, has_other_indices, kOtherResult, kPoolMask},
@@ -103,9 +103,9 @@ constexpr auto kDepartures = std::to_array<Departure>({
 
 }  // namespace
 
-const Departure* find_departure(std::string_view name) {
-  const auto* found = std::ranges::find(kDepartures, name, &Departure::name);
-  return found != kDepartures.end() ? found : nullptr;
+const KnownDifference* find_known_difference(std::string_view name) {
+  const auto* found = std::ranges::find(kKnownDifferences, name, &KnownDifference::name);
+  return found != kKnownDifferences.end() ? found : nullptr;
 }
 
 }  // namespace npuport::observer

@@ -1,11 +1,11 @@
 // Products of matrices, and distances between their rows.
-#include "emulator/ops/legacy/node.h"
+#include "emulator/ops/aclop/node.h"
 
-namespace npuport::ops::legacy {
+namespace npuport::ops::aclop {
 namespace {
 
 void multiply(Node& op, const char* flips_left, const char* flips_right) {
-  const at::Tensor left = wide(op[0]), right = wide(op[1]);
+  const at::Tensor left = upcast(op[0]), right = upcast(op[1]);
   const at::Tensor product =
       at::matmul(op.flag(flips_left) ? left.mT() : left, op.flag(flips_right) ? right.mT() : right);
   op.give(op[2].defined() ? product + op[2] : product);
@@ -20,7 +20,7 @@ LEGACY(BatchMatMul) { multiply(op, "adj_x1", "adj_x2"); }
 /// All four inputs come broadcast to [..., rows, other rows, features]. A `p` of -1 is infinity.
 LEGACY(CdistGrad) {
   const double p = op.real("p");
-  const at::Tensor difference = wide(op[1]) - wide(op[2]), distance = wide(op[3]);
+  const at::Tensor difference = upcast(op[1]) - upcast(op[2]), distance = upcast(op[3]);
   // As in op-plugin's test, the largest differences are those that reach the rounded distance.
   const at::Tensor share = p < 0 ? difference.abs().ge(distance)
                                  : (difference.abs() / distance).pow(p - 1).nan_to_num(0, 0, 0);
@@ -29,4 +29,4 @@ LEGACY(CdistGrad) {
               .sum_to_size(op.output_sizes()));
 }
 
-}  // namespace npuport::ops::legacy
+}  // namespace npuport::ops::aclop

@@ -1,7 +1,7 @@
 // Operators that only move elements.
-#include "emulator/ops/legacy/node.h"
+#include "emulator/ops/aclop/node.h"
 
-namespace npuport::ops::legacy {
+namespace npuport::ops::aclop {
 
 /// With an output in another format than its input's, this is the format cast.
 LEGACY(Identity) { op.give(op[0]); }
@@ -28,4 +28,4 @@ LEGACY(ConfusionTransposeD) {
                                      : op[0].reshape(shape).permute(order));
 }
 
-}  // namespace npuport::ops::legacy
+}  // namespace npuport::ops::aclop

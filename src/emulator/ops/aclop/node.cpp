@@ -1,11 +1,11 @@
-#include "emulator/ops/legacy/node.h"
+#include "emulator/ops/aclop/node.h"
 
 #include <c10/util/strides.h>
 
+#include "emulator/ops/aclop/format.h"
 #include "emulator/ops/core/hidden.h"
-#include "emulator/ops/legacy/format.h"
 
-namespace npuport::ops::legacy {
+namespace npuport::ops::aclop {
 namespace {
 
 constinit const Definition* first_definition = nullptr;
@@ -106,4 +106,4 @@ void Definition::run(std::span<const Port> inputs, std::span<const Port> outputs
   }
 }
 
-}  // namespace npuport::ops::legacy
+}  // namespace npuport::ops::aclop
