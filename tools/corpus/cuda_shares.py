@@ -1,4 +1,4 @@
-"""How much of some checkouts' CUDA C++ is carried over to the 950, and whether the ported files parse.
+"""How much of some checkouts' CUDA C++ is carried over to the 950, and whether the ports parse.
 
 python tools/corpus/cuda_shares.py CHECKOUT...
 """

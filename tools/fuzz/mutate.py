@@ -53,9 +53,9 @@ class Mutator:
         return Sample(name, data)
 
     def _change(self, data: bytes, other: bytes, draw: random.Random) -> bytes:
-        # Text that still parses gets deepest, and swapping whole messages mostly keeps it so.
-        if draw.random() < 0.35 and (messages := list(_PHRASE.finditer(data))):
-            old = draw.choice(messages)
+        # Text that still parses gets deepest, and swapping whole phrases mostly keeps it so.
+        if draw.random() < 0.35 and (phrases := list(_PHRASE.finditer(data))):
+            old = draw.choice(phrases)
             new = draw.choice(draw.choice((_PHRASE.findall(other) or self._words, self._words)))
             return data[: old.start()] + new.replace(b"@@", old[0]) + data[old.end() :]
         split = draw.choice((tokens, lines))

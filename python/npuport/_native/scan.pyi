@@ -15,7 +15,7 @@ def scan_project(
     lang: str,
     findings: Sequence[Finding],
 ) -> dict[str, Any]:
-    """The fields of `npuport.scan.Scan`, as plain containers. Sources and ported files are UTF-8."""
+    """The fields of `npuport.scan.Scan`, as plain containers. Every text is UTF-8."""
 
 def rules(lang: str) -> list[dict[str, Any]]:
     """The fields of each `npuport.scan.Rule`."""

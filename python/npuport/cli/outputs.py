@@ -29,7 +29,7 @@ def is_stream(path: Path) -> bool:
 
 
 def check_outputs(paths: Mapping[str, Path | None]) -> None:
-    """Refuse now what would otherwise fail only after a long run. The keys are the options."""
+    """Reject now what would otherwise fail only after a long run. The keys are the options."""
     taken: dict[Path, str] = {}
     for option, path in paths.items():
         if path is None or is_stream(path):
@@ -48,7 +48,7 @@ def check_outputs(paths: Mapping[str, Path | None]) -> None:
 def check_replaceable(
     paths: Mapping[str, Path | None], *, inputs: Iterable[Path], projects: Iterable[Path]
 ) -> None:
-    """Refuse an output that would take the place of one of the user's files.
+    """Reject an output that would take the place of one of the user's files.
 
     Inside a project that is any file but an earlier output, as a config is JSON too.
     """

@@ -3,4 +3,4 @@
 from npuport.emulator.records import Results, is_not_emulated, is_rejection
 from npuport.emulator.session import Options, Session
 
-__all__ = ["Options", "Results", "Session", "is_not_emulated", "is_refusal"]
+__all__ = ["Options", "Results", "Session", "is_not_emulated", "is_rejection"]

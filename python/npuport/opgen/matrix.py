@@ -82,7 +82,7 @@ class _Drafter:
         self.dtypes = given or [name for name in _FLOATS if name in listed] or listed or ["float32"]
 
     def results(self, arguments: Arguments, schema: native.Schema | None = None) -> list[Any]:
-        """Raises _Refused, or what the spec's arithmetic raises."""
+        """Raises _Rejected, or what the spec's arithmetic raises."""
 
         def reject(message: str) -> None:
             raise _Rejected(message)
@@ -151,9 +151,9 @@ class _Drafter:
         yield self.row("strided", "inputs that are not contiguous", base, "check_strided")
         if self.adapter.spec.backward and self.adapter.spec.reference.text:
             yield self.row("backward", "gradients", base, "check_gradients")
-        for twin in self.adapter.plan.functions[1:]:
+        for variant in self.adapter.plan.functions[1:]:
             row = self.row("functional", "the functional variant", base)
-            yield replace(row, schema=twin.schema, results=self.results(base, twin.schema))
+            yield replace(row, schema=variant.schema, results=self.results(base, variant.schema))
         if front := self.adapter.plan.front:
             row = self.row("front", "the first result alone", base)
             yield replace(row, schema=front, results=row.results[:1])

@@ -1,7 +1,7 @@
 """Composes npu_ops.py from the library adapters that a port uses.
 
-An adapter is a module in runtime/adapters whose `__all__` lists the names that ported files may take
-from npu_ops. It brings along the modules beside it that it imports from. They all end up in one
+An adapter is a module in runtime/adapters whose `__all__` lists the names that ported files may
+take from npu_ops. It brings along the modules beside it that it imports from. They end up in one
 file, so their names must not collide.
 """
 

@@ -77,7 +77,7 @@ class Manifest:
         return self.ported_files.get(name) or self.left_out.get(name)
 
     @classmethod
-    def load(cls, root: Path) -> "Record":
+    def load(cls, root: Path) -> "Manifest":
         """The project's manifest; an empty one if it has none."""
         path = root / NAME
         if not path.exists():

@@ -1,4 +1,4 @@
-"""A project's port: its ported files, its added files and their manifest, planned first and then written."""
+"""A project's port: ported files, added files and manifest, planned first and then written."""
 
 import re
 from collections.abc import Mapping, Sequence

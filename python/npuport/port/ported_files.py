@@ -1,4 +1,4 @@
-"""Decides, for each original, which ported file stands: the scan's, or one that a person has edited."""
+"""Decides which ported file stands for each original: the scan's, or one edited by hand."""
 
 from dataclasses import dataclass
 from difflib import SequenceMatcher

@@ -119,7 +119,7 @@ def _guide(outcome: ReviewResult, paths: Mapping[str, str], translate: _Translat
         # Commented out, so that pasting the guide cannot run it with *** for a credential.
         lines = steps["try"].splitlines()
         steps["try"] = "\n".join(f"# {line}" for line in [translate("guide.masked"), *lines])
-    return "\n".join(f"# {say(f'guide.{step}')}\n{line}" for step, line in steps.items())
+    return "\n".join(f"# {translate(f'guide.{step}')}\n{line}" for step, line in steps.items())
 
 
 def _checks(outcome: ReviewResult) -> dict[str, bool]:

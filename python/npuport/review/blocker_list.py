@@ -81,7 +81,7 @@ class BlockerList:
             self._add_own("unlisted-modules", *place)
 
     def weigh_hand_edits(self, rescan: Scan) -> None:
-        """Settle the blockers of each ported file edited by hand, by a scan of that ported file itself."""
+        """Settle the blockers of each ported file edited by hand, by a scan of that file."""
         unreadable = rescan.unparsed()
         for name, ported in self._port.ported_files.items():
             if not ported.by_hand:

@@ -7,7 +7,7 @@ from npuport.report.translations import messages
 from npuport.scan import Lang, rules
 
 # What stands in a step for the names that only a finding has.
-_PLACEHOLDERS = {"file": "FILE", "twin": "FILE.npu"}
+_PLACEHOLDERS = {"file": "FILE", "ported_file": "FILE.npu"}
 _REJECTIONS = ("refused-dtype", "refused-operator", "refused-rank", "refused-shape")
 
 

@@ -1,8 +1,8 @@
 """Lets one program run on an Ascend NPU, on a CUDA GPU and on a CPU. Written by npuport.
 
 It stands in for torch.cuda: `npu_compat.synchronize()`, `npu_compat.Stream` and the like are
-torch.npu's on an NPU, torch.cuda's own on a GPU, and plain replacements on a CPU. It needs torch, and
-torch_npu on an NPU. Set NPU_COMPAT_DEVICE to npu, cuda or cpu to choose the device yourself.
+torch.npu's on an NPU, torch.cuda's own on a GPU, and plain replacements on a CPU. It needs torch,
+and torch_npu on an NPU. Set NPU_COMPAT_DEVICE to npu, cuda or cpu to choose the device yourself.
 """
 
 from __future__ import annotations

@@ -19,7 +19,7 @@ __all__ = [
     "Difference",
     "Failure",
     "Note",
-    "Parting",
+    "Divergence",
     "Remark",
     "Stage",
     "Verification",

@@ -40,7 +40,7 @@ class Cause(StrEnum):
     NOTHING_LAUNCHED = "nothing-launched"
     NOTHING_COMPARED = "nothing-compared"
     DIVERGED = "parted"
-    """See `Verification.parting`."""
+    """See `Verification.divergence`."""
     UNREPEATABLE = "unrepeatable"
     """The reference does not agree with itself, so it can prove nothing."""
 
@@ -138,7 +138,7 @@ class Verification:
     findings: tuple[Finding, ...] = ()
     """From the port's run. Files are relative to the project, and lines are the ported file's."""
     reached: Mapping[str, frozenset[int]] = field(default_factory=dict)
-    """The lines of each Python ported file that ran. Any other ported file that was read has all its lines."""
+    """The lines that ran in each ported Python file; all lines of any other that was read."""
 
     @property
     def passed(self) -> bool:

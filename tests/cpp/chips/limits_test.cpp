@@ -15,7 +15,7 @@ struct Given {
   std::vector<std::int64_t> sizes;
 };
 
-/// The refusal's message, or "" if the call passes.
+/// The rejection's message, or "" if the call passes.
 std::string rejection(std::string_view name, std::string_view chip,
                       const std::vector<Given>& given) {
   std::vector<Input> inputs;

@@ -85,6 +85,8 @@ def test_the_map_marks_the_module_and_the_step_that_diverged(browser, project, l
     assert texts(browser, "tr:has(.over) td") == ["", "", "✕"]
     [cell], [frame] = find(browser, ".over"), find(browser, ".scroll")
     assert 0 < cell.rect["y"] - frame.rect["y"] < frame.rect["height"] - cell.rect["height"]
-    assert texts(browser, ".gist") == texts(browser, "details:not([open]) pre") == [HOSTILE]
+    assert (
+        texts(browser, ".error-summary") == texts(browser, "details:not([open]) pre") == [HOSTILE]
+    )
     assert find(browser, "#status.failed")
     assert not find(browser, "img")

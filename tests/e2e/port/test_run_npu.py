@@ -13,7 +13,7 @@ EVERYWHERE = on_machines("plain", "unprivileged", "container")
 
 @pytest.fixture
 def ported(make_project, review):
-    """A project whose ported files are written by hand, so that no torch is needed to tell them apart."""
+    """A project ported by hand, so that no torch is needed to tell port from original."""
 
     def make(files):
         root = make_project(

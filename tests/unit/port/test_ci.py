@@ -164,7 +164,7 @@ def test_explain_shows_an_example_and_its_port(cli):
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_each_rule_of_the_emulator_is_explained(repository, lang):
-    call = r'(?:report|refuse|refuse_call|Fault|Refusal|raise)[({]+(?:[\w:]+,)?\s*"([a-z0-9-]+)",'
+    call = r'(?:report|reject|reject_call|Fault|Rejection|raise)[({]+(?:[\w:]+,)?\s*"([a-z0-9-]+)",'
     folders = [repository / "src" / part for part in ("emulator", "chips")]
     sources = [path.read_text() for folder in folders for path in folder.rglob("*.cpp")]
     named = {rule for source in sources for rule in re.findall(call, source)}

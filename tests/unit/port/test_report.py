@@ -44,7 +44,7 @@ if len(x) > 2:
 
 @pytest.fixture
 def reviewed(make_project, review, monkeypatch):
-    """Reviews SOURCE with a given verification, made from a function that finds a ported file's line."""
+    """Reviews SOURCE with a given verification, made from a function that finds a ported line."""
     root = make_project({"train.py": SOURCE})
 
     def run(outcome, *flags):
@@ -177,7 +177,7 @@ def test_every_cause_and_remark_has_its_words(reviewed, lang):
         "6. 6.1 6.2 6.3 7. 7.1 7.2 7.3"
     )
     assert "boom" not in headings
-    assert all(messages(lang)["mend"][cause] in report for cause in Cause)
+    assert all(messages(lang)["fix"][cause] in report for cause in Cause)
     assert all(
         stage in messages(lang)["stage"] and stage in messages(lang)["steps"] for stage in Stage
     )
@@ -185,7 +185,7 @@ def test_every_cause_and_remark_has_its_words(reviewed, lang):
     assert "**" not in re.sub(r"<code.*?</code>", "", PARSER.render(report), flags=re.DOTALL)
 
 
-def test_the_languages_have_the_same_phrases_and_values():
+def test_the_languages_have_the_same_messages_and_values():
     def shape(node):
         if isinstance(node, dict):
             return {key: shape(value) for key, value in node.items()}

@@ -1,7 +1,7 @@
 """The scan and the rewrite, over Python, notebooks, CUDA C++, shell scripts and configurations.
 
-A ported file parses if its original does, and every line named is there. A ported file with no open blocker has
-nothing left to rewrite.
+A ported file parses if its original does, and every line named is there. One with no open blocker
+has nothing left to rewrite.
 """
 
 import json

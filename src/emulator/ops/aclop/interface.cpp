@@ -230,7 +230,7 @@ NPUPORT_CANN_API Status aclopCompileAndExecute(
     const void* attributes, int32_t engine, int32_t compiler, const char* path, void* stream) {
   return guarded([&] {
     const Definition* definition = Definition::find(required(name));
-    if (definition == nullptr) runtime::not_emulated(c10::str("the legacy operator ", name));
+    if (definition == nullptr) runtime::not_emulated(c10::str("the aclop operator ", name));
     const auto inputs = std::make_shared<Ports>(input_count, input_descriptions, input_buffers);
     const auto outputs = std::make_shared<Ports>(output_count, output_descriptions, output_buffers);
     Attributes values = attributes ? *Handles<Attributes>::get(attributes) : Attributes();

@@ -79,7 +79,7 @@ void Node::finish() const {
 }
 
 void Node::not_emulated(std::string_view which_case) const {
-  runtime::not_emulated(c10::str("the legacy operator ", name_, " ", which_case));
+  runtime::not_emulated(c10::str("the aclop operator ", name_, " ", which_case));
 }
 
 Definition::Definition(std::string_view name, void (*body)(Node&)) noexcept
@@ -99,7 +99,7 @@ void Definition::run(std::span<const Port> inputs, std::span<const Port> outputs
     body(node);
     node.finish();
   } catch (const c10::NotImplementedError&) {
-    runtime::not_emulated(c10::str("the legacy operator ", name, " with these dtypes"));
+    runtime::not_emulated(c10::str("the aclop operator ", name, " with these dtypes"));
   } catch (const c10::Error& error) {
     throw runtime::Error(runtime::Status::operator_invalid_argument,
                          c10::str(name, ": ", error.what_without_backtrace()));

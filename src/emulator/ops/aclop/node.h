@@ -1,7 +1,7 @@
-// How an operator of the legacy interface, aclopCompileAndExecute, is written. torch_npu takes that
+// How an operator of the aclop interface, aclopCompileAndExecute, is written. torch_npu takes that
 // path for tensors in an internal format, under jit_compile, and for operators that aclnn lacks.
 //
-//   LEGACY(LeakyRelu) { op.give(at::leaky_relu(op[0], op.real("negative_slope"))); }
+//   ACLOP(LeakyRelu) { op.give(at::leaky_relu(op[0], op.real("negative_slope"))); }
 //
 // Inputs come by position and attributes by name. A call that sets an attribute which the body
 // never asks for is "not emulated", so none can be ignored by accident.
@@ -97,7 +97,7 @@ struct Definition {
 
 }  // namespace npuport::ops::aclop
 
-#define LEGACY(name)                                                    \
+#define ACLOP(name)                                                     \
   static void name##_body(aclop::Node& op);                             \
   static const aclop::Definition name##_definition(#name, name##_body); \
   static void name##_body(aclop::Node& op)

@@ -13,12 +13,12 @@ void multiply(Node& op, const char* flips_left, const char* flips_right) {
 
 }  // namespace
 
-LEGACY(MatMul) { multiply(op, "transpose_x1", "transpose_x2"); }
-LEGACY(MatMulV2) { multiply(op, "transpose_x1", "transpose_x2"); }
-LEGACY(BatchMatMul) { multiply(op, "adj_x1", "adj_x2"); }
+ACLOP(MatMul) { multiply(op, "transpose_x1", "transpose_x2"); }
+ACLOP(MatMulV2) { multiply(op, "transpose_x1", "transpose_x2"); }
+ACLOP(BatchMatMul) { multiply(op, "adj_x1", "adj_x2"); }
 
 /// All four inputs come broadcast to [..., rows, other rows, features]. A `p` of -1 is infinity.
-LEGACY(CdistGrad) {
+ACLOP(CdistGrad) {
   const double p = op.real("p");
   const at::Tensor difference = upcast(op[1]) - upcast(op[2]), distance = upcast(op[3]);
   // As in op-plugin's test, the largest differences are those that reach the rounded distance.

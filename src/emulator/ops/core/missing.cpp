@@ -1,5 +1,5 @@
 // Exports every operator of names.txt, weakly, so that a definition elsewhere takes its place.
-// Were a name absent, torch_npu would take its legacy path and blame some other operator.
+// Were a name absent, torch_npu would take its aclop path and blame some other operator.
 #include "emulator/runtime/runtime.h"
 
 namespace npuport::ops {

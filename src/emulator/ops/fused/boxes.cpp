@@ -68,7 +68,7 @@ OPERATOR(aclnnCIoU, In boxes, In truth, bool by_centre, bool all_pairs, Text mod
   store(complete_iou(boxes, truth, by_centre, all_pairs, mode), overlap, slant);
 }
 
-LEGACY(CIoU) {
+ACLOP(CIoU) {
   op.implied({"atan_sub_flag"});
   op.give(complete_iou(op[0], op[1], op.flag("trans"), op.flag("is_cross"), op.text("mode")));
 }
@@ -78,6 +78,6 @@ OPERATOR(aclnnIou, In boxes, In truth, Text mode, float margin, bool aligned, Ou
   out = pairwise_iou(boxes, truth, mode, margin).t();
 }
 
-LEGACY(Iou) { op.give(pairwise_iou(op[0], op[1], op.text("mode"), op.real("eps"))); }
+ACLOP(Iou) { op.give(pairwise_iou(op[0], op[1], op.text("mode"), op.real("eps"))); }
 
 }  // namespace npuport::ops

@@ -84,7 +84,7 @@ OPERATOR(aclnnGeGluV3Backward, In grad, In x, In activated, int64_t dim, int64_t
 
 OPERATOR(aclnnFastGelu, In x, Out out) { out = fast_gelu(x); }
 OPERATOR(aclnnFastGeluBackward, In grad, In x, Out out) { out = fast_gelu_gradient(grad, x); }
-LEGACY(FastGelu) { op.give(fast_gelu(op[0])); }
-LEGACY(FastGeluGrad) { op.give(fast_gelu_gradient(op[0], op[1])); }
+ACLOP(FastGelu) { op.give(fast_gelu(op[0])); }
+ACLOP(FastGeluGrad) { op.give(fast_gelu_gradient(op[0], op[1])); }
 
 }  // namespace npuport::ops

@@ -77,9 +77,9 @@ OPERATOR(aclnnRotaryPositionEmbeddingGrad, In grad, In cos, In sin, MaybeIn x, i
   if (x) store(table_gradients(grad, *x, cos.sizes(), pairing_of(mode)), grad_cos, grad_sin);
 }
 
-LEGACY(RotaryMul) { op.give(rotary(op[0], op[1], op[2], Pairing::half)); }
+ACLOP(RotaryMul) { op.give(rotary(op[0], op[1], op[2], Pairing::half)); }
 
-LEGACY(RotaryMulGrad) {
+ACLOP(RotaryMulGrad) {
   op.implied({"need_backward"});
   const auto [cos, sin] = table_gradients(op[3], op[0], op[1].sizes(), Pairing::half);
   op.give(rotary_gradient(op[3], op[1], op[2], Pairing::half), cos, sin);

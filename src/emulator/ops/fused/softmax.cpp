@@ -45,11 +45,11 @@ OPERATOR(aclnnScaledMaskedSoftmaxBackward, In grad, In y, In mask, double scale,
   out = scaled_masked_softmax_gradient(grad, y, mask, scale, causal);
 }
 
-LEGACY(ScaledMaskedSoftmax) {
+ACLOP(ScaledMaskedSoftmax) {
   op.give(scaled_masked_softmax(op[0], op[1], op.real("scale"), op.flag("fixed_triu_mask")));
 }
 
-LEGACY(ScaledMaskedSoftmaxGrad) {
+ACLOP(ScaledMaskedSoftmaxGrad) {
   op.give(scaled_masked_softmax_gradient(op[0], op[1], op[2], op.real("scale"),
                                          op.flag("fixed_triu_mask")));
 }
