@@ -60,7 +60,7 @@ std::string forwarded(const std::string& indent, const std::string& head, const 
 
 std::string older_chips(const Schema& schema, Spec::Older older) {
   if (older == Spec::Older::error) return only_950_guard(schema.name);
-  if (older != Spec::Older::aclop) return "";
+  if (older != Spec::Older::legacy) return "";
   return "  if (" + std::string(kBelow950) + ") {\n" +
          forwarded("    ", "return acl_op::", schema) + "  }\n";
 }

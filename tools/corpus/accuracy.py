@@ -12,8 +12,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from npuport._native.review import language_of
-
+from npuport._native.scan import language_of
 from npuport.scan import scan
 
 Place = tuple[str, int]

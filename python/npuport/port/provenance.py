@@ -57,7 +57,7 @@ class Provenance:
     def _origins(self, name: str) -> list[Origin]:
         path = self._root / name
         entries = [
-            self._manifest(folder).entry(path.relative_to(folder).as_posix())
+            self._manifest_in(folder).entry(path.relative_to(folder).as_posix())
             for folder in path.parents
         ]
         with suppress(OSError, ValueError):
@@ -66,7 +66,7 @@ class Provenance:
             entries.append(Origin(original, written))
         return [entry for entry in entries if entry]
 
-    def _manifest(self, folder: Path) -> Manifest:
+    def _manifest_in(self, folder: Path) -> Manifest:
         if folder not in self._manifests:
             self._manifests[folder] = Manifest()
             with suppress(UsageError, OSError):

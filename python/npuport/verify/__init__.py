@@ -17,9 +17,9 @@ from npuport.verify.result import (
 __all__ = [
     "Cause",
     "Difference",
+    "Divergence",
     "Failure",
     "Note",
-    "Divergence",
     "Remark",
     "Stage",
     "Verification",
