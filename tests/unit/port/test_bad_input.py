@@ -35,7 +35,7 @@ def test_bad_usage(project, cli, snapshot, words, message):
 
 
 @pytest.mark.parametrize(
-    ("record", "message"),
+    ("manifest", "message"),
     [
         ("<<<<<<< HEAD", "not a manifest of a port"),
         ("[]", "not a manifest of a port"),
