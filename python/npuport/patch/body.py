@@ -64,3 +64,23 @@ def mark(value: _Value, note: object, decorator: str) -> _Value:
         raise TypeError(f"@{decorator} belongs in the body of a patch class; {value!r} is in none")
     body.pending_marks.append(note)
     return value
+
+
+class PatchMeta(type):
+    """Runs a patch class's body in a `Body`, which `__init_subclass__` then finds on the class."""
+
+    _patch: Any
+    """Its `lifecycle.Patch`."""
+
+    @classmethod
+    def __prepare__(cls, name: str, bases: tuple[type, ...], /, **options: Any) -> Body:
+        return Body()
+
+    def __new__(
+        cls, name: str, bases: tuple[type, ...], body: dict[str, Any], **options: Any
+    ) -> "PatchMeta":
+        if not isinstance(body, Body):  # Made by a call of type(), not by a class statement.
+            members, body = body, Body()
+            for key, value in members.items():
+                body[key] = value
+        return super().__new__(cls, name, bases, {**body, "_body": body}, **options)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from npuport.patch import imports
-from npuport.patch.body import mark
+from npuport.patch.body import PatchMeta, mark
 from npuport.patch.summary import warn
 
 Predicate = Callable[[], object]
@@ -56,8 +56,6 @@ class ConditionalPatch:
         self.replaces_outer = replaces_outer
 
     def __call__(self, decorated: _Decorated) -> _Decorated:
-        from npuport.patch.lifecycle import PatchMeta
-
         if not isinstance(decorated, PatchMeta):
             return mark(decorated, self, "conditional")
         decorated._patch.conditions.insert(0, self)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from npuport.patch import conditions, imports, summary
-from npuport.patch.body import Body
+from npuport.patch.body import Body, PatchMeta
 from npuport.patch.summary import Status, SummaryRow
 
 
@@ -112,25 +112,6 @@ class Patch:
         entry["status"], entry["reason"] = status, reason
         entry["conditions"] = self.requires + [condition.__name__ for condition in self.conditions]
         return entry
-
-
-class PatchMeta(type):
-    """Runs a patch class's body in a `Body`, which `__init_subclass__` then finds on the class."""
-
-    _patch: Patch
-
-    @classmethod
-    def __prepare__(cls, name: str, bases: tuple[type, ...], /, **options: Any) -> Body:
-        return Body()
-
-    def __new__(
-        cls, name: str, bases: tuple[type, ...], body: dict[str, Any], **options: Any
-    ) -> "PatchMeta":
-        if not isinstance(body, Body):  # Made by a call of type(), not by a class statement.
-            members, body = body, Body()
-            for key, value in members.items():
-                body[key] = value
-        return super().__new__(cls, name, bases, {**body, "_body": body}, **options)
 
 
 class PatchClass(metaclass=PatchMeta):

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 import networkx as nx
 
 from npuport.graph.exec_observer.exec_trace import ExecutionTrace, OperatorRecord, TensorInfo
+from npuport.graph.exec_observer.formats import FORMATTERS
 from npuport.graph.exec_observer.garbage import collection_paused
 
 FORMAT = 1
@@ -162,9 +163,9 @@ class ComputationGraph(nx.DiGraph):  # type: ignore[misc]
 
     def format(self, format_preset: str) -> str:
         """The graph as text: `dot`, `json`, `model-explorer`, `html` or a registered format."""
-        from npuport.graph.formatters import format_graph
-
-        return format_graph(format_preset, self)
+        if format_preset not in FORMATTERS:
+            raise KeyError(f"unknown format '{format_preset}': choose {', '.join(FORMATTERS)}")
+        return FORMATTERS[format_preset](self)
 
     def _own(self, item: _Item) -> _Item:
         """`item`, such that walking on from it stays in this graph, which may be a subgraph."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from npuport.graph.exec_observer.exec_dag import ComputationGraph
+from npuport.graph.exec_observer.formats import FORMATTERS
 from npuport.graph.formatters.dot import dot_formatter
 from npuport.graph.formatters.model_explorer import model_explorer_formatter
 from npuport.graph.formatters.page import html_formatter
@@ -12,29 +13,29 @@ __all__ = ["dot_formatter", "format_graph", "list_formatters", "register_formatt
 
 Formatter = Callable[[ComputationGraph], str]
 
-_formatters: dict[str, Formatter] = {
-    "dot": dot_formatter,
-    "json": json_formatter,
-    "model-explorer": model_explorer_formatter,
-    "html": html_formatter,
-}
+FORMATTERS.update(
+    {
+        "dot": dot_formatter,
+        "json": json_formatter,
+        "model-explorer": model_explorer_formatter,
+        "html": html_formatter,
+    }
+)
 
 
 def register_formatter(name: str) -> Callable[[Formatter], Formatter]:
     """A decorator that adds a format, or replaces the one of that name."""
 
     def register(formatter: Formatter) -> Formatter:
-        _formatters[name] = formatter
+        FORMATTERS[name] = formatter
         return formatter
 
     return register
 
 
 def list_formatters() -> list[str]:
-    return list(_formatters)
+    return list(FORMATTERS)
 
 
 def format_graph(name: str, graph: ComputationGraph) -> str:
-    if name not in _formatters:
-        raise KeyError(f"unknown format '{name}': choose {', '.join(_formatters)}")
-    return _formatters[name](graph)
+    return graph.format(name)
