@@ -1,9 +1,9 @@
 """Decides which ported file stands for each original: the scan's, or one edited by hand."""
 
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from pathlib import Path
 
+from npuport.fs.lines import align
 from npuport.port.manifest import Manifest, Origin, digest, find_ported_files, ported_path
 from npuport.port.provenance import Provenance
 from npuport.scan import PortedFile, Scan
@@ -82,7 +82,7 @@ def _mapped(content: bytes, base: PortedFile) -> PortedFile:
     # Stripped, so that a block keeps its place when it is indented or saved with other line ends.
     old, new = ([line.strip() for line in text.split(b"\n")] for text in (base.content, content))
     lines = []
-    for _, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+    for _, start, end, new_start, new_end in align(old, new):
         last = max(end, start + 1)
         lines += [base.original_line(min(start + 1 + i, last)) for i in range(new_end - new_start)]
     return PortedFile(content, lines)

@@ -1,7 +1,6 @@
 """Matches the lines of an original and of its ported file."""
 
-import difflib
-
+from npuport.fs.lines import align
 from npuport.verify.probe.plan import LineMap
 
 
@@ -13,8 +12,7 @@ def line_maps(original: bytes, ported_file: bytes) -> tuple[LineMap, LineMap]:
     """
     before: LineMap = []
     after: LineMap = []
-    matcher = difflib.SequenceMatcher(None, original.splitlines(), ported_file.splitlines())
-    for _, old, old_end, new, new_end in matcher.get_opcodes():
+    for _, old, old_end, new, new_end in align(original.splitlines(), ported_file.splitlines()):
         stride = int(old_end - old == new_end - new)
         before.append((old + 1, old_end, old + 1, stride))
         after.append((new + 1, new_end, old + 1 if old_end > old else 0, stride))
