@@ -5,10 +5,10 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from npuport.patch import conditions, imports, references, slots
-from npuport.patch.body import Body, mark
+from npuport.patch.body import Body, PatchMeta, mark
 from npuport.patch.drift import Expected, fingerprint
 from npuport.patch.errors import PatchError
-from npuport.patch.lifecycle import Drift, Patch, PatchClass, PatchMeta
+from npuport.patch.lifecycle import Drift, Patch, PatchClass
 from npuport.patch.slots import ABSENT, Layer, Slot, slot_for
 from npuport.patch.summary import Change, SummaryRow, describe
 
