@@ -24,6 +24,10 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 if(NPUPORT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=address,undefined)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    # Coverage for tools/fuzz, whose runtime lacks UBSan's checks of C++ types.
+    add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize=vptr,function)
+  endif()
 endif()
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)

@@ -1,1 +1,1 @@
-"""Feeds changed samples to the readers that we wrote; docs/architecture.md says how to run it."""
+"""Feeds changed samples to the readers that we wrote; CONTRIBUTING.md says how to run it."""

@@ -1,73 +1,72 @@
-"""Fuzzes one target, and saves the shortest input for each kind of fault. Exits with 1 if any."""
+"""Fuzzes one target with Atheris. It stops at the first fault, saves the input and exits with 1."""
 
 import argparse
 import importlib
-import itertools
 import pkgutil
 import sys
-import time
-from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import atheris
+
 from tools.fuzz import sanitized, targets
-from tools.fuzz.mutate import Mutator, Sample
-from tools.fuzz.trial import Check, first_fault, shrink
+from tools.fuzz.sample import Sample
+
+_SECONDS_PER_INPUT = 20
 
 
-def fuzz(check: Check, inputs: Mutator, seconds: float, keep: Path) -> tuple[int, Counter[str]]:
-    """How many inputs were tried, and how many had each kind of fault."""
-    tried, faults, end = 0, Counter[str](), time.monotonic() + seconds
-
-    def in_time(number: int) -> bool:
-        return time.monotonic() < end
-
-    while in_time(tried):
-        numbers = itertools.takewhile(in_time, itertools.count(tried))
-        passed, fault = first_fault(check, (inputs[number] for number in numbers))
-        tried += passed
-        if fault is None:
-            break
-        faults[fault.kind] += 1
-        if faults[fault.kind] == 1:
-            started = time.monotonic()
-            name, data = shrink(check, inputs[tried], fault.kind)
-            end += time.monotonic() - started
-            path = keep / str(tried) / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(data)
-            (keep / f"{tried}.log").write_text(fault.log)
-            print(f"{path}: {fault.kind}", flush=True)
-        tried += 1
-    return tried, faults
+def _dictionary(words: Iterable[str]) -> str:
+    pieces = sorted({piece for word in words for piece in word.split("@@") if piece})
+    return "".join(
+        '"\\x{}"\n'.format(piece.encode().hex(" ").replace(" ", "\\x")) for piece in pieces
+    )
 
 
-def main() -> int:
+def _write_corpus(folder: Path, samples: Sequence[Sample], names: Sequence[str]) -> None:
+    """An input's first byte chooses its name."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, (name, data) in enumerate(samples):
+        (folder / f"sample-{number}").write_bytes(bytes([names.index(name)]) + data)
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.fuzz", description=__doc__)
     add = parser.add_argument
     add("target", choices=[module.name for module in pkgutil.iter_modules(targets.__path__)])
-    add("files", nargs="*", type=Path, help="more samples, of a kind that the target reads")
-    add("--seconds", type=float, default=600)
-    add("--seed", type=int, default=0)
+    add("--seconds", type=int, default=600)
+    add("--seed", type=int, default=1)
     add("--build", type=Path, help="a build with -DNPUPORT_SANITIZE=ON, to use for the run")
-    add("--keep", type=Path, default=Path("build/fuzz"), help="where to save what fails")
-    add("--replay", action="store_true", help="only check the files, as they are")
-    args = parser.parse_intermixed_args()
+    add("--keep", type=Path, default=Path("build/fuzz"), help="for the corpus, and what fails")
+    add("--replay", type=Path, metavar="FILE", help="only check this saved input")
+    args = parser.parse_args()
     if args.build:
         sanitized.use(args.build)
-    target = importlib.import_module(f"{targets.__name__}.{args.target}")
-    given = [Sample(path.name, path.read_bytes()) for path in args.files]
+    with atheris.instrument_imports(include=["npuport"], enable_loader_override=False):
+        target = importlib.import_module(f"{targets.__name__}.{args.target}")
+    samples = target.samples()
+    names = sorted({sample.name for sample in samples})
+
+    def check(data: bytes) -> None:
+        if data:
+            target.check(Sample(names[data[0] % len(names)], data[1:]))
+
     if args.replay:
-        for sample in given:
-            target.check(sample)
-        return 0
-    inputs = Mutator(target.samples() + given, target.WORDS, args.seed)
-    keep = args.keep / f"{args.target}-{args.seed}"
-    tried, faults = fuzz(target.check, inputs, args.seconds, keep)
-    for kind, count in faults.most_common():
-        print(f"{count:6}  {kind}")
-    print(f"{tried} inputs, {faults.total()} with a fault")
-    return bool(faults)
+        check(args.replay.read_bytes())
+        return
+    keep = args.keep / args.target
+    _write_corpus(keep / "corpus", samples, names)
+    (keep / "words.dict").write_text(_dictionary(target.WORDS))
+    options = {
+        "max_total_time": args.seconds,
+        "seed": args.seed,
+        "timeout": _SECONDS_PER_INPUT,
+        "dict": keep / "words.dict",
+        "artifact_prefix": f"{keep}/",
+    }
+    flags = [f"-{name}={value}" for name, value in options.items()]
+    atheris.Setup([sys.argv[0], *flags, str(keep / "corpus")], check)
+    atheris.Fuzz()
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -1,10 +1,12 @@
-"""Puts a build with NPUPORT_SANITIZE in the place of npuport's installed native modules."""
+"""Puts a build by Clang with NPUPORT_SANITIZE in the place of the installed native modules."""
 
 import os
 import subprocess
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+
+import atheris
 
 
 class _Finder:
@@ -22,14 +24,11 @@ class _Finder:
 def use(build: Path) -> None:
     """Call it before npuport is imported. It starts this program again, with the sanitizers."""
     prefix = build.resolve() / "installed"
-    if "libasan" not in os.environ.get("LD_PRELOAD", ""):
+    if "asan" not in os.environ.get("LD_PRELOAD", ""):
         install = ["cmake", "--install", str(build), "--prefix", str(prefix)]
         subprocess.run(install, stdout=subprocess.DEVNULL, check=True)
         # Python is not linked to libstdc++, and ASan must find its `throw` at the start.
-        libraries = [
-            subprocess.check_output(["c++", f"-print-file-name={name}"], text=True).strip()
-            for name in ("libasan.so", "libstdc++.so")
-        ]
+        libraries = [str(Path(atheris.path(), "asan_with_fuzzer.so")), "libstdc++.so.6"]
         variables = {
             "LD_PRELOAD": " ".join(libraries),
             "ASAN_OPTIONS": "detect_leaks=0:handle_abort=1",  # Python frees little at its exit.

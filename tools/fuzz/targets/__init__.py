@@ -4,6 +4,5 @@
 - `WORDS`: pieces of text that mean something to this reader, to be put in anywhere. In one, `@@`
   stands for the text that it replaces.
 - `check(sample)`: gives the sample to the reader, and raises if the reader breaks a promise. It
-  catches the errors with which the reader is meant to reject bad input. An error's first line is
-  what tells one fault from another, so it must not quote the sample.
+  catches the errors with which the reader is meant to reject bad input.
 """

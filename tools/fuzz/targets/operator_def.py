@@ -2,8 +2,8 @@
 
 from npuport._native import opgen as native
 from npuport.opgen import reading
-from tools.fuzz.mutate import Sample
 from tools.fuzz.operators import DEFINITION, PAGE, rejecting
+from tools.fuzz.sample import Sample
 
 WORDS = [
     *('this->Input("@@")', ".Attr(@@)", ".ListInt({@@})", "{@@}", "(@@)", '"', "DYNAMIC", "1e999"),

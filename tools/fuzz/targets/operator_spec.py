@@ -7,8 +7,8 @@ import tree_sitter
 from npuport._native import opgen as native
 from npuport.opgen import adapter, matrix, reading
 from npuport.opgen.rendering import render
-from tools.fuzz.mutate import Sample
 from tools.fuzz.operators import SPEC, rejecting
+from tools.fuzz.sample import Sample
 
 WORDS = [
     *("(@@)", "[@@]", "-@@", "not @@", "@@ if half > 1 else @@", "@@[1:]", "@@ // 0", "@@ % -3"),

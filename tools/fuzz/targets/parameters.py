@@ -10,7 +10,7 @@ import re
 import torch
 
 from npuport.emulator import machine
-from tools.fuzz.mutate import Sample
+from tools.fuzz.sample import Sample
 
 torch.classes.load_library(str(machine.ENGINE / "lib" / "libacltransformer_torch.so"))
 

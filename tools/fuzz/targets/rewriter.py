@@ -18,7 +18,7 @@ import yaml
 from npuport.chips import find_chip
 from npuport.scan import Scan, rules, scan
 from tools.checkouts import REPOSITORY
-from tools.fuzz.mutate import Sample
+from tools.fuzz.sample import Sample
 
 WORDS = [
     *("(@@)", "(\n@@\n)", "(@@  # note\n)", "@@ \\\n", "[@@]", "*@@", "**@@", "not @@", "-@@"),
