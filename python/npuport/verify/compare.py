@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
-from npuport.verify.probe import tape
-from npuport.verify.probe.sketch import WIDTH
-from npuport.verify.probe.tape import Value
-from npuport.verify.probe.tolerance import tolerance
+from npuport.verify.instrument.record import trace_file
+from npuport.verify.instrument.record.projection import WIDTH
+from npuport.verify.instrument.record.tolerance import tolerance
+from npuport.verify.instrument.record.trace_file import Value
 from npuport.verify.result import Difference, Divergence, Kind
 
 How = Literal["value", "shape", "device", "autocast", "missing"]
@@ -130,18 +130,20 @@ def compare(
 
 
 def _start(path: Path) -> int:
-    with closing(tape.Reader(path)) as reader:
+    with closing(trace_file.Reader(path)) as reader:
         return next((value.time for _, value in reader.values()), 0)
 
 
 def _rows(reference: Path, port: Path, control: Path | None) -> Iterator[_Row]:
     with ExitStack() as stack:
         leader, follower, disturbed = (
-            stack.enter_context(closing(tape.Reader(path))) if path and path.exists() else None
+            stack.enter_context(closing(trace_file.Reader(path)))
+            if path and path.exists()
+            else None
             for path in (reference, port, control)
         )
         assert leader is not None
-        process = leader.get(tape.ABOUT)[0]
+        process = leader.get(trace_file.ABOUT)[0]
         noise: dict[tuple[str, str], float] = defaultdict(float)
 
         def hear_noise(key: int, expected: Value) -> None:

@@ -14,7 +14,7 @@ from npuport.runtime.sandbox.isolation import NoSandboxError, Sandbox
 from npuport.runtime.sandbox.temporary import temporary_folder
 from npuport.verify.command import ending_cleanly
 from npuport.verify.compare import Comparison, compare
-from npuport.verify.probe.coverage import WHOLE_FILE
+from npuport.verify.instrument.record.coverage import WHOLE_FILE
 from npuport.verify.result import Cause, Failure, Note, Reference, Remark, Stage, Verification
 from npuport.verify.runs import Run, Runner, gpu_count
 

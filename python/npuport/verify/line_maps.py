@@ -1,7 +1,7 @@
 """Matches the lines of an original and of its ported file."""
 
 from npuport.fs.lines import align
-from npuport.verify.probe.plan import LineMap
+from npuport.verify.instrument.plan import LineMap
 
 
 def line_maps(original: bytes, ported_file: bytes) -> tuple[LineMap, LineMap]:

@@ -15,14 +15,14 @@ from npuport.emulator import Session
 from npuport.emulator.startup import with_startup
 from npuport.runtime.sandbox.isolation import Sandbox
 from npuport.verify import command
+from npuport.verify.instrument.plan import VARIABLE, Plan
 from npuport.verify.line_maps import line_maps
-from npuport.verify.probe.plan import VARIABLE, Plan
 from npuport.verify.result import Stage
 
 Side = Literal["cuda", "cpu", "port-on-cpu", "port"]
 """The original on a GPU, the original under the shim, the port on the CPU, the port on an NPU."""
 
-STARTUP = Path(__file__).parent / "probe" / "startup.py"
+STARTUP = Path(__file__).parent / "instrument" / "startup.py"
 LONGEST_TAPES = 2**31
 _PATIENCE = 60  # seconds for the other ranks to make their last step
 

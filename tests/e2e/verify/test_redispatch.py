@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from npuport.verify.probe.redispatch import call_a_copy
+from npuport.verify.instrument.redispatch import call_a_copy
 
 CALLS = {
     "dropout": lambda: functional.dropout(torch.ones(4), 0.5),

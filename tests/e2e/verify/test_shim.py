@@ -11,7 +11,7 @@ from tests.fixtures.cases import CASES, EXPECTED
 
 from npuport.emulator.startup import with_startup
 from npuport.verify import runs
-from npuport.verify.probe.plan import VARIABLE, Plan
+from npuport.verify.instrument.plan import VARIABLE, Plan
 
 # A CUDA extension is beyond the shim, and 70,000 Triton programs take it half a minute.
 LEFT_OUT = {"25_triton_kernel", "26_cuda_extension"}

@@ -48,7 +48,7 @@ def agree(request, npu_ops):
 
     def check(path, use, *tensors, backward=True, tolerance=2e-5):
         library = path.partition(".")[0]
-        stand_in = importlib.import_module(f"npuport.verify.probe.shim.stand_ins.{library}")
+        stand_in = importlib.import_module(f"npuport.verify.instrument.reference.{library}")
         adapter = importlib.import_module(f"npu_ops.{path}")
         expected = outcome(stand_in, "cpu", use, tensors, backward)
         found = outcome(adapter, request.param, use, tensors, backward)

@@ -3,7 +3,7 @@ import importlib.util
 import pytest
 import torch
 
-from npuport.verify.probe.shim.stand_ins import triton as tl
+from npuport.verify.instrument.reference import triton as tl
 
 MASKS = {
     "none": lambda m, bias: None,

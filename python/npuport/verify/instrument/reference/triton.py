@@ -12,8 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...patching import Function
-from .plain import kernel
+from ..patching import Function
+from ._common import kernel
 
 SUBMODULES = {"language"}
 

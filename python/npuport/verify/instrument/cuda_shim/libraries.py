@@ -10,7 +10,7 @@ from typing import Any
 
 from ..frames import caller
 from ..patching import Function, patch
-from ..recorder import Recorder
+from ..record.recorder import Recorder
 
 _LIBRARIES = {
     "apex",
@@ -40,7 +40,7 @@ def install(recorder: Recorder) -> None:
         library, _, submodule = name.partition(".")
         if level == 0 and library in _LIBRARIES and _wants_stand_in(recorder, library):
             # A stand-in is one flat module, which serves as each of its submodules too.
-            module = importlib.import_module(f"{__package__}.stand_ins.{library}")
+            module = importlib.import_module(f"..reference.{library}", __package__)
             if submodule and submodule not in module.SUBMODULES:
                 raise ModuleNotFoundError(f"there is no stand-in for {name}", name=name)
             vars(module).update({p: module for path in module.SUBMODULES for p in path.split(".")})

@@ -10,9 +10,9 @@ import torch
 
 from ..frames import caller
 from ..patching import Function, in_every_thread, patch
-from ..recorder import Recorder
+from ..record.recorder import Recorder
 from . import distributed, graphs, legacy
-from .audience import is_deceived
+from .caller_filter import is_deceived
 from .memory import device_index, mark
 from .tensors import PretendCuda
 

@@ -20,11 +20,11 @@ from torch.optim.optimizer import (
     register_optimizer_step_pre_hook,
 )
 
+from ..patching import Arguments, Function, Keywords, argument, patch, with_argument
 from . import values
 from .modules import Modules
-from .patching import Arguments, Function, Keywords, argument, patch, with_argument
+from .projection import Sketch
 from .recorder import Recorder
-from .sketch import Sketch
 from .tolerance import EPSILON, tolerance
 from .values import norm_of, overwrite, pack, plain, sketch_of, to_host, unpack, unwatched
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
+from ..frames import caller
+from ..patching import Arguments, Function, Keywords, patch
 from . import values
-from .frames import caller
-from .patching import Arguments, Function, Keywords, patch
 from .recorder import Recorder
 
 _READS = {

@@ -7,12 +7,12 @@ from dataclasses import fields, is_dataclass
 import numpy as np
 import torch
 
-from .frames import Site
+from ..cuda_shim.graphs import capturing
+from ..cuda_shim.memory import device_index
+from ..frames import Site
+from .projection import Sketch, sketch
 from .recorder import Place, Recorder
-from .shim.graphs import capturing
-from .shim.memory import device_index
-from .sketch import Sketch, sketch
-from .tape import Value
+from .trace_file import Value
 
 unwatched = torch._C.DisableTorchFunction
 """A context in which the probe's own calls reach torch directly."""

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from .plain import autocast_or, kernel, normalise
+from ._common import autocast_or, kernel, normalise
 
 SUBMODULES = {"normalization", "normalization.fused_layer_norm", "optimizers"}
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
-from .frames import caller
-from .patching import Function, patch
-from .recorder import Recorder
+from ..frames import caller
+from ..patching import Function, patch
+from ..record.recorder import Recorder
 
 
 def install(recorder: Recorder) -> None:

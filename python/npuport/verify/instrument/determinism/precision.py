@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
-from .patching import Arguments, Function, Keywords, patch
-from .tolerance import EPSILON
-from .values import may_read, overwrite, plain, to_host, unwatched
+from ..patching import Arguments, Function, Keywords, patch
+from ..record.tolerance import EPSILON
+from ..record.values import may_read, overwrite, plain, to_host, unwatched
 
 _REINTERPRETING = {"view", "frombuffer"}
 

@@ -9,7 +9,7 @@ from torch.overrides import TorchFunctionMode
 from ..frames import caller
 from ..patching import Arguments, Function, Keywords, argument, with_argument
 from . import autocast, graphs
-from .audience import is_deceived
+from .caller_filter import is_deceived
 from .memory import device_index, holder, mark, tensors_among
 
 _CPU = torch.device("cpu")

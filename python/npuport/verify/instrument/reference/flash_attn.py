@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .plain import allowing, attend, kernel
+from ._common import allowing, attend, kernel
 
 SUBMODULES = {"flash_attn_interface", "bert_padding", "layers", "layers.rotary"}
 __version__ = "2.8.3"

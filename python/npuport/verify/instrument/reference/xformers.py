@@ -7,7 +7,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from .plain import allowing, attend, kernel
+from ._common import allowing, attend, kernel
 
 SUBMODULES = {"ops", "ops.fmha", "ops.fmha.attn_bias"}
 __version__ = "0.0.32"

@@ -15,9 +15,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from . import tape
-from .frames import Project
-from .plan import Plan
+from ..frames import Project
+from ..plan import Plan
+from . import trace_file
 
 T = TypeVar("T")
 Place = tuple[object, ...]
@@ -65,8 +65,8 @@ class Recorder:
         self.lock = threading.RLock()
         self.tape_name = ""
         self._opened = False
-        self._writer: tape.Writer | None = None
-        self._leader: tape.Reader | None = None
+        self._writer: trace_file.Writer | None = None
+        self._leader: trace_file.Reader | None = None
         self._counts: Counter[Place] = Counter()
         self._room = 0
 
@@ -107,7 +107,7 @@ class Recorder:
         shared = self.share(place, lambda: own)
         return own if shared is None else shared
 
-    def record(self, place: Place, value: Callable[[], tape.Value | None]) -> None:
+    def record(self, place: Place, value: Callable[[], trace_file.Value | None]) -> None:
         """Record a value for comparison. `value` is not called for a turn that is passed over."""
         with self.lock:
             if not self.active or self._writer is None:
@@ -137,7 +137,7 @@ class Recorder:
 
     def _next_key(self, place: Place) -> int:
         self._counts[place] += 1
-        return tape.key_of(place, self._counts[place])
+        return trace_file.key_of(place, self._counts[place])
 
     def _write(self, key: int, content: object) -> None:
         if self._writer is None:
@@ -168,15 +168,15 @@ class Recorder:
         else:
             # Runs of one script pair up by their arguments, and else in their order.
             tapes = sorted(Path(self.plan.leader).glob(f"{stem}-*.tape"))
-            tapes.sort(key=lambda path: tape.about(path)[1] != _arguments())
+            tapes.sort(key=lambda path: trace_file.about(path)[1] != _arguments())
             names = (path.name for path in tapes)
         for name in names:
             with suppress(FileExistsError):
-                self._writer = tape.Writer(Path(self.plan.folder, name))
-                self._writer.write(tape.ABOUT, (label, _arguments()))
+                self._writer = trace_file.Writer(Path(self.plan.folder, name))
+                self._writer.write(trace_file.ABOUT, (label, _arguments()))
                 self.tape_name = name
                 if self.plan.leader is not None:
-                    self._leader = tape.Reader(Path(self.plan.leader, name))
+                    self._leader = trace_file.Reader(Path(self.plan.leader, name))
                 return
 
 

@@ -5,7 +5,7 @@ import importlib.util
 import sys
 from pathlib import Path
 
-_NAME = "npuport_probe"
+_NAME = "npuport_instrument"
 
 if _NAME not in sys.modules:
     _spec = importlib.util.spec_from_file_location(_NAME, Path(__file__).with_name("__init__.py"))

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .plain import allowing, attend, autocast_or, kernel, normalise
+from ._common import allowing, attend, autocast_or, kernel, normalise
 
 SUBMODULES = {"pytorch", "common", "common.recipe"}
 

@@ -5,11 +5,12 @@ import random
 import sys
 from collections.abc import Callable
 
-from . import chance, coverage
+from .determinism import seeds_and_clocks
 from .editable import CopyFirst
 from .patching import around_import
 from .plan import VARIABLE, Plan
-from .recorder import Recorder
+from .record import coverage
+from .record.recorder import Recorder
 
 
 def install() -> None:
@@ -18,10 +19,10 @@ def install() -> None:
     plan = Plan.load()
     recorder = Recorder(plan)
     sys.meta_path.insert(0, CopyFirst(plan))
-    chance.install(recorder)
+    seeds_and_clocks.install(recorder)
     coverage.install(plan, recorder.project)
     if plan.shim_devices:
-        from .shim import libraries
+        from .cuda_shim import libraries
 
         libraries.install(recorder)
 
@@ -30,13 +31,13 @@ def install() -> None:
         state = random.getstate()
         with coverage.paused():
             execute()
-            from . import watcher
+            from . import function_mode
 
             if plan.shim_devices:
-                from .shim import cuda
+                from .cuda_shim import cuda
 
                 cuda.install(recorder)
-            watcher.install(recorder)
+            function_mode.install(recorder)
         random.setstate(state)
 
     around_import("torch", watch_torch)

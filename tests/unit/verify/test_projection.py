@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from npuport.verify.probe import tape
-from npuport.verify.probe.sketch import WIDTH, sketch
+from npuport.verify.instrument.record import trace_file
+from npuport.verify.instrument.record.projection import WIDTH, sketch
 
 
 def length(array):
@@ -40,9 +40,9 @@ def test_masks_and_nan_are_counted_apart():
 
 def test_a_tape_that_was_cut_off_keeps_its_whole_entries(tmp_path):
     path = tmp_path / "a.tape"
-    writer = tape.Writer(path)
+    writer = trace_file.Writer(path)
     writer.write(1, "whole")
     writer.write(2, "cut off")
     path.write_bytes(path.read_bytes()[:-1])
-    reader = tape.Reader(path)
+    reader = trace_file.Reader(path)
     assert (reader.get(1), reader.get(2)) == ("whole", None)

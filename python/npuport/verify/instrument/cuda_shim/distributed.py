@@ -8,7 +8,7 @@ from torch.distributed.device_mesh import DeviceMesh
 from torch.nn.parallel import DistributedDataParallel
 
 from ..patching import Function, argument, patch, with_argument
-from .audience import is_deceived
+from .caller_filter import is_deceived
 
 _FOR_GPUS = {"device_id", "device_ids", "pg_options"}
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from types import CodeType, FrameType
 from typing import Any
 
-from .frames import Project
-from .plan import Plan
+from ..frames import Project
+from ..plan import Plan
 
 WHOLE_FILE = 0
 

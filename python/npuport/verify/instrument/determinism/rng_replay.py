@@ -12,10 +12,10 @@ from typing import Any
 
 import torch
 
-from . import values
-from .patching import Arguments, Function, Keywords, argument, with_argument
-from .recorder import Recorder
-from .values import is_plain, overwrite, plain, to_host, unwatched
+from ..patching import Arguments, Function, Keywords, argument, with_argument
+from ..record import values
+from ..record.recorder import Recorder
+from ..record.values import is_plain, overwrite, plain, to_host, unwatched
 
 _FACTORIES = {"rand", "randn", "randint", "randperm"}
 _FILLS = {

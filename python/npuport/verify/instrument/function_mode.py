@@ -6,27 +6,27 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
-from . import chance, draws, eager, precision
-from .modules import Modules
+from .determinism import eager, precision, rng_replay, seeds_and_clocks
+from .determinism.ties import Ties
 from .patching import Arguments, Function, Keywords, after_import, in_every_thread
-from .reads import Reads
-from .recorder import Recorder
+from .record.modules import Modules
+from .record.readbacks import Reads
+from .record.recorder import Recorder
+from .record.training import Training
+from .record.values import unwatched
 from .redispatch import redispatch
-from .ties import Ties
-from .training import Training
-from .values import unwatched
 
 # torch takes a mode off its stack while the mode handles a call. These must run with it on.
-_LOOK_INSIDE = {*draws.COMPOSITES, "backward", "grad"}
+_LOOK_INSIDE = {*rng_replay.COMPOSITES, "backward", "grad"}
 _BATCH = 256
 
 
 def install(recorder: Recorder) -> None:
-    torch.default_generator.manual_seed(chance.first_seed())
-    chance.share_meters(recorder, torch.cuda)
+    torch.default_generator.manual_seed(seeds_and_clocks.first_seed())
+    seeds_and_clocks.share_meters(recorder, torch.cuda)
 
     def with_torch_npu(torch_npu: ModuleType) -> None:
-        chance.share_meters(recorder, torch_npu.npu)
+        seeds_and_clocks.share_meters(recorder, torch_npu.npu)
         torch_npu.npu.conv.allow_hf32 = False  # as TF32 is off on a GPU
 
     after_import("torch_npu", with_torch_npu)
@@ -45,7 +45,7 @@ class _Watcher(TorchFunctionMode):
         self._widen = recorder.plan.float32
         self._disturb = precision.Disturber() if recorder.plan.disturb else None
         self._handlers = {
-            **draws.Draws(recorder).handlers,
+            **rng_replay.Draws(recorder).handlers,
             **Ties(recorder).handlers,
             **Reads(recorder).handlers,
         }

@@ -8,11 +8,11 @@ from typing import Any
 
 import torch
 
-from . import values
-from .patching import Arguments, Function, Keywords, argument
-from .recorder import Recorder
-from .tolerance import tolerance
-from .values import is_plain, overwrite, pack, to_host, unpack, unwatched
+from ..patching import Arguments, Function, Keywords, argument
+from ..record import values
+from ..record.recorder import Recorder
+from ..record.tolerance import tolerance
+from ..record.values import is_plain, overwrite, pack, to_host, unpack, unwatched
 
 # The position of each operator's `dim`, and its default.
 _RANKINGS = {

@@ -8,9 +8,9 @@ import time
 from types import ModuleType
 from typing import Any
 
-from .frames import caller
-from .patching import Function, after_import, patch
-from .recorder import Recorder
+from ..frames import caller
+from ..patching import Function, after_import, patch
+from ..record.recorder import Recorder
 
 _CLOCKS = ("time", "perf_counter", "monotonic", "process_time")
 _METERS = (

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch.overrides import handle_torch_function, has_torch_function
 
-from ...patching import Function
-from ..memory import tensors_among
+from ..cuda_shim.memory import tensors_among
+from ..patching import Function
 
 
 def kernel(function: Function) -> Function:

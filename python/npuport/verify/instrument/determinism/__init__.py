@@ -1,0 +1,1 @@
+"""Makes two runs comparable: the same seeds, clocks, random numbers and tie-breaks."""
