@@ -1,4 +1,4 @@
-"""Compares the tapes of two runs, and finds the first place where they diverge."""
+"""Compares the trace files of two runs, and finds the first place where they diverge."""
 
 import math
 from collections import defaultdict
@@ -71,16 +71,17 @@ def compare(
     original: bool = True,
     float32_pass: bool = False,
 ) -> Comparison:
-    """Compare the tapes in two runs' folders.
+    """Compare the trace files in two runs' folders.
 
-    `control` is the reference once more, disturbed. `complete` names the tapes that the port must
-    match to their ends, where not all. `original` is false if the reference is the port on a CPU.
+    `control` is the reference once more, perturbed. `complete` names the trace files that the port
+    must match to their ends, where not all. `original` is false if the reference is the port on
+    a CPU.
     """
     result = Comparison()
     worst: dict[tuple[str, int, str, str], Difference] = {}
     first: dict[How, tuple[int, Divergence]] = {}
     throughout: set[How] = {"value", "shape", "missing"}
-    for path in sorted(reference.glob("*.tape"), key=_start):
+    for path in sorted(reference.glob("*.trace"), key=_start):
         for row in _rows(path, port / path.name, control and control / path.name):
             expected, found = row.expected, row.found
             allowed = tolerance(expected.kind, expected.precision)
@@ -136,30 +137,30 @@ def _start(path: Path) -> int:
 
 def _rows(reference: Path, port: Path, control: Path | None) -> Iterator[_Row]:
     with ExitStack() as stack:
-        leader, follower, disturbed = (
+        expected_trace, found_trace, control_trace = (
             stack.enter_context(closing(trace_file.Reader(path)))
             if path and path.exists()
             else None
             for path in (reference, port, control)
         )
-        assert leader is not None
-        process = leader.get(trace_file.ABOUT)[0]
+        assert expected_trace is not None
+        process = expected_trace.get(trace_file.ABOUT)[0]
         noise: dict[tuple[str, str], float] = defaultdict(float)
 
-        def hear_noise(key: int, expected: Value) -> None:
-            if disturbed is not None and (again := disturbed.get(key)) is not None:
+        def measure_noise(key: int, expected: Value) -> None:
+            if control_trace is not None and (again := control_trace.get(key)) is not None:
                 place = expected.kind, expected.name
                 noise[place] = max(noise[place], relative_error(expected, again))
 
         # Every step starts from the same weights, so a gradient's noise at any step speaks for
         # all. Other noise may grow, and what comes later must not excuse what came first.
-        if disturbed is not None:
-            for key, expected in leader.values():
+        if control_trace is not None:
+            for key, expected in expected_trace.values():
                 if expected.kind == "gradient":
-                    hear_noise(key, expected)
-        for key, expected in leader.values():
-            hear_noise(key, expected)
-            found = follower.get(key) if follower else None
+                    measure_noise(key, expected)
+        for key, expected in expected_trace.values():
+            measure_noise(key, expected)
+            found = found_trace.get(key) if found_trace else None
             yield _Row(process, expected, found, noise[expected.kind, expected.name])
 
 

@@ -62,22 +62,22 @@ class _Verifier:
     def verify(self, session: Session) -> Verification:
         reference, original = self._run_reference()
         if reference.side != "cuda":
-            return self._follow(reference, original, session)
+            return self._run_port(reference, original, session)
         # The port must see as many devices as the reference did.
         self._options = replace(self._options, devices=self._gpus)
         with Session(self._options) as alike:
-            return self._follow(reference, original, alike)
+            return self._run_port(reference, original, alike)
 
-    def _follow(self, reference: Run, original: Run, session: Session) -> Verification:
+    def _run_port(self, reference: Run, original: Run, session: Session) -> Verification:
         result = Verification(cast("Reference", reference.side), session.device)
         if reference.outcome.timed_out:
             return replace(result, failures=(_failure(Cause.TIMED_OUT, reference),))
 
         # Even with nothing to compare it with, the port's run shows what the chip rejects.
-        port = self._runner.run(Stage.PORT, "port", leader=reference, session=session)
+        port = self._runner.run(Stage.PORT, "port", reference=reference, session=session)
         results = session.results()
         launches = sum(results.launches.values())
-        if session.device == "npu":  # a card keeps no count, so the probe's has to do
+        if session.device == "npu":  # NPU hardware keeps no count, so use the instrumentation's
             launches = sum(calls for [calls] in port.plan.logged("calls"))
         result = replace(
             result,
@@ -112,14 +112,16 @@ class _Verifier:
 
     def _judge(self, result: Verification, reference: Run, port: Run) -> Verification:
         own = _compare(reference, port)
-        wide = self._float32_pass(reference) if own.in_16_bits and port.outcome.succeeded else None
+        float32 = (
+            self._float32_pass(reference) if own.in_16_bits and port.outcome.succeeded else None
+        )
         # The float32 pass sees a fault sooner, so where it finds one, its word stands.
-        if wide and (wide.divergence or wide.unrepeatable):
-            decisive, stage = wide, Stage.PORT_FLOAT32
+        if float32 and (float32.divergence or float32.unrepeatable):
+            decisive, stage = float32, Stage.PORT_FLOAT32
         else:
             own = self._without_noise(own, reference, port, Stage.CONTROL)
             decisive, stage = own, Stage.PORT
-        passes = [own, wide] if wide else [own]
+        passes = [own, float32] if float32 else [own]
 
         failures = list(result.failures)
         if decisive.unrepeatable:
@@ -147,16 +149,16 @@ class _Verifier:
         if reference.outcome.succeeded:
             with Session(self._options) as session:
                 last = self._runner.run(
-                    Stage.PORT_FLOAT32, "port", leader=reference, session=session, float32=True
+                    Stage.PORT_FLOAT32, "port", reference=reference, session=session, float32=True
                 )
         if not last.outcome.succeeded:
             self._note(Remark.FLOAT32_PASS_SKIPPED, error=last.outcome.error)
             return None
-        wide = self._without_noise(
+        float32 = self._without_noise(
             _compare(reference, last), reference, last, Stage.CONTROL_FLOAT32
         )
-        self._note(Remark.FLOAT32_PASS, max_diff=wide.max_diff or 0.0)
-        return wide
+        self._note(Remark.FLOAT32_PASS, max_diff=float32.max_diff or 0.0)
+        return float32
 
     def _without_noise(
         self, first: Comparison, reference: Run, port: Run, stage: Stage
@@ -164,8 +166,8 @@ class _Verifier:
         """Where numbers diverge, see whether the reference diverges from itself as much."""
         if first.divergence is None or first.divergence.how not in {"value", "shape"}:
             return first
-        wide = reference.plan.float32
-        control = self._runner.run(stage, reference.side, leader=reference, float32=wide)
+        float32 = reference.plan.float32
+        control = self._runner.run(stage, reference.side, reference=reference, float32=float32)
         return _compare(reference, port, control)
 
     def _note(self, code: Remark, **values: str | int | float) -> None:

@@ -20,7 +20,7 @@ class Stage(StrEnum):
     PORT_ON_CPU = "port-on-cpu"
     PORT = "port"
     CONTROL = "control"
-    """The reference again with its rounding disturbed, to tell noise from a fault."""
+    """The reference again with its rounding perturbed, to tell noise from a fault."""
     REFERENCE_FLOAT32 = "reference-float32"
     PORT_FLOAT32 = "port-float32"
     CONTROL_FLOAT32 = "control-float32"
@@ -50,8 +50,8 @@ class Remark(StrEnum):
 
     ORIGINAL_DID_NOT_RUN = "original-did-not-run"
     """The port on the CPU is the reference, because the original ended with {error}."""
-    STAND_INS = "stand-ins"
-    """In the reference, plain PyTorch stood in for {libraries}."""
+    REFERENCE_IMPLEMENTATIONS = "stand-ins"
+    """In the reference, reference implementations in plain PyTorch replaced {libraries}."""
     FUSED_DROPOUT_OFF = "fused-dropout-off"
     """Dropout inside fused attention and recurrent layers was off in both runs."""
     COMPILE_OFF = "compile-off"
@@ -100,7 +100,7 @@ class Difference:
     """How many optimiser steps the process had finished."""
     kind: Kind
     name: str
-    """Such as `GPT.transformer.h.0.attn`; for a read, `FILE:LINE`."""
+    """Such as `GPT.transformer.h.0.attn`; for a host read-back, `FILE:LINE`."""
     error: float
     tolerance: float
     float32_pass: bool

@@ -1,4 +1,4 @@
-"""Sets up one run of the command: its sandbox, its environment and its probe."""
+"""Sets up one run of the command: its sandbox, its environment and its instrumentation."""
 
 import itertools
 import os
@@ -23,7 +23,7 @@ Side = Literal["cuda", "cpu", "port-on-cpu", "port"]
 """The original on a GPU, the original under the shim, the port on the CPU, the port on an NPU."""
 
 STARTUP = Path(__file__).parent / "instrument" / "startup.py"
-LONGEST_TAPES = 2**31
+MAX_TRACE_BYTES = 2**31
 _PATIENCE = 60  # seconds for the other ranks to make their last step
 
 
@@ -42,7 +42,7 @@ class Run:
 
     @property
     def stopped(self) -> list[str]:
-        """The tapes of the processes that were ended because they had made their steps."""
+        """The trace files of the processes that were ended after their steps."""
         return [name for name, _ in self.plan.logged("waiting")]
 
 
@@ -89,11 +89,11 @@ class Runner:
         stage: Stage,
         side: Side,
         *,
-        leader: Run | None = None,
+        reference: Run | None = None,
         session: Session | None = None,
         float32: bool = False,
     ) -> Run:
-        """Run one side. A run that follows a leader on the leader's own side is a control."""
+        """Run one side. A run that replays a reference run on that run's own side is a control."""
         if self.progress:
             self.progress(stage)
         ported = side in {"port", "port-on-cpu"}
@@ -104,14 +104,14 @@ class Runner:
             folder=str(folder),
             root=str(self.root),
             source=str(self.source),
-            leader=leader.plan.folder if leader else None,
+            reference_folder=reference.plan.folder if reference else None,
             shim_devices=self.devices if side == "cpu" else 0,
             float32=float32,
-            disturb=leader is not None and leader.side == side,
+            perturb=reference is not None and reference.side == side,
             steps=self.steps,
-            tape_bytes=min(LONGEST_TAPES, shutil.disk_usage(folder).free // 4),
+            trace_bytes=min(MAX_TRACE_BYTES, shutil.disk_usage(folder).free // 4),
             lines={name: maps[ported] for name, maps in self._line_maps.items()},
-            watched=self.ported_files if stage is Stage.PORT else [],
+            covered=self.ported_files if stage is Stage.PORT else [],
         )
         environment = self._environment(side) | {VARIABLE: str(plan.save())}
         environment = with_startup(

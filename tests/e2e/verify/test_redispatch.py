@@ -1,4 +1,4 @@
-"""The stand-in for torch's redispatch_function shows a mode the same calls as the real one."""
+"""The backport of torch's redispatch_function shows a mode the same calls as the real one."""
 
 from types import FunctionType
 

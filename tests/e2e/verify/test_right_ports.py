@@ -1,4 +1,4 @@
-"""A right port passes, whatever the program leaves to chance and however it is started."""
+"""A right port passes, whatever the program leaves unseeded and however it is started."""
 
 from npuport.verify import Remark, Stage, runs
 from npuport.verify.harness import verify
@@ -180,7 +180,7 @@ def test_steps_end_the_whole_command(verified):
 
 
 def test_a_recording_stays_within_its_limit(verified, monkeypatch):
-    monkeypatch.setattr(runs, "LONGEST_TAPES", 1_000_000)  # three steps' gradients
+    monkeypatch.setattr(runs, "MAX_TRACE_BYTES", 1_000_000)  # three steps' gradients
     source = ENDLESS.replace("while True", "for _ in range(20)") + "    print('done')\n"
     result = verified(source)
     assert result.verified, result
@@ -189,7 +189,7 @@ def test_a_recording_stays_within_its_limit(verified, monkeypatch):
     assert 8 not in result.reached["main.py"]
 
 
-def test_the_port_on_the_cpu_stands_in_for_an_original_that_cannot_run(project):
+def test_the_port_on_the_cpu_replaces_an_original_that_cannot_run(project):
     root = project({"main.py": "import a_cuda_only_library"})
     ported_file = """if True:
         import os, torch

@@ -4,22 +4,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from npuport.verify.instrument.record import trace_file
-from npuport.verify.instrument.record.projection import WIDTH, sketch
+from npuport.verify.instrument.record.projection import WIDTH, project_array
 
 
 def length(array):
-    return np.linalg.norm(sketch(array).numbers)
+    return np.linalg.norm(project_array(array).numbers)
 
 
 @settings(max_examples=40)
 @given(st.integers(1, 300_000), st.sampled_from(["noise", "constant", "striped"]))
-def test_a_sketch_keeps_the_length_of_any_pattern(size, pattern):
+def test_a_projection_keeps_the_length_of_any_pattern(size, pattern):
     array = {
         "noise": np.random.default_rng(size).normal(size=size),
         "constant": np.ones(size),
         "striped": np.arange(size) % WIDTH + 1.0,
     }[pattern]
-    assert sketch(array).numbers.size <= WIDTH
+    assert project_array(array).numbers.size <= WIDTH
     assert length(array) == pytest.approx(np.linalg.norm(array), rel=0.4)
 
 
@@ -29,17 +29,19 @@ def test_one_wrong_element_shows_wherever_it_is(index):
     array = np.random.default_rng(0).normal(size=200_000)
     wrong = array.copy()
     wrong[index] += 3
-    assert np.linalg.norm(sketch(wrong).numbers - sketch(array).numbers) == pytest.approx(3)
+    assert np.linalg.norm(
+        project_array(wrong).numbers - project_array(array).numbers
+    ) == pytest.approx(3)
 
 
 def test_masks_and_nan_are_counted_apart():
     lowest = np.finfo(np.float32).min
-    result = sketch(np.array([2.0, np.nan, np.inf, -np.inf, lowest], dtype=np.float32))
+    result = project_array(np.array([2.0, np.nan, np.inf, -np.inf, lowest], dtype=np.float32))
     assert (result.numbers.tolist(), result.extremes) == ([2, 0, 0, 0, 0], (1, 1, 2))
 
 
-def test_a_tape_that_was_cut_off_keeps_its_whole_entries(tmp_path):
-    path = tmp_path / "a.tape"
+def test_a_trace_file_that_was_cut_off_keeps_its_whole_entries(tmp_path):
+    path = tmp_path / "a.trace"
     writer = trace_file.Writer(path)
     writer.write(1, "whole")
     writer.write(2, "cut off")

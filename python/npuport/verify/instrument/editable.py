@@ -9,7 +9,7 @@ from .plan import Plan
 class CopyFirst:
     """Points the import paths that lead into the project, as `pip install -e` makes, at the copy.
 
-    It acts at each import, because the program's `.pth` files may be read after the probe starts.
+    It acts at each import, since `.pth` files may be read after the instrumentation starts.
     """
 
     def __init__(self, plan: Plan) -> None:

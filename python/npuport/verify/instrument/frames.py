@@ -1,4 +1,4 @@
-"""Finds out who is calling: the project, the port's runtime, or a library."""
+"""Stack frame inspection: whether the caller is the project, the port's runtime or a library."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Sees every call that the program makes to torch, and hands each to the part that cares."""
+"""The TorchFunctionMode that intercepts every torch call and routes it to its handler."""
 
 from types import FunctionType, ModuleType
 from typing import Any
@@ -10,10 +10,10 @@ from .determinism import eager, precision, rng_replay, seeds_and_clocks
 from .determinism.ties import Ties
 from .patching import Arguments, Function, Keywords, after_import, in_every_thread
 from .record.modules import Modules
-from .record.readbacks import Reads
+from .record.readbacks import HostReadBacks
 from .record.recorder import Recorder
 from .record.training import Training
-from .record.values import unwatched
+from .record.values import modes_disabled
 from .redispatch import redispatch
 
 # torch takes a mode off its stack while the mode handles a call. These must run with it on.
@@ -23,31 +23,31 @@ _BATCH = 256
 
 def install(recorder: Recorder) -> None:
     torch.default_generator.manual_seed(seeds_and_clocks.first_seed())
-    seeds_and_clocks.share_meters(recorder, torch.cuda)
+    seeds_and_clocks.share_device_metrics(recorder, torch.cuda)
 
     def with_torch_npu(torch_npu: ModuleType) -> None:
-        seeds_and_clocks.share_meters(recorder, torch_npu.npu)
+        seeds_and_clocks.share_device_metrics(recorder, torch_npu.npu)
         torch_npu.npu.conv.allow_hf32 = False  # as TF32 is off on a GPU
 
     after_import("torch_npu", with_torch_npu)
     eager.install(recorder)
     Training(recorder, Modules(recorder))
     if recorder.plan.float32:
-        precision.widen_defaults()
-    in_every_thread(_Watcher(recorder))
+        precision.upcast_defaults()
+    in_every_thread(_FunctionMode(recorder))
 
 
-class _Watcher(TorchFunctionMode):
+class _FunctionMode(TorchFunctionMode):
     def __init__(self, recorder: Recorder) -> None:
         super().__init__()
         self._recorder = recorder
         self._calls = 0
-        self._widen = recorder.plan.float32
-        self._disturb = precision.Disturber() if recorder.plan.disturb else None
+        self._upcast = recorder.plan.float32
+        self._perturb = precision.Perturber() if recorder.plan.perturb else None
         self._handlers = {
-            **rng_replay.Draws(recorder).handlers,
+            **rng_replay.RngReplay(recorder).handlers,
             **Ties(recorder).handlers,
-            **Reads(recorder).handlers,
+            **HostReadBacks(recorder).handlers,
         }
 
     def __torch_function__(
@@ -60,21 +60,21 @@ class _Watcher(TorchFunctionMode):
         if name in _LOOK_INSIDE and isinstance(func, FunctionType):
             with self:
                 return redispatch(func, types, args, kwargs)
-        if self._widen:
-            func, args, kwargs = precision.widen_call(name, func, args, kwargs)
-        if self._disturb and name in precision.SUMS and args and args[0].is_floating_point():
+        if self._upcast:
+            func, args, kwargs = precision.upcast_call(name, func, args, kwargs)
+        if self._perturb and name in precision.SUMS and args and args[0].is_floating_point():
             args = (args[0].clone(), *args[1:])
-            self._disturb(args[0])
+            self._perturb(args[0])
         handler = self._handlers.get(name)
         result = handler(name, func, args, kwargs) if handler else func(*args, **kwargs)
-        if self._disturb and (name in precision.INEXACT or hasattr(func, "is_kernel")):
-            self._disturb(result)
+        if self._perturb and (name in precision.INEXACT or hasattr(func, "is_kernel")):
+            self._perturb(result)
         if isinstance(result, torch.Tensor):
             self._notice(result)
         return result
 
     def _notice(self, result: torch.Tensor) -> None:
-        with unwatched():
+        with modes_disabled():
             dtype, on_device = result.dtype, not (result.is_cpu or result.is_meta)
         if dtype is torch.bfloat16:
             self._recorder.precision = "bfloat16"

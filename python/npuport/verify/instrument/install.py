@@ -1,4 +1,4 @@
-"""Sets the probe up in a new process."""
+"""Installs the instrumentation in a new process."""
 
 import os
 import random
@@ -26,7 +26,7 @@ def install() -> None:
 
         libraries.install(recorder)
 
-    def watch_torch(execute: Callable[[], None]) -> None:
+    def instrument_torch(execute: Callable[[], None]) -> None:
         # Only the port loads torch_npu here, so what loading draws must not count.
         state = random.getstate()
         with coverage.paused():
@@ -40,4 +40,4 @@ def install() -> None:
             function_mode.install(recorder)
         random.setstate(state)
 
-    around_import("torch", watch_torch)
+    around_import("torch", instrument_torch)

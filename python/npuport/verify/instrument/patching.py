@@ -1,4 +1,4 @@
-"""Ways to get between a program and the libraries that it calls."""
+"""Monkey-patching helpers and import hooks."""
 
 import functools
 import importlib.util

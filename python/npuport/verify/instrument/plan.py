@@ -22,17 +22,17 @@ class Plan:
     """Where it sees the project: at its real path, or in a copy."""
     source: str
     """The project's real path."""
-    leader: str | None = None
-    """The folder of the run that this one follows. None for a reference."""
+    reference_folder: str | None = None
+    """The folder of the reference run that this one replays. None in a reference run."""
     shim_devices: int = 0
-    """How many GPUs the shim pretends to have. With none, there is no shim."""
+    """How many GPUs the shim reports. With none, there is no shim."""
     float32: bool = False
-    disturb: bool = False
+    perturb: bool = False
     steps: int | None = None
-    tape_bytes: int = 2**31
+    trace_bytes: int = 2**31
     lines: dict[str, LineMap] = field(default_factory=dict)
-    watched: list[str] = field(default_factory=list)
-    """The files whose reached lines are wanted."""
+    covered: list[str] = field(default_factory=list)
+    """The files whose line coverage is wanted."""
 
     def save(self) -> Path:
         path = Path(self.folder, "plan.json")

@@ -1,4 +1,4 @@
-"""Run at the start of every Python process of a verified command: loads the probe."""
+"""Loads the instrumentation at the start of each Python process of a verified command."""
 
 import importlib
 import importlib.util

@@ -29,7 +29,7 @@ def npu_ops(tmp_path_factory):
 
 @pytest.fixture(params=["cpu", "npu"])
 def agree(request, npu_ops):
-    """Runs `use(module, *tensors)` with a library's adapter and with its stand-in, and compares.
+    """Runs `use(module, *tensors)` with a library's adapter and with its reference, and compares.
 
     The outputs, what was written into the tensors, and their gradients must all agree.
     """
@@ -48,9 +48,9 @@ def agree(request, npu_ops):
 
     def check(path, use, *tensors, backward=True, tolerance=2e-5):
         library = path.partition(".")[0]
-        stand_in = importlib.import_module(f"npuport.verify.instrument.reference.{library}")
+        reference = importlib.import_module(f"npuport.verify.instrument.reference.{library}")
         adapter = importlib.import_module(f"npu_ops.{path}")
-        expected = outcome(stand_in, "cpu", use, tensors, backward)
+        expected = outcome(reference, "cpu", use, tensors, backward)
         found = outcome(adapter, request.param, use, tensors, backward)
         torch.testing.assert_close(found, expected, atol=tolerance, rtol=tolerance, equal_nan=True)
         assert expected[0].isfinite().all()

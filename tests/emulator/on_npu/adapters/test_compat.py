@@ -1,4 +1,4 @@
-"""npu_compat's stand-ins for what means something else on an NPU."""
+"""npu_compat's replacements for what means something else on an NPU."""
 
 import runpy
 import subprocess

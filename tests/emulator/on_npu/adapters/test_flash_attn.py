@@ -223,6 +223,6 @@ def test_the_scan_knows_just_what_is_offered(npu_ops):
     }
     assert listed == offered
     for module, name in listed:
-        stand_in = f"npuport.verify.instrument.reference.{module.partition('.')[0]}"
+        reference = f"npuport.verify.instrument.reference.{module.partition('.')[0]}"
         is_module = f"npu_ops.{module}.{name}" in sys.modules
-        assert is_module or hasattr(importlib.import_module(stand_in), name)
+        assert is_module or hasattr(importlib.import_module(reference), name)

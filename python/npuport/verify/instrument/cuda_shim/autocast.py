@@ -1,4 +1,4 @@
-"""CUDA's autocast, played by the CPU's."""
+"""CUDA autocast mapped to CPU autocast."""
 
 from typing import Any
 

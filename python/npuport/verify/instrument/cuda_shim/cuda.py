@@ -1,4 +1,4 @@
-"""`torch.cuda` and its neighbours, as they look on a machine with Ampere GPUs."""
+"""Fakes `torch.cuda` and `torch.accelerator` as they look on a machine with Ampere GPUs."""
 
 import time
 from collections import defaultdict
@@ -12,9 +12,9 @@ from ..frames import caller
 from ..patching import Function, in_every_thread, patch
 from ..record.recorder import Recorder
 from . import distributed, graphs, legacy
-from .caller_filter import is_deceived
+from .caller_filter import caller_sees_gpu
 from .memory import device_index, mark
-from .tensors import PretendCuda
+from .tensors import FakeCudaMode
 
 # Programs size their caches by the free memory, and the host has to hold those.
 _MEMORY = 2**31
@@ -82,10 +82,10 @@ class Stream(torch.Stream):
 
 
 def install(recorder: Recorder) -> None:
-    mode = PretendCuda()
-    _pretend_devices(mode, recorder.plan.shim_devices)
-    _pretend_serialisation(mode)
-    _pretend_version(recorder)
+    mode = FakeCudaMode()
+    _fake_devices(mode, recorder.plan.shim_devices)
+    _fake_serialisation(mode)
+    _fake_version(recorder)
     legacy.install()
     distributed.install()
 
@@ -97,19 +97,19 @@ def install(recorder: Recorder) -> None:
     in_every_thread(mode)
 
 
-def _pretend(owner: object, name: str, pretence: Function) -> None:
+def _fake(owner: object, name: str, fake: Function) -> None:
     @patch(owner, name)
     def choose(original: Function, *args: Any, **kwargs: Any) -> Any:
-        return (pretence if is_deceived() else original)(*args, **kwargs)
+        return (fake if caller_sees_gpu() else original)(*args, **kwargs)
 
 
 def _answer(owner: object, **answers: object) -> None:
     for name, answer in answers.items():
         if hasattr(owner, name):
-            _pretend(owner, name, lambda *args, _answer=answer, **kwargs: _answer)
+            _fake(owner, name, lambda *args, _answer=answer, **kwargs: _answer)
 
 
-def _pretend_devices(mode: PretendCuda, count: int) -> None:
+def _fake_devices(mode: FakeCudaMode, count: int) -> None:
     def set_device(device: object) -> int:
         before, index = mode.current_device, mode.index_of(device)
         if index is not None and index >= 0:
@@ -146,14 +146,14 @@ def _pretend_devices(mode: PretendCuda, count: int) -> None:
     _answer(torch.cuda.nvtx, range_push=0, range_pop=0, mark=None, range=_Ignored())
     _answer(torch.cuda.profiler, start=None, stop=None, profile=nullcontext())
     _answer(torch.accelerator, current_accelerator=torch.device("cuda"))
-    _pretend(torch.cuda, "set_device", set_device)
-    _pretend(torch.accelerator, "set_device_index", set_device)
-    _pretend(torch.cuda, "current_device", lambda: mode.current_device)
-    _pretend(torch.accelerator, "current_device_index", lambda: mode.current_device)
-    _pretend(torch.cuda, "initial_seed", torch.initial_seed)
-    _pretend(torch.cuda, "is_current_stream_capturing", graphs.capturing)
-    _pretend(torch.cuda, "device_of", lambda tensor: torch.cuda.device(device_index(tensor)))
-    _pretend(torch.cuda, "make_graphed_callables", lambda callables, *args, **kwargs: callables)
+    _fake(torch.cuda, "set_device", set_device)
+    _fake(torch.accelerator, "set_device_index", set_device)
+    _fake(torch.cuda, "current_device", lambda: mode.current_device)
+    _fake(torch.accelerator, "current_device_index", lambda: mode.current_device)
+    _fake(torch.cuda, "initial_seed", torch.initial_seed)
+    _fake(torch.cuda, "is_current_stream_capturing", graphs.capturing)
+    _fake(torch.cuda, "device_of", lambda tensor: torch.cuda.device(device_index(tensor)))
+    _fake(torch.cuda, "make_graphed_callables", lambda callables, *args, **kwargs: callables)
     # `with torch.cuda.device(...)` is made of these two.
     vars(torch.cuda).update(_exchange_device=set_device, _maybe_exchange_device=set_device)
     patch(torch.cuda.device, "__init__")(lambda _, self, device: setattr(self, "idx", device))
@@ -166,7 +166,7 @@ class _Ignored(ContextDecorator, nullcontext[None]):
     """A context, or a decorator, that does nothing however often it is used."""
 
 
-def _pretend_serialisation(mode: PretendCuda) -> None:
+def _fake_serialisation(mode: FakeCudaMode) -> None:
     def tag(storage: Any) -> str | None:
         index = device_index(storage)
         return None if index is None else f"cuda:{index}"
@@ -185,7 +185,7 @@ def _pretend_serialisation(mode: PretendCuda) -> None:
         return restore(storage.clone(), "cuda" if device is None else device)
 
 
-def _pretend_version(recorder: Recorder) -> None:
+def _fake_version(recorder: Recorder) -> None:
     """Libraries load their CUDA builds by this number, so only the project is shown one."""
     built_for = vars(torch.version).pop("cuda")
 

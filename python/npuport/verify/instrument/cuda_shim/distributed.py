@@ -1,4 +1,4 @@
-"""NCCL, played by Gloo."""
+"""NCCL backend mapped to Gloo."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from torch.distributed.device_mesh import DeviceMesh
 from torch.nn.parallel import DistributedDataParallel
 
 from ..patching import Function, argument, patch, with_argument
-from .caller_filter import is_deceived
+from .caller_filter import caller_sees_gpu
 
 _FOR_GPUS = {"device_id", "device_ids", "pg_options"}
 
@@ -28,7 +28,7 @@ def install() -> None:
 
     @patch(dist, "is_nccl_available")
     def is_nccl_available(original: Function) -> Any:
-        return is_deceived() or original()
+        return caller_sees_gpu() or original()
 
     @patch(DistributedDataParallel, "__init__")
     def data_parallel(original: Function, *args: Any, **kwargs: Any) -> None:

@@ -1,4 +1,4 @@
-"""The classes tied to CUDA by name: `torch.cuda.FloatTensor` and its kin, and generators."""
+"""Legacy tensor types such as `torch.cuda.FloatTensor`, and CUDA generators, on the CPU."""
 
 from typing import Any
 

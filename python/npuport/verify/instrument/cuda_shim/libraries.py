@@ -1,4 +1,4 @@
-"""Lets the project import plain stand-ins for the libraries that need a GPU."""
+"""Redirects the project's imports of CUDA-only libraries to their reference implementations."""
 
 import builtins
 import dis
@@ -21,12 +21,12 @@ _LIBRARIES = {
     "xformers",
 }
 # Where a project can do without these, it does: flash-attn 3 needs a newer GPU than the shim's,
-# and the stand-in knows only part of Triton's language.
+# and its reference knows only part of Triton's language.
 _ONLY_IF_NEEDED = {"flash_attn_interface", "triton"}
 
 
 def install(recorder: Recorder) -> None:
-    """Other libraries are not offered the stand-ins: they would expect all of the real thing."""
+    """Only the project's own imports: another library would expect all of the real thing."""
 
     @patch(builtins, "__import__")
     def import_(
@@ -38,18 +38,18 @@ def install(recorder: Recorder) -> None:
         level: int = 0,
     ) -> Any:
         library, _, submodule = name.partition(".")
-        if level == 0 and library in _LIBRARIES and _wants_stand_in(recorder, library):
-            # A stand-in is one flat module, which serves as each of its submodules too.
+        if level == 0 and library in _LIBRARIES and _wants_reference(recorder, library):
+            # A reference implementation is one module, which serves as each submodule too.
             module = importlib.import_module(f"..reference.{library}", __package__)
             if submodule and submodule not in module.SUBMODULES:
-                raise ModuleNotFoundError(f"there is no stand-in for {name}", name=name)
+                raise ModuleNotFoundError(f"there is no reference for {name}", name=name)
             vars(module).update({p: module for path in module.SUBMODULES for p in path.split(".")})
             recorder.remark("stand-ins", library)
             return module
         return original(name, globals, locals, fromlist, level)
 
 
-def _wants_stand_in(recorder: Recorder, library: str) -> bool:
+def _wants_reference(recorder: Recorder, library: str) -> bool:
     frame = caller()
     if not recorder.project.owns(frame) or (library in _ONLY_IF_NEEDED and _in_try(frame)):
         return False

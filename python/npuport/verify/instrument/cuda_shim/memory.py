@@ -1,4 +1,4 @@
-"""Remembers which tensors are supposed to be on a GPU.
+"""Tags each storage with the index of the GPU that it is supposed to be on.
 
 The mark is on the storage, so that views, parameters and `.data` share it, as they share a device.
 """

@@ -1,4 +1,4 @@
-"""The mode that makes CPU tensors pass for CUDA tensors."""
+"""The TorchFunctionMode that makes CPU tensors report a CUDA device."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from torch.overrides import TorchFunctionMode
 from ..frames import caller
 from ..patching import Arguments, Function, Keywords, argument, with_argument
 from . import autocast, graphs
-from .caller_filter import is_deceived
+from .caller_filter import caller_sees_gpu
 from .memory import device_index, holder, mark, tensors_among
 
 _CPU = torch.device("cpu")
@@ -18,7 +18,7 @@ _IN_PLACE = {"__setitem__", "__iand__", "__ior__", "__ixor__", "__imod__", "__ip
 _directly = torch._C.DisableTorchFunction
 
 
-class PretendCuda(TorchFunctionMode):
+class FakeCudaMode(TorchFunctionMode):
     """Sends what is meant for a GPU to the CPU, and marks the results."""
 
     def __init__(self) -> None:
@@ -137,7 +137,9 @@ class PretendCuda(TorchFunctionMode):
         if dtype is None:
             name = func(tensor)
             return (
-                name.replace("torch", "torch.cuda") if index is not None and is_deceived() else name
+                name.replace("torch", "torch.cuda")
+                if index is not None and caller_sees_gpu()
+                else name
             )
         if not isinstance(dtype, torch.dtype):
             name = dtype if isinstance(dtype, str) else f"{dtype.__module__}.{dtype.__name__}"
@@ -149,7 +151,7 @@ class PretendCuda(TorchFunctionMode):
         name = getattr(func.__self__, "__name__", "")
         if name in {"device", "is_cuda", "is_cpu"}:
             index = device_index(tensor)
-            if index is not None and is_deceived():
+            if index is not None and caller_sees_gpu():
                 with _directly():
                     return torch.device("cuda", index) if name == "device" else name == "is_cuda"
         value = func(tensor)
@@ -160,7 +162,7 @@ class PretendCuda(TorchFunctionMode):
 
     def _get_device(self, func: Function, tensor: torch.Tensor) -> Any:
         index = device_index(tensor)
-        return index if index is not None and is_deceived() else func(tensor)
+        return index if index is not None and caller_sees_gpu() else func(tensor)
 
     def _device(self, func: Function, *args: Any, **kwargs: Any) -> Any:
         numbered = len(args) == 1 and isinstance(args[0], int)
@@ -178,7 +180,7 @@ class PretendCuda(TorchFunctionMode):
 
 def _may_leave_the_gpu() -> bool:
     """When torch says `x.to(y.device)` it was told "cpu", and means no move. Module.to does."""
-    return is_deceived() or caller().f_globals.get("__name__") == "torch.nn.modules.module"
+    return caller_sees_gpu() or caller().f_globals.get("__name__") == "torch.nn.modules.module"
 
 
 def _may_write(name: str, func: Function, kwargs: Keywords) -> bool:

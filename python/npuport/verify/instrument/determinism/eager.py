@@ -1,4 +1,4 @@
-"""Keeps compiled code in eager mode, where the probe can see into it."""
+"""Turns torch.compile and TorchScript off, so that the instrumentation sees each call."""
 
 from types import FunctionType
 from typing import Any

@@ -1,4 +1,4 @@
-"""The two ways in which a run's arithmetic is changed on purpose: widened, and disturbed."""
+"""Deliberate changes to a run's arithmetic: upcasting to float32, and perturbed rounding."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import torch
 
 from ..patching import Arguments, Function, Keywords, patch
 from ..record.tolerance import EPSILON
-from ..record.values import may_read, overwrite, plain, to_host, unwatched
+from ..record.values import can_read_back, modes_disabled, overwrite, plain, to_host
 
 _REINTERPRETING = {"view", "frombuffer"}
 
@@ -25,20 +25,20 @@ SUMS = {"sum", "mean", "cumsum"}
 """Their error follows the size of their terms, which may cancel in the result."""
 
 
-def _widened(item: object) -> object:
+def _upcast(item: object) -> object:
     return torch.float32 if item is torch.float16 or item is torch.bfloat16 else item
 
 
-def widen_defaults() -> None:
+def upcast_defaults() -> None:
     """Make autocast cast to float32, and keep 16 bits from becoming the default dtype."""
     for name in ("set_autocast_dtype", "set_default_dtype"):
 
         @patch(torch, name)
-        def widen(original: Function, *args: object) -> None:
-            original(*map(_widened, args))
+        def upcast(original: Function, *args: object) -> None:
+            original(*map(_upcast, args))
 
 
-def widen_call(
+def upcast_call(
     name: str, func: Function, args: Arguments, kwargs: Keywords
 ) -> tuple[Function, Arguments, Keywords]:
     """The same call, asking for float32 wherever it asked for 16 bits."""
@@ -46,10 +46,10 @@ def widen_call(
         return torch.Tensor.float, args, kwargs
     if name in _REINTERPRETING:
         return func, args, kwargs
-    return func, tuple(map(_widened, args)), {key: _widened(item) for key, item in kwargs.items()}
+    return func, tuple(map(_upcast, args)), {key: _upcast(item) for key, item in kwargs.items()}
 
 
-class Disturber:
+class Perturber:
     """Changes results by as much as another device's rounding might."""
 
     def __init__(self) -> None:
@@ -57,11 +57,11 @@ class Disturber:
 
     def __call__(self, result: Any) -> None:
         for item in result if isinstance(result, tuple) else (result,):
-            if (tensor := plain(item)) is not None and may_read():
-                with unwatched():
-                    self._disturb(tensor)
+            if (tensor := plain(item)) is not None and can_read_back():
+                with modes_disabled():
+                    self._perturb(tensor)
 
-    def _disturb(self, tensor: torch.Tensor) -> None:
+    def _perturb(self, tensor: torch.Tensor) -> None:
         dtype = str(tensor.dtype).removeprefix("torch.")
         if dtype not in {*EPSILON, "float64"}:
             return
@@ -70,6 +70,6 @@ class Disturber:
         size = EPSILON[dtype] if narrow else 32 * EPSILON["float32"]
         exact = to_host(tensor).double()
         noise = torch.rand(exact.shape, generator=self._generator, dtype=torch.float32) * 2 - 1
-        disturbed = exact + exact * size * noise
+        perturbed = exact + exact * size * noise
         # A whole number is most likely a count, which every device gets right.
-        overwrite(tensor, disturbed if narrow else disturbed.where(exact != exact.round(), exact))
+        overwrite(tensor, perturbed if narrow else perturbed.where(exact != exact.round(), exact))

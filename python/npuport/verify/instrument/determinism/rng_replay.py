@@ -1,4 +1,4 @@
-"""Gives both runs the same random numbers.
+"""RNG replay: both runs get the same random numbers from torch's operators.
 
 No two devices share a generator, so every draw is made on the host, from the state that the
 reference had for that call. The reference thus draws what the program would draw on a CPU.
@@ -15,7 +15,7 @@ import torch
 from ..patching import Arguments, Function, Keywords, argument, with_argument
 from ..record import values
 from ..record.recorder import Recorder
-from ..record.values import is_plain, overwrite, plain, to_host, unwatched
+from ..record.values import is_plain, modes_disabled, overwrite, plain, to_host
 
 _FACTORIES = {"rand", "randn", "randint", "randperm"}
 _FILLS = {
@@ -49,7 +49,7 @@ COMPOSITES = {
 """torch's functions that are written in Python and draw inside."""
 
 
-class Draws:
+class RngReplay:
     """Handlers for torch's random operators, by name."""
 
     def __init__(self, recorder: Recorder) -> None:
@@ -80,7 +80,7 @@ class Draws:
             if shared is not None and (state := shared or self._left.get(lane, own)) != own:
                 _set_state(host, state)
             yield host
-            if self._recorder.leads or shared is not None:
+            if self._recorder.is_reference or shared is not None:
                 self._left[lane] = _state(host)
 
     def _fill(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
@@ -88,8 +88,8 @@ class Draws:
             state = _state(host)
             # The device's own operator is called too, so that it fails if it would.
             result = func(*args, **kwargs)
-            with unwatched():
-                if is_plain(result) and values.may_read() and not _as_the_host_draws(result):
+            with modes_disabled():
+                if is_plain(result) and values.can_read_back() and not _as_the_host_draws(result):
                     _set_state(host, state)
                     options = {**kwargs, "generator": host} if kwargs.get("generator") else kwargs
                     overwrite(result, _draw_on_host(name, func, args, options, result))
@@ -98,11 +98,11 @@ class Draws:
     def _dropout(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
         x = argument(args, kwargs, 0, "input")
         p, train = argument(args, kwargs, 1, "p"), argument(args, kwargs, 2, "train")
-        if not train or p == 0 or not is_plain(x) or not values.may_read():
+        if not train or p == 0 or not is_plain(x) or not values.can_read_back():
             return func(*args, **kwargs)
         # Every kind of dropout is `x * scale + shift`, and only the alpha kinds have a shift.
         drop = getattr(torch, name.rstrip("_"))
-        with self._generator(name.rstrip("_"), (x,), {}) as host, unwatched():
+        with self._generator(name.rstrip("_"), (x,), {}) as host, modes_disabled():
             state = _state(host)
             scale, shift = drop(torch.ones(x.shape, dtype=torch.float32), p, True), None
             if "alpha" in name:
@@ -121,7 +121,7 @@ class Draws:
             argument(args, kwargs, 1, "lower", 1 / 8),
             argument(args, kwargs, 2, "upper", 1 / 3),
         )
-        with self._generator("rrelu", (x,), kwargs) as host, unwatched():
+        with self._generator("rrelu", (x,), kwargs) as host, modes_disabled():
             slopes = torch.empty(x.shape, dtype=torch.float32).uniform_(*bounds, generator=host)
             slopes = slopes.masked_fill(to_host(x) > 0, 1).to(x.dtype).to(x.device)
         return x.mul_(slopes) if name.endswith("_") else x * slopes
@@ -130,13 +130,13 @@ class Draws:
         """Rounding can tip a sample whatever the seed, so compare the odds and share the sample."""
         result = func(*args, **kwargs)
         odds = plain(argument(args, kwargs, 0, "input"))
-        if odds is None or not values.may_read():
+        if odds is None or not values.can_read_back():
             return result
         site = self._recorder.project.nearest_site()
         place = _place(name, (odds,))
         label = f"{name} at {site.file}:{site.line}"
         values.record(self._recorder, place, odds, kind="read", name=label, required=False)
-        with unwatched():
+        with modes_disabled():
             shared = self._recorder.share(("sample", *place), lambda: values.pack(result))
             if shared is not None and (sample := values.unpack(shared)).shape == result.shape:
                 overwrite(result, sample)
@@ -159,7 +159,7 @@ class Draws:
 
 
 def _place(name: str, args: Arguments) -> tuple[object, ...]:
-    with unwatched():
+    with modes_disabled():
         shape = tuple(args[0].shape) if args and isinstance(args[0], torch.Tensor) else None
     return "draw", name, shape, threading.current_thread().daemon
 
@@ -172,12 +172,12 @@ def _on_the_host(generator: torch.Generator) -> torch.Generator:
 
 
 def _state(generator: torch.Generator) -> bytes:
-    with unwatched():
+    with modes_disabled():
         return generator.get_state().numpy().tobytes()
 
 
 def _set_state(generator: torch.Generator, state: bytes) -> None:
-    with unwatched():
+    with modes_disabled():
         generator.set_state(torch.frombuffer(bytearray(state), dtype=torch.uint8))
 
 

@@ -1,4 +1,4 @@
-"""Makes the runs agree on what chance decides outside torch: seeds, clocks and meters."""
+"""Determinism outside torch: the same seeds, clock readings and memory figures in both runs."""
 
 import itertools
 import os
@@ -13,14 +13,14 @@ from ..patching import Function, after_import, patch
 from ..record.recorder import Recorder
 
 _CLOCKS = ("time", "perf_counter", "monotonic", "process_time")
-_METERS = (
+_DEVICE_METRICS = (
     "memory_allocated",
     "max_memory_allocated",
     "memory_reserved",
     "max_memory_reserved",
     "mem_get_info",
 )
-_MOST_READINGS = 10_000  # at one line: a loop that spins on the clock must not fill the tape
+_MOST_READINGS = 10_000  # at one line: a loop that spins on the clock must not fill the trace
 
 
 def first_seed() -> int:
@@ -37,9 +37,12 @@ def install(recorder: Recorder) -> None:
             setattr(time, name, _Clock(recorder, name))
 
 
-def share_meters(recorder: Recorder, device: ModuleType) -> None:
+def share_device_metrics(recorder: Recorder, device: ModuleType) -> None:
     """Give the port the reference's readings of `torch.cuda`'s memory and event times."""
-    for owner, name in [*((device, name) for name in _METERS), (device.Event, "elapsed_time")]:
+    for owner, name in [
+        *((device, name) for name in _DEVICE_METRICS),
+        (device.Event, "elapsed_time"),
+    ]:
 
         @patch(owner, name)
         def read(original: Function, *args: Any, _name: str = name, **kwargs: Any) -> Any:
@@ -79,7 +82,7 @@ class _Clock:
 
 
 def _agreed_seed(recorder: Recorder, library: str, seed: object) -> Any:
-    """The reference's seed, which the program may have made from anything, or left to chance."""
+    """The reference's seed, which the program may have made from anything, or left unset."""
     site = recorder.project.site(caller())
     if site is None or not (seed is None or isinstance(seed, int | float | str | bytes)):
         return seed

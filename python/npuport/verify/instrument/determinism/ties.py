@@ -1,4 +1,4 @@
-"""Settles near ties the reference's way.
+"""Tie-breaking: a near tie in argmax, sort, topk or a comparison goes as in the reference run.
 
 Rounding decides which of two all but equal scores is the greater, and everything after that
 choice differs. So where its own numbers allow the reference's choice, the port is given it.
@@ -12,7 +12,7 @@ from ..patching import Arguments, Function, Keywords, argument
 from ..record import values
 from ..record.recorder import Recorder
 from ..record.tolerance import tolerance
-from ..record.values import is_plain, overwrite, pack, to_host, unpack, unwatched
+from ..record.values import is_plain, modes_disabled, overwrite, pack, to_host, unpack
 
 # The position of each operator's `dim`, and its default.
 _RANKINGS = {
@@ -48,7 +48,7 @@ class Ties:
             return result
         position, default = _RANKINGS[name]
         dim = argument(args, kwargs, position, "dim", kwargs.get("axis", default))
-        with unwatched():
+        with modes_disabled():
             host = to_host(scores).double()
             mine, other = _picked(host, dim, to_host(own)), _picked(host, dim, theirs)
             if name == "topk" and not argument(args, kwargs, 4, "sorted", default=True):
@@ -61,19 +61,19 @@ class Ties:
             return type(result)(
                 (_picked(scores, dim, indices), torch.empty_like(own).copy_(indices))
             )
-        with unwatched():
+        with modes_disabled():
             overwrite(own, theirs)
         return own
 
     def _compare(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
         result = func(*args, **kwargs)
         left, right = argument(args, kwargs, 0, "input"), argument(args, kwargs, 1, "other")
-        with unwatched():
+        with modes_disabled():
             if not is_plain(result) or not left.is_floating_point():
                 return result
         theirs = self._other_choice(name, left, result)
         if theirs is not None:
-            with unwatched():
+            with modes_disabled():
                 host, own = to_host(left).double(), to_host(result)
                 bound = to_host(right) if isinstance(right, torch.Tensor) else right
                 tied = (own != theirs) & ((host - bound).abs() <= self._slack(left, host))
@@ -86,8 +86,8 @@ class Ties:
         self, name: str, scores: torch.Tensor, own: torch.Tensor
     ) -> torch.Tensor | None:
         """What the reference chose at this turn, if that is not what this run chose."""
-        with unwatched():
-            if not 0 < own.numel() <= _LARGEST or not values.may_read():
+        with modes_disabled():
+            if not 0 < own.numel() <= _LARGEST or not values.can_read_back():
                 return None
             place = ("choice", name, tuple(scores.shape), tuple(own.shape))
             shared = self._recorder.share(place, lambda: pack(own))

@@ -1,4 +1,4 @@
-"""Notes which lines of the ported files run, and which other ported files are read."""
+"""Line coverage of the ported Python files, and which other ported files are opened."""
 
 import os
 import sys
@@ -15,10 +15,10 @@ WHOLE_FILE = 0
 
 
 def install(plan: Plan, project: Project) -> None:
-    sources = {file for file in plan.watched if file.endswith(".py")}
-    others = set(plan.watched) - sources
+    sources = {file for file in plan.covered if file.endswith(".py")}
+    others = set(plan.covered) - sources
     unreached: dict[tuple[str, CodeType], set[int]] = {}
-    watched: dict[str, bool] = {}
+    covered: dict[str, bool] = {}
 
     def note(file: str | None, line: int) -> None:
         # What runs after comparing has ended proves nothing.
@@ -28,9 +28,9 @@ def install(plan: Plan, project: Project) -> None:
     def on_call(frame: FrameType, event: str, arg: object) -> Any:
         code = frame.f_code
         filename = code.co_filename
-        if filename not in watched:
-            watched[filename] = project.file(filename) in sources
-        if not watched[filename]:
+        if filename not in covered:
+            covered[filename] = project.file(filename) in sources
+        if not covered[filename]:
             return None
         if (filename, code) not in unreached:
             lines = {line for _, _, line in code.co_lines() if line}

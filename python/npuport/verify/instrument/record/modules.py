@@ -55,7 +55,7 @@ class Modules:
 
     def _after(self, module: nn.Module, inputs: object, output: object) -> None:
         name = self._names.get(module)
-        if name is None or not self._recorder.active or not values.may_read():
+        if name is None or not self._recorder.active or not values.can_read_back():
             return
         # A port may fuse the modules inside a model, but must still call the model.
         outermost = "." not in name

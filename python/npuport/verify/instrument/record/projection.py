@@ -1,7 +1,7 @@
-"""Squeezes an array of any size into a few numbers that keep its distance from other arrays.
+"""Random projection (CountSketch) of an array to a few numbers that preserve distances.
 
 Each element is given a fixed random sign and added to one of `WIDTH` sums. That is linear, and
-keeps lengths to about a tenth, so the distance between two sketches estimates the distance
+keeps lengths to about a tenth, so the distance between two projections estimates the distance
 between their arrays. Every element counts, which a sample could not promise.
 """
 
@@ -17,7 +17,7 @@ _CHUNK = WIDTH * 1024
 _HUGE = 1e30
 
 
-class Sketch(NamedTuple):
+class Projection(NamedTuple):
     numbers: NDArray[np.float64]
     """The elements themselves if there are at most `WIDTH`. Extremes count as zero."""
     extremes: tuple[int, int, int]
@@ -30,7 +30,7 @@ def _signs() -> NDArray[np.float64]:
     return 1.0 - 2.0 * bits
 
 
-def sketch(array: NDArray[Any]) -> Sketch:
+def project_array(array: NDArray[Any]) -> Projection:
     flat = array.reshape(-1)
     sums = np.zeros(min(flat.size, WIDTH))
     extremes = [0, 0, 0]
@@ -49,4 +49,4 @@ def sketch(array: NDArray[Any]) -> Sketch:
         if chunk.size >= WIDTH:
             sums += chunk[: chunk.size - rest].reshape(-1, WIDTH).sum(axis=0)
         sums[:rest] += chunk[chunk.size - rest :]
-    return Sketch(sums, (extremes[0], extremes[1], extremes[2]))
+    return Projection(sums, (extremes[0], extremes[1], extremes[2]))

@@ -1,4 +1,4 @@
-"""Records what the project reads back from tensors, and what it saves."""
+"""Records host read-backs, such as `item()` and `tolist()`, and what `torch.save` writes."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from ..patching import Arguments, Function, Keywords, patch
 from . import values
 from .recorder import Recorder
 
-_READS = {
+_READ_BACKS = {
     *("item", "tolist", "numpy", "__array__", "__float__", "__int__", "__complex__", "__bool__"),
     *("__repr__", "__format__"),
 }
@@ -17,22 +17,29 @@ _READS = {
 _INCIDENTAL = {"cpu", "equal", "allclose", "isclose"}
 
 
-class Reads:
+class HostReadBacks:
     """Handlers for the calls that bring a tensor's numbers to Python, by name."""
 
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
-        self.handlers: dict[str, Function] = dict.fromkeys(_READS | _INCIDENTAL, self._read)
+        self.handlers: dict[str, Function] = dict.fromkeys(
+            _READ_BACKS | _INCIDENTAL, self._read_back
+        )
         patch(torch, "save")(self._save)
 
-    def _read(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
+    def _read_back(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
         result = func(*args, **kwargs)
         project, frame = self._recorder.project, caller()
         # What libraries read depends on the device. torch.testing reads on the project's behalf.
         testing = frame.f_globals.get("__name__") == "torch.testing._comparison"
         site = project.nearest_site() if testing and name == "isclose" else project.site(frame)
-        if site and args and (tensor := values.plain(args[0])) is not None and values.may_read():
-            required = name in _READS
+        if (
+            site
+            and args
+            and (tensor := values.plain(args[0])) is not None
+            and values.can_read_back()
+        ):
+            required = name in _READ_BACKS
             values.record(
                 self._recorder,
                 (site, required or name),

@@ -1,7 +1,7 @@
 """Pairs each process of a run with its counterpart, and records what they must agree on.
 
-The reference leads: it writes a tape for each process. Every other run follows: its processes
-find their leader's tape, take from it what chance decided, and record the values that it holds.
+The reference run writes a trace file for each process. In a port or control run, each process finds
+its counterpart's trace file, replays the random state in it, and records the same values.
 """
 
 import hashlib
@@ -54,7 +54,7 @@ class Recorder:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.project = Project(plan)
-        self.leads = plan.leader is None
+        self.is_reference = plan.reference_folder is None
         self.precision = "float32"
         self._remarks: set[tuple[str | int, ...]] = set()
         self._reset()
@@ -63,10 +63,10 @@ class Recorder:
     def _reset(self) -> None:
         self.step = 0
         self.lock = threading.RLock()
-        self.tape_name = ""
+        self.trace_name = ""
         self._opened = False
         self._writer: trace_file.Writer | None = None
-        self._leader: trace_file.Reader | None = None
+        self._reference_trace: trace_file.Reader | None = None
         self._counts: Counter[Place] = Counter()
         self._room = 0
 
@@ -91,19 +91,19 @@ class Recorder:
             self.plan.log("remarks", code, *details)
 
     def share(self, place: Place, own: Callable[[], T]) -> T | None:
-        """The leader records `own()`. A follower is given what the leader recorded, if anything."""
+        """The reference run records `own()`. Any other run gets what that recorded, if anything."""
         with self.lock:
             if not self.active:
                 return None
             key = self._next_key(place)
-            if self._leader is not None:
-                shared: T | None = self._leader.get(key)
+            if self._reference_trace is not None:
+                shared: T | None = self._reference_trace.get(key)
                 return shared
             self._write(key, own())
             return None
 
     def agree(self, place: Place, own: T) -> T:
-        """The leader's value for this turn at `place`, or else `own`."""
+        """The reference run's value for this turn at `place`, or else `own`."""
         shared = self.share(place, lambda: own)
         return own if shared is None else shared
 
@@ -114,8 +114,8 @@ class Recorder:
                 return
             count = self._counts[place]
             key = self._next_key(place)
-            if self._leader is not None:
-                wanted = key in self._leader
+            if self._reference_trace is not None:
+                wanted = key in self._reference_trace
             else:
                 wanted = self._writer.entries < _ENTRIES_BEFORE_THINNING or _survives_thinning(
                     count
@@ -124,14 +124,14 @@ class Recorder:
                 self._write(key, made)
 
     def reserve(self, size: int) -> bool:
-        """Whether the leader's tape takes `size` more bytes. If not, comparing ends here."""
-        if self.active and self.leads:
+        """Whether the reference trace takes `size` more bytes. If not, comparing ends here."""
+        if self.active and self.is_reference:
             assert self._writer is not None
             if self._writer.size + size > self._room or self.plan.has_logged("full"):
                 self._stop()
-        if self.share(("room",), lambda: True) is None and not self.leads and self.active:
-            assert self.plan.leader is not None
-            if Path(self.plan.leader, "full.log").exists():
+        if self.share(("room",), lambda: True) is None and not self.is_reference and self.active:
+            assert self.plan.reference_folder is not None
+            if Path(self.plan.reference_folder, "full.log").exists():
                 self._stop()
         return self.active
 
@@ -143,7 +143,9 @@ class Recorder:
         if self._writer is None:
             return
         self._writer.write(key, content)
-        if self.leads and (self._writer.entries > _MOST_ENTRIES or self._writer.size > self._room):
+        if self.is_reference and (
+            self._writer.entries > _MOST_ENTRIES or self._writer.size > self._room
+        ):
             self._stop()
 
     def _stop(self) -> None:
@@ -153,7 +155,7 @@ class Recorder:
 
     def _open(self) -> None:
         if getattr(getattr(_process(), "_target", None), "__module__", None) in _POOLS:
-            # Which worker gets which task is a race, so there is no counterpart to follow.
+            # Which worker gets which task is a race, so there is no counterpart to replay.
             if "torch" in sys.modules:
                 self.remark("pool-workers")
             return
@@ -161,22 +163,26 @@ class Recorder:
             return
         label = _label()
         stem = hashlib.blake2b(label.encode(errors="replace"), digest_size=8).hexdigest()
-        if self.plan.leader is None:
-            used = sum(path.stat().st_size for path in Path(self.plan.folder).glob("*.tape"))
-            self._room = (self.plan.tape_bytes - used) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-            names: Iterable[str] = (f"{stem}-{turn:06}.tape" for turn in itertools.count())
+        if self.plan.reference_folder is None:
+            used = sum(path.stat().st_size for path in Path(self.plan.folder).glob("*.trace"))
+            self._room = (self.plan.trace_bytes - used) // int(
+                os.environ.get("LOCAL_WORLD_SIZE", 1)
+            )
+            names: Iterable[str] = (f"{stem}-{turn:06}.trace" for turn in itertools.count())
         else:
             # Runs of one script pair up by their arguments, and else in their order.
-            tapes = sorted(Path(self.plan.leader).glob(f"{stem}-*.tape"))
-            tapes.sort(key=lambda path: trace_file.about(path)[1] != _arguments())
-            names = (path.name for path in tapes)
+            traces = sorted(Path(self.plan.reference_folder).glob(f"{stem}-*.trace"))
+            traces.sort(key=lambda path: trace_file.about(path)[1] != _arguments())
+            names = (path.name for path in traces)
         for name in names:
             with suppress(FileExistsError):
                 self._writer = trace_file.Writer(Path(self.plan.folder, name))
                 self._writer.write(trace_file.ABOUT, (label, _arguments()))
-                self.tape_name = name
-                if self.plan.leader is not None:
-                    self._leader = trace_file.Reader(Path(self.plan.leader, name))
+                self.trace_name = name
+                if self.plan.reference_folder is not None:
+                    self._reference_trace = trace_file.Reader(
+                        Path(self.plan.reference_folder, name)
+                    )
                 return
 
 

@@ -1,4 +1,4 @@
-"""How far two right answers may lie apart, as a relative error."""
+"""Tolerances on the relative error, by dtype and kind of value."""
 
 _TOLERANCES = {
     # One activation that rounding moves across a ReLU's kink changes a gradient by far more than

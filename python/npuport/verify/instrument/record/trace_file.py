@@ -1,4 +1,4 @@
-"""A tape holds what one process recorded. It lasts only as long as the verification.
+"""The trace file: what one process recorded. It lasts only as long as the verification.
 
 Each entry is a header and a pickle of built-in types, written at once, so a process that is
 killed loses at most the entry that it was writing.
@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 _HEADER = struct.Struct("<Q?Q")  # the key, whether a Value follows, the pickle's size
 
 ABOUT = 0
-"""The key of a tape's first entry: the process's label and its arguments."""
+"""The key of a trace file's first entry: the process's label and its arguments."""
 
 
 class Value(NamedTuple):
-    """A tensor to compare, as a sketch."""
+    """A tensor to compare, as a random projection."""
 
     kind: str
     name: str
@@ -47,7 +47,7 @@ def key_of(place: tuple[object, ...], count: int) -> int:
 
 
 class Writer:
-    """Makes a new tape; FileExistsError if another process has taken the name."""
+    """Makes a new trace file; FileExistsError if another process has taken the name."""
 
     def __init__(self, path: Path) -> None:
         self._file = path.open("xb", buffering=0)
@@ -102,7 +102,7 @@ class Reader:
 
 
 def about(path: Path) -> tuple[str, list[str]]:
-    """The label and the arguments of a tape's process, without indexing the tape."""
+    """The label and the arguments of a trace file's process, without indexing the trace file."""
     with path.open("rb") as file:
         file.seek(_HEADER.size)
         label, arguments = pickle.load(file)

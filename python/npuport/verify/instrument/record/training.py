@@ -23,10 +23,10 @@ from torch.optim.optimizer import (
 from ..patching import Arguments, Function, Keywords, argument, patch, with_argument
 from . import values
 from .modules import Modules
-from .projection import Sketch
+from .projection import Projection
 from .recorder import Recorder
 from .tolerance import EPSILON, tolerance
-from .values import norm_of, overwrite, pack, plain, sketch_of, to_host, unpack, unwatched
+from .values import modes_disabled, norm_of, overwrite, pack, plain, projection_of, to_host, unpack
 
 Named = list[tuple[str, torch.Tensor]]
 
@@ -34,25 +34,25 @@ _LONGEST_WAIT = 600  # seconds for the harness to end a process that has made it
 
 
 class Training:
-    """Watches backward passes and optimiser steps."""
+    """Hooks backward passes and optimiser steps."""
 
     def __init__(self, recorder: Recorder, modules: Modules) -> None:
         self._recorder = recorder
         self._modules = modules
         self._depth = 0
-        self._before: list[tuple[str, torch.Tensor, Sketch]] = []
+        self._before: list[tuple[str, torch.Tensor, Projection]] = []
         patch(torch.autograd, "_engine_run_backward")(self._backward)
         register_optimizer_step_pre_hook(self._before_step)
         register_optimizer_step_post_hook(self._after_step)
 
     def _backward(self, original: Function, outputs: Arguments, *args: Any, **kwargs: Any) -> Any:
         nested = torch._C._current_graph_task_id() != -1
-        if nested or not self._recorder.active or not values.may_read():
+        if nested or not self._recorder.active or not values.can_read_back():
             return original(outputs, *args, **kwargs)
-        with unwatched():
+        with modes_disabled():
             leaves = list(_leaves(outputs))
         returned = original(outputs, *args, **kwargs)
-        with unwatched():
+        with modes_disabled():
             if kwargs.get("accumulate_grad"):
                 gradients = _gradients_of(self._named(leaves)[::-1])
             else:
@@ -71,16 +71,16 @@ class Training:
         return sorted((pair for pair in loose if counts[pair[0]] == 1), key=lambda p: p[0]) + named
 
     def _record_gradients(self, moment: str, gradients: Named, scale: float = 1.0) -> None:
-        sketches = [sketch_of(gradient) for _, gradient in gradients]
+        projections = [projection_of(gradient) for _, gradient in gradients]
         sizes = [math.sqrt(max(gradient.numel(), 1)) for _, gradient in gradients]
         largest = max(
-            (norm_of(s) / size for s, size in zip(sketches, sizes, strict=True)), default=0
+            (norm_of(s) / size for s, size in zip(projections, sizes, strict=True)), default=0
         )
         # A gradient that is zero on paper, like that of a bias before a norm, is all rounding.
         least = largest / scale * math.sqrt(EPSILON[self._recorder.precision])
         # Where a loss scaler overflows, the step is thrown away, and its gradients mean nothing.
-        overflowed = self._recorder.leads and any(any(s.extremes) for s in sketches)
-        for (name, gradient), sketched, size in zip(gradients, sketches, sizes, strict=True):
+        overflowed = self._recorder.is_reference and any(any(s.extremes) for s in projections)
+        for (name, gradient), projected, size in zip(gradients, projections, sizes, strict=True):
             if overflowed:
                 self._recorder.record(("gradient", moment, name), lambda: None)
                 continue
@@ -91,7 +91,7 @@ class Training:
                 kind="gradient",
                 name=name,
                 required=moment == "step",
-                sketched=sketched._replace(numbers=sketched.numbers / scale),
+                projected=projected._replace(numbers=projected.numbers / scale),
                 floor=least * size,
             )
 
@@ -104,9 +104,11 @@ class Training:
         names = self._modules.parameter_names()
         parameters = [p for group in optimizer.param_groups for p in group["params"]]
         named = [(names.get(id(p), f"parameter {n}"), p) for n, p in enumerate(parameters)][::-1]
-        with unwatched():
+        with modes_disabled():
             weights = [(name, w) for name, p in named if (w := plain(p)) is not None]
-            self._before = [(name, w, sketch_of(w)) for name, w in weights if self._recorder.active]
+            self._before = [
+                (name, w, projection_of(w)) for name, w in weights if self._recorder.active
+            ]
         closure = argument(args, kwargs, 1, "closure")
         if not callable(closure):
             self._align(optimizer, named)
@@ -122,7 +124,7 @@ class Training:
     def _align(self, optimizer: Optimizer, parameters: Named) -> None:
         if not self._recorder.active:
             return
-        with unwatched():
+        with modes_disabled():
             # A fused optimiser is handed its gradients still scaled.
             grad_scale = getattr(optimizer, "grad_scale", None)
             scale = 1.0 if grad_scale is None else float(grad_scale)
@@ -149,8 +151,8 @@ class Training:
         if self._recorder.step == self._recorder.plan.steps:
             self._wait_for_the_end()
 
-    def _record_update(self, name: str, weight: torch.Tensor, before: Sketch) -> None:
-        after = sketch_of(weight)
+    def _record_update(self, name: str, weight: torch.Tensor, before: Projection) -> None:
+        after = projection_of(weight)
         dtype = str(weight.dtype).removeprefix("torch.")
         precision = dtype if dtype in EPSILON else "float32"
         # A small update is only as exact as the last bit of the weight that it is added to.
@@ -162,22 +164,22 @@ class Training:
             kind="update",
             name=name,
             required=False,
-            sketched=after._replace(numbers=after.numbers - before.numbers),
+            projected=after._replace(numbers=after.numbers - before.numbers),
             floor=floor,
             precision=precision,
         )
 
     def _is_a_step(self, optimizer: Optimizer) -> bool:
         """A loss scaler calls a fused optimiser even after an overflow, to do nothing."""
-        with unwatched():
-            return values.may_read() and not getattr(optimizer, "found_inf", False)
+        with modes_disabled():
+            return values.can_read_back() and not getattr(optimizer, "found_inf", False)
 
     def _wait_for_the_end(self) -> None:
         """Exiting would start the command's next program, and break the ranks that lag behind."""
         distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
         ranks = torch.distributed.get_world_size() if distributed else 1
         sys.stdout.flush()
-        self._recorder.plan.log("waiting", self._recorder.tape_name, ranks)
+        self._recorder.plan.log("waiting", self._recorder.trace_name, ranks)
         time.sleep(_LONGEST_WAIT)
         os._exit(0)
 

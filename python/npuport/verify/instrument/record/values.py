@@ -1,4 +1,4 @@
-"""Turns tensors into values on the tape, without disturbing the program or the device."""
+"""Turns tensors into trace file values, with no side effect on the program or the device."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -10,12 +10,12 @@ import torch
 from ..cuda_shim.graphs import capturing
 from ..cuda_shim.memory import device_index
 from ..frames import Site
-from .projection import Sketch, sketch
+from .projection import Projection, project_array
 from .recorder import Place, Recorder
 from .trace_file import Value
 
-unwatched = torch._C.DisableTorchFunction
-"""A context in which the probe's own calls reach torch directly."""
+modes_disabled = torch._C.DisableTorchFunction
+"""A context in which the instrumentation's own calls reach torch directly."""
 
 _DEEPEST = 6
 
@@ -29,7 +29,7 @@ def plain(tensor: object) -> torch.Tensor | None:
         or torch._C._functorch.is_functorch_wrapped_tensor(tensor)
     ):
         return None
-    with unwatched():
+    with modes_disabled():
         odd = tensor.is_meta or tensor.is_nested or tensor.is_quantized
         return None if odd or tensor.layout != torch.strided else tensor
 
@@ -60,7 +60,7 @@ def tensors_in(thing: object, path: str = "", depth: int = 0) -> Iterator[tuple[
             )
 
 
-def may_read() -> bool:
+def can_read_back() -> bool:
     """False while a graph is captured or traced, when tensors hold nothing that can be read."""
     if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
         return False
@@ -73,12 +73,12 @@ def may_read() -> bool:
 
 
 def on_device(tensor: torch.Tensor) -> bool:
-    with unwatched():
+    with modes_disabled():
         return not tensor.is_cpu or device_index(tensor) is not None
 
 
 def to_host(tensor: torch.Tensor) -> torch.Tensor:
-    """The tensor's numbers on the CPU. Call it unwatched."""
+    """The tensor's numbers on the CPU. Call it under `modes_disabled`."""
     tensor = tensor.detach()
     if tensor.is_cpu or tensor.is_contiguous() or tensor.numel() == 0:
         return tensor.cpu()
@@ -89,13 +89,13 @@ def to_host(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def overwrite(tensor: torch.Tensor, host: torch.Tensor) -> None:
-    """Give `tensor` other numbers, unseen by autograd. Call it unwatched."""
+    """Give `tensor` other numbers, unseen by autograd. Call it under `modes_disabled`."""
     with torch.inference_mode(tensor.is_inference()):
         tensor.data.copy_(host.to(tensor.dtype))
 
 
-def sketch_of(tensor: torch.Tensor) -> Sketch:
-    with unwatched():
+def projection_of(tensor: torch.Tensor) -> Projection:
+    with modes_disabled():
         host = to_host(tensor).resolve_conj().resolve_neg()
         if host.is_complex():
             host = torch.view_as_real(host)
@@ -104,11 +104,11 @@ def sketch_of(tensor: torch.Tensor) -> Sketch:
             host = host.masked_fill(host == torch.finfo(host.dtype).min, -torch.inf)
         if host.is_floating_point() and host.element_size() < 4:
             host = host.float()
-        return sketch(host.numpy())
+        return project_array(host.numpy())
 
 
-def norm_of(sketched: Sketch) -> float:
-    return float(np.linalg.norm(sketched.numbers))
+def norm_of(projected: Projection) -> float:
+    return float(np.linalg.norm(projected.numbers))
 
 
 def record(
@@ -120,15 +120,15 @@ def record(
     name: str,
     required: bool,
     site: Site | None = None,
-    sketched: Sketch | None = None,
+    projected: Projection | None = None,
     floor: float = 0.0,
     precision: str | None = None,
 ) -> None:
     """Record `tensor`, or `sketched` in its place, as the next value at `place`."""
 
     def value() -> Value:
-        numbers, extremes = sketched or sketch_of(tensor)
-        with unwatched():
+        numbers, extremes = projected or projection_of(tensor)
+        with modes_disabled():
             shape = tuple(tensor.shape)
         return Value(
             kind,
@@ -159,7 +159,7 @@ Packed = tuple[str, tuple[int, ...], bytes]
 
 
 def pack(tensor: torch.Tensor) -> Packed:
-    """All of a tensor, in built-in types. Call it unwatched."""
+    """All of a tensor, in built-in types. Call it under `modes_disabled`."""
     host = to_host(tensor)
     flat = torch.empty(host.numel(), dtype=host.dtype).copy_(host.reshape(-1))
     dtype = str(host.dtype).removeprefix("torch.")

@@ -1,4 +1,4 @@
-"""What the stand-ins have in common."""
+"""Helpers that the reference implementations share."""
 
 import functools
 from typing import Any
@@ -11,7 +11,7 @@ from ..patching import Function
 
 
 def kernel(function: Function) -> Function:
-    """Make a function one call to the probe and the shim, as a CUDA kernel is to a graph."""
+    """Make a function one call to the function modes, as a CUDA kernel is to a graph."""
 
     @functools.wraps(function)
     def launch(*args: Any, **kwargs: Any) -> Any:

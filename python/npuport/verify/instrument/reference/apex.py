@@ -62,7 +62,7 @@ class FusedAdam(torch.optim.Optimizer):
             zip(("lr", "bias_correction", "betas", "eps")[: len(args)], args, strict=True)
         )
         if unknown := [name for name in options if options[name] and name not in self.options]:
-            raise TypeError(f"the stand-in for {type(self).__name__} lacks {unknown}")
+            raise TypeError(f"the reference for {type(self).__name__} lacks {unknown}")
         super().__init__(params, self.options | options)
 
     def step(self, closure: Any = None) -> Any:

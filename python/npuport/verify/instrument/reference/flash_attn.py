@@ -28,7 +28,7 @@ def _sequence(
     return_attn_probs: bool = False,
 ) -> Tensor:
     if return_attn_probs:
-        raise NotImplementedError("the stand-in for flash-attn returns no probabilities")
+        raise NotImplementedError("the reference for flash-attn returns no probabilities")
     i, j = torch.arange(len(q))[:, None] + len(k) - len(q), torch.arange(len(k))[None]
     left, right = window_size
     allowed = ((j >= i - left) | (left < 0)) & ((j <= i + right) | (right < 0))

@@ -1,4 +1,4 @@
-"""flash-attn 3, by way of the stand-in for version 2."""
+"""flash-attn 3, by way of the reference implementation of version 2."""
 
 from typing import Any
 

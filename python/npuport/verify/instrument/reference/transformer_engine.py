@@ -17,7 +17,7 @@ Format = SimpleNamespace(E4M3="E4M3", E5M2="E5M2", HYBRID="HYBRID")
 
 def fp8_autocast(enabled: bool = True, *args: object, **kwargs: object) -> nullcontext[None]:
     if enabled:
-        raise NotImplementedError("the stand-in for Transformer Engine has no FP8")
+        raise NotImplementedError("the reference for Transformer Engine has no FP8")
     return nullcontext()
 
 

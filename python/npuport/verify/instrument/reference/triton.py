@@ -161,5 +161,5 @@ _LANGUAGE: dict[str, Any] = {
 
 def __getattr__(name: str) -> Any:
     if name not in _LANGUAGE:
-        raise AttributeError(f"the stand-in for Triton has no '{name}'")
+        raise AttributeError(f"the reference for Triton has no '{name}'")
     return _LANGUAGE[name]
