@@ -57,11 +57,11 @@ void bind_inputs(nb::module_& m) {
       .FIELD(Prototype, name)
       .FIELD(Prototype, place)
       .FIELD(Prototype, arguments);
-  nb::class_<Page>(m, "Page")
-      .FIELD(Page, file)
-      .FIELD(Page, prototypes)
-      .FIELD(Page, chips)
-      .FIELD(Page, summary);
+  nb::class_<ApiDoc>(m, "ApiDoc")
+      .FIELD(ApiDoc, file)
+      .FIELD(ApiDoc, prototypes)
+      .FIELD(ApiDoc, chips)
+      .FIELD(ApiDoc, summary);
   nb::class_<Port>(m, "Port")
       .FIELD(Port, name)
       .FIELD(Port, optional)
@@ -72,7 +72,7 @@ void bind_inputs(nb::module_& m) {
       .FIELD(Definition, name)
       .FIELD(Definition, ports)
       .FIELD(Definition, chips);
-  m.def("read_page", &read_page);
+  m.def("read_api_doc", &read_api_doc);
   m.def("read_definition",
         [](const std::string& file, std::string_view text, const nb::capsule& cpp) {
           return read_definition(file, text, grammar(cpp));
@@ -120,7 +120,7 @@ void bind_spec(nb::module_& m) {
   nb::class_<Field>(m, "Field").FIELD(Field, name).FIELD(Field, text).FIELD(Field, place);
   nb::class_<Spec>(m, "Spec")
       .FIELD(Spec, file)
-      .FIELD(Spec, page)
+      .FIELD(Spec, api_doc)
       .FIELD(Spec, definition)
       .FIELD(Spec, name)
       .FIELD(Spec, schema)
@@ -174,7 +174,7 @@ void bind_plan(nb::module_& m) {
   nb::class_<Plan>(m, "Plan")
       .FIELD(Plan, prototype)
       .FIELD(Plan, functions)
-      .FIELD(Plan, front)
+      .FIELD(Plan, public_wrapper)
       .FIELD(Plan, questions);
   m.def("chosen_prototype", &chosen_prototype);
   m.def("make_plan", [](const Spec& spec, const Schema& schema, const Prototype& prototype,

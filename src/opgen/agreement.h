@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/finding.h"
+#include "opgen/api_doc.h"
 #include "opgen/document.h"
-#include "opgen/page.h"
 #include "opgen/schema.h"
 #include "opgen/sources.h"
 

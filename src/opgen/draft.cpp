@@ -38,7 +38,7 @@ std::vector<std::string> only_in(std::vector<std::string> first,
 
 }  // namespace
 
-std::vector<std::string> conflicts(const Page& page, const Prototype& prototype,
+std::vector<std::string> conflicts(const ApiDoc& api_doc, const Prototype& prototype,
                                    const Definition& definition) {
   std::vector<std::string> found;
   const auto report = [&](int line, const std::string& text) {
@@ -78,7 +78,7 @@ std::vector<std::string> conflicts(const Page& page, const Prototype& prototype,
     report(port.line, "only the def has '" + port.name + "'");
   }
   // A def often names only the newest chips, so that one which it lacks is no conflict.
-  if (const auto more = only_in(definition.chips, page.chips); !more.empty()) {
+  if (const auto more = only_in(definition.chips, api_doc.chips); !more.empty()) {
     report(definition.place.line,
            "the def has a kernel for " + joined(more) + ", which the page does not support");
   }

@@ -1,17 +1,18 @@
-// What the page and the def say together, before a person decides anything.
+// What the API doc and the def say together, before a person decides anything.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "opgen/api_doc.h"
 #include "opgen/definition.h"
-#include "opgen/page.h"
 #include "opgen/schema.h"
 
 namespace npuport::opgen {
 
-/// Where the def disagrees with the page. The call follows the page, which is aclnn's interface.
-std::vector<std::string> conflicts(const Page& page, const Prototype& prototype,
+/// Where the def disagrees with the API doc. The call follows the API doc, which is aclnn's
+/// interface.
+std::vector<std::string> conflicts(const ApiDoc& api_doc, const Prototype& prototype,
                                    const Definition& definition);
 
 /// A schema with the prototype's parameters and the def's defaults. Without a name, it takes the

@@ -13,7 +13,7 @@ struct Place {
   std::string text() const { return file + ":" + std::to_string(line); }
 };
 
-/// A fault in a page, a def, a spec or a checkout. Its message is "FILE:LINE: cause".
+/// A fault in an API doc, a def, a spec or a checkout. Its message is "FILE:LINE: cause".
 class InputError : public std::runtime_error {
  public:
   InputError(const Place& place, const std::string& cause)

@@ -60,7 +60,7 @@ std::string forwarded(const std::string& indent, const std::string& head, const 
 
 std::string older_chips(const Schema& schema, Spec::Older older) {
   if (older == Spec::Older::error) return only_950_guard(schema.name);
-  if (older != Spec::Older::legacy) return "";
+  if (older != Spec::Older::aclop) return "";
   return "  if (" + std::string(kBelow950) + ") {\n" +
          forwarded("    ", "return acl_op::", schema) + "  }\n";
 }
@@ -208,8 +208,8 @@ std::string variant_of(const Schema& variant, const Schema& inner) {
 }
 
 /// It goes through the dispatcher, so that the operator's derivative applies.
-std::string front_of(const Schema& front, const Schema& inner, Spec::Older older) {
-  return opening(front) + older_chips(front, older) +
+std::string public_wrapper_of(const Schema& wrapper, const Schema& inner, Spec::Older older) {
+  return opening(wrapper) + older_chips(wrapper, older) +
          forwarded("  ", "auto results = at_npu::native::custom_ops::", inner) +
          "  return std::get<0>(results);\n}\n";
 }
@@ -255,7 +255,8 @@ std::string kernel_file(const Plan& plan, Spec::Older older, const std::vector<S
   const Schema& own = plan.functions[0].schema;
   definitions.push_back(definition_of(plan.functions[0], plan.prototype.name, older));
   if (plan.functions.size() > 1) definitions.push_back(variant_of(plan.functions[1].schema, own));
-  if (plan.front) definitions.push_back(front_of(*plan.front, own, older));
+  if (plan.public_wrapper)
+    definitions.push_back(public_wrapper_of(*plan.public_wrapper, own, older));
   for (const Function& function : plan.functions) {
     if (has_symbols(function.schema)) definitions.push_back(symbolic_form_of(function.schema));
   }

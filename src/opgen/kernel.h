@@ -8,7 +8,7 @@
 
 namespace npuport::opgen {
 
-/// A whole file for op_plugin/ops/opapi. `raising` are legacy operators that the 950 lacks.
+/// A whole file for op_plugin/ops/opapi. `raising` are aclops that the 950 lacks.
 std::string kernel_file(const Plan& plan, Spec::Older older, const std::vector<Schema>& raising);
 
 /// A statement that rejects the chips before the 950, on indented lines.

@@ -1,4 +1,4 @@
-// Names and lists, as pages, defs, schemas and kernels spell them.
+// Names and lists, as API docs, defs, schemas and kernels spell them.
 #pragma once
 
 #include <string>
@@ -18,7 +18,7 @@ std::vector<std::string_view> split_arguments(std::string_view text);
 /// The position of the bracket that closes the one at `open`, or npos.
 std::size_t closing_bracket(std::string_view text, std::size_t open);
 
-/// A name less its case, its underscores and the pages' suffixes. It is the same for "x1Ref" and
+/// A name less its case, its underscores and the API docs' suffixes. It is the same for "x1Ref" and
 /// "x1", and for "gtBoxesOptional" and "gtboxes".
 std::string bare_name(std::string_view name);
 

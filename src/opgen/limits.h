@@ -1,4 +1,4 @@
-// The limits that a page states of one argument. What is in doubt is no limit.
+// The limits that an API doc states of one argument. What is in doubt is no limit.
 #pragma once
 
 #include <cstdint>

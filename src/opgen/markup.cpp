@@ -35,7 +35,7 @@ std::size_t find_tag(std::string_view text, std::size_t from,
   return kNowhere;
 }
 
-/// The pieces that start with one of these tags. Pages often leave the closing tags out.
+/// The pieces that start with one of these tags. API docs often leave the closing tags out.
 std::vector<std::string_view> elements(std::string_view text,
                                        std::initializer_list<std::string_view> names) {
   std::vector<std::string_view> pieces;
@@ -59,7 +59,7 @@ std::string plain_text(std::string_view markup) {
     } else if (const auto tag = markup[0] == '<' ? tag_at(markup) : ""; !tag.empty()) {
       if (tag == "li" || tag == "br" || tag == "p") text += '\n';
       skip_past(markup, ">");
-    } else if (markup.starts_with("](.")) {  // A link to another page.
+    } else if (markup.starts_with("](.")) {  // A link to another API doc.
       text += ']';
       skip_past(markup, ")");
     } else {
@@ -78,10 +78,10 @@ std::string plain_text(std::string_view markup) {
   return joined(lines, "\n");
 }
 
-std::string_view section_of(std::string_view page, std::string_view title) {
-  for (auto at = page.find("\n## "); at != kNowhere;) {
-    const auto next = page.find("\n## ", at + 1);
-    std::string_view body = page.substr(at + 4, next - std::min(next, at + 4));
+std::string_view section_of(std::string_view api_doc, std::string_view title) {
+  for (auto at = api_doc.find("\n## "); at != kNowhere;) {
+    const auto next = api_doc.find("\n## ", at + 1);
+    std::string_view body = api_doc.substr(at + 4, next - std::min(next, at + 4));
     const bool found = plain_text(body.substr(0, body.find('\n'))) == title;
     skip_past(body, "\n");
     if (found) return body;

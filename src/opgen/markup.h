@@ -1,4 +1,4 @@
-// The Markdown and HTML of an operator's page.
+// The Markdown and HTML of an operator's API doc.
 #pragma once
 
 #include <string>
@@ -11,10 +11,10 @@ namespace npuport::opgen {
 std::string plain_text(std::string_view markup);
 
 /// What lies between the heading "## title" and the next of its level. Empty if there is none.
-std::string_view section_of(std::string_view page, std::string_view title);
+std::string_view section_of(std::string_view api_doc, std::string_view title);
 
 struct Row {
-  std::string_view source;         ///< The row, in the page.
+  std::string_view source;         ///< The row, in the API doc.
   std::vector<std::string> cells;  ///< As plain text.
 };
 

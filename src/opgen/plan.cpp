@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "opgen/doc_checks.h"
 #include "opgen/expression.h"
-#include "opgen/page_checks.h"
 
 namespace npuport::opgen {
 namespace {
@@ -56,7 +56,7 @@ class Planner {
     for (const Field& waiver : spec.unchecked) {
       if (waiver.text != "all" && !waived_.contains(waiver.text) && questions.empty()) {
         throw InputError(waiver.place,
-                         "the page gives no check '" + waiver.text + "' to leave out");
+                         "the API doc gives no check '" + waiver.text + "' to leave out");
       }
     }
   }
@@ -210,7 +210,7 @@ class Planner {
   }
 
   void add_limits(const Argument& argument, const Parameter& parameter) {
-    for (Check& check : page_checks(argument, parameter, context_, prototype_.place.file)) {
+    for (Check& check : doc_checks(argument, parameter, context_, prototype_.place.file)) {
       bool wanted = true;
       for (const Field& waiver : spec_.unchecked) {
         const bool names_it =
@@ -255,15 +255,15 @@ class Planner {
 
 }  // namespace
 
-const Prototype& chosen_prototype(const Spec& spec, const Page& page) {
-  const std::string names = joined(page.prototypes, ", ", &Prototype::name);
+const Prototype& chosen_prototype(const Spec& spec, const ApiDoc& api_doc) {
+  const std::string names = joined(api_doc.prototypes, ", ", &Prototype::name);
   if (spec.aclnn.text.empty()) {
-    if (page.prototypes.size() == 1) return page.prototypes[0];
-    throw InputError({spec.file}, "the page has " + names + "; choose one with 'aclnn'");
+    if (api_doc.prototypes.size() == 1) return api_doc.prototypes[0];
+    throw InputError({spec.file}, "the API doc has " + names + "; choose one with 'aclnn'");
   }
-  const Prototype* prototype = find_named(page.prototypes, spec.aclnn.text);
+  const Prototype* prototype = find_named(api_doc.prototypes, spec.aclnn.text);
   if (!prototype)
-    throw InputError(spec.aclnn.place, "the page has " + names + ", and no " + spec.aclnn.text);
+    throw InputError(spec.aclnn.place, "the API doc has " + names + ", and no " + spec.aclnn.text);
   return *prototype;
 }
 
@@ -290,13 +290,14 @@ Plan make_plan(const Spec& spec, const Schema& schema, const Prototype& prototyp
     plan.functions.push_back(
         Planner(spec, variant, prototype, python, plan.questions).finish(returns));
   }
-  if (!spec.front.text.empty()) {
-    if (!is_identifier(spec.front.text) || spec.front.text == schema.name ||
+  if (!spec.public_wrapper.text.empty()) {
+    if (!is_identifier(spec.public_wrapper.text) || spec.public_wrapper.text == schema.name ||
         schema.results.size() < 2) {
-      throw InputError(spec.front.place,
+      throw InputError(spec.public_wrapper.place,
                        "'front' is a second name, for an operator with several results");
     }
-    plan.front = Schema{spec.front.text, "", schema.parameters, {schema.results[0]}};
+    plan.public_wrapper =
+        Schema{spec.public_wrapper.text, "", schema.parameters, {schema.results[0]}};
   }
   return plan;
 }

@@ -1,12 +1,12 @@
-// An operator, resolved: every decision of its spec, with what its page adds. The kernel, the meta
-// function and the tests' expectations are all printed from this.
+// An operator, resolved: every decision of its spec, with what its API doc adds. The kernel, the
+// meta function and the tests' expectations are all printed from this.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "opgen/page.h"
+#include "opgen/api_doc.h"
 #include "opgen/schema.h"
 #include "opgen/spec.h"
 #include "opgen/value.h"
@@ -20,9 +20,9 @@ struct Step {
 };
 
 struct Check {
-  /// "dtype", "rank", "last_axis_max", "last_axis_step" or "choices" from the page, or "spec".
+  /// "dtype", "rank", "last_axis_max", "last_axis_step" or "choices" from the API doc, or "spec".
   std::string limit;
-  std::string parameter;  ///< For a limit of the page.
+  std::string parameter;  ///< For a limit of the API doc.
   Value condition;
   std::string message;
   Place source;
@@ -59,12 +59,12 @@ struct Plan {
   /// The operator, then its functional variant if it has one. Incomplete while there are questions.
   std::vector<Function> functions;
   /// A function of the same parameters that gives the operator's first result alone.
-  std::optional<Schema> front;
+  std::optional<Schema> public_wrapper;
   std::vector<Question> questions;
 };
 
-/// The prototype that the spec names, or the page's only one. Throws InputError.
-const Prototype& chosen_prototype(const Spec& spec, const Page& page);
+/// The prototype that the spec names, or the API doc's only one. Throws InputError.
+const Prototype& chosen_prototype(const Spec& spec, const ApiDoc& api_doc);
 
 /// Throws InputError.
 Plan make_plan(const Spec& spec, const Schema& schema, const Prototype& prototype,

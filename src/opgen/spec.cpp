@@ -118,46 +118,46 @@ Spec read_spec(const std::string& file, const Document& document) {
   }
 
   Spec spec{file};
-  using Entry = const Document&;
-  const std::map<std::string_view, std::function<void(Entry)>> keys = {
-      {"format", [](Entry) {}},
-      {"page", [&](Entry e) { spec.page = read.field(e); }},
-      {"def", [&](Entry e) { spec.definition = read.field(e); }},
-      {"aclnn", [&](Entry e) { spec.aclnn = read.field(e); }},
-      {"name", [&](Entry e) { spec.name = read.field(e); }},
-      {"schema", [&](Entry e) { spec.schema = read.field(e); }},
-      {"summary", [&](Entry e) { spec.summary = trim(read.field(e).text); }},
-      {"since", [&](Entry e) { spec.since = read.release(e); }},
-      {"exposed", [&](Entry e) { spec.exposed = read.flag(e); }},
-      {"graph", [&](Entry e) { spec.graph = read.flag(e); }},
-      {"internal_format", [&](Entry e) { spec.internal_format = read.flag(e); }},
-      {"functional", [&](Entry e) { spec.functional = read.flag(e); }},
-      {"front", [&](Entry e) { spec.front = read.field(e); }},
+  using SpecKey = const Document&;
+  const std::map<std::string_view, std::function<void(SpecKey)>> keys = {
+      {"format", [](SpecKey) {}},
+      {"page", [&](SpecKey e) { spec.api_doc = read.field(e); }},
+      {"def", [&](SpecKey e) { spec.definition = read.field(e); }},
+      {"aclnn", [&](SpecKey e) { spec.aclnn = read.field(e); }},
+      {"name", [&](SpecKey e) { spec.name = read.field(e); }},
+      {"schema", [&](SpecKey e) { spec.schema = read.field(e); }},
+      {"summary", [&](SpecKey e) { spec.summary = trim(read.field(e).text); }},
+      {"since", [&](SpecKey e) { spec.since = read.release(e); }},
+      {"exposed", [&](SpecKey e) { spec.exposed = read.flag(e); }},
+      {"graph", [&](SpecKey e) { spec.graph = read.flag(e); }},
+      {"internal_format", [&](SpecKey e) { spec.internal_format = read.flag(e); }},
+      {"functional", [&](SpecKey e) { spec.functional = read.flag(e); }},
+      {"front", [&](SpecKey e) { spec.public_wrapper = read.field(e); }},
       {"below_950",
-       [&](Entry e) {
+       [&](SpecKey e) {
          spec.below_950 =
              static_cast<Spec::Older>(1 + read.choice(e, {"aclnn", "legacy", "error"}));
        }},
-      {"raises_on_950", [&](Entry e) { spec.raises_on_950 = read.list(e); }},
+      {"raises_on_950", [&](SpecKey e) { spec.raises_on_950 = read.list(e); }},
       {"let",
-       [&](Entry e) {
-         for (Entry item : read.entries(e)) spec.lets.push_back(read.let(item));
+       [&](SpecKey e) {
+         for (SpecKey item : read.entries(e)) spec.lets.push_back(read.let(item));
        }},
       {"checks",
-       [&](Entry e) {
+       [&](SpecKey e) {
          if (e.shape != Shape::list) read.fail(e, "'checks' must be a list");
-         for (Entry item : e.items) spec.checks.push_back(read.check(item));
+         for (SpecKey item : e.items) spec.checks.push_back(read.check(item));
        }},
-      {"unchecked", [&](Entry e) { spec.unchecked = read.list(e); }},
-      {"outputs", [&](Entry e) { spec.outputs = read.map(e); }},
-      {"call", [&](Entry e) { spec.call = read.map(e); }},
-      {"returns", [&](Entry e) { spec.returns = read.list(e); }},
-      {"backward", [&](Entry e) { spec.backward = read.map(e); }},
-      {"dtypes", [&](Entry e) { spec.dtypes = read.list(e); }},
-      {"samples", [&](Entry e) { spec.samples = read.list(e); }},
-      {"reference", [&](Entry e) { spec.reference = read.field(e); }},
+      {"unchecked", [&](SpecKey e) { spec.unchecked = read.list(e); }},
+      {"outputs", [&](SpecKey e) { spec.outputs = read.map(e); }},
+      {"call", [&](SpecKey e) { spec.call = read.map(e); }},
+      {"returns", [&](SpecKey e) { spec.returns = read.list(e); }},
+      {"backward", [&](SpecKey e) { spec.backward = read.map(e); }},
+      {"dtypes", [&](SpecKey e) { spec.dtypes = read.list(e); }},
+      {"samples", [&](SpecKey e) { spec.samples = read.list(e); }},
+      {"reference", [&](SpecKey e) { spec.reference = read.field(e); }},
   };
-  for (Entry entry : document.items) {
+  for (SpecKey entry : document.items) {
     const auto found = keys.find(entry.name);
     if (found == keys.end()) {
       const auto names = joined(keys, ", ", [](const auto& key) { return key.first; });

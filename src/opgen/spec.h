@@ -1,4 +1,4 @@
-// An operator's spec: the decisions that its page and its def leave open. docs/operator-specs.md
+// An operator's spec: the decisions that its API doc and its def leave open. docs/operator-specs.md
 // gives the format.
 #pragma once
 
@@ -33,10 +33,10 @@ struct SpecCheck {
 
 struct Spec {
   /// What the chips before the 950 do.
-  enum class Older : std::uint8_t { unsaid, aclnn, legacy, error };
+  enum class Older : std::uint8_t { unsaid, aclnn, aclop, error };
 
   std::string file;
-  Field page, definition, aclnn;
+  Field api_doc, definition, aclnn;
   Field name, schema;
   std::string summary;
   std::string since;  ///< The first torch release that has it: "2.6". Empty for all.
@@ -44,7 +44,7 @@ struct Spec {
   bool graph = true;
   bool internal_format = false;
   bool functional = false;
-  Field front;
+  Field public_wrapper;
   Older below_950 = Older::unsaid;
   std::vector<Let> lets;
   std::vector<SpecCheck> checks;

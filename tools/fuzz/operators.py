@@ -1,4 +1,4 @@
-"""What the targets for an operator's page, def and spec share."""
+"""What the targets for an operator's API doc, def and spec share."""
 
 import re
 from collections.abc import Iterator

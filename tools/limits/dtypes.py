@@ -67,7 +67,7 @@ def source_lists(code: str, chip: str) -> list[set[str]]:
 
 
 def overlooked(entry: Entry, parameter: Parameter, lists: list[set[str]]) -> set[str]:
-    """The dtypes that the operator's code seems to take for this argument, and its page omits."""
+    """The dtypes that the operator's code seems to take here, and its API doc omits."""
     cell = listed(parameter)
     on_page = named(" ".join(p.cells.get("数据类型", "") for p in entry.parameters if p.is_tensor))
     wider = [dtypes for dtypes in lists if dtypes >= cell - {"bfloat16"}]

@@ -1,4 +1,4 @@
-"""Reads the structure of an operator's page: prototypes, parameter tables and remarks."""
+"""Reads the structure of an operator's API doc: prototypes, parameter tables and remarks."""
 
 import html
 import re
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 PROTOTYPE = re.compile(r"aclnnStatus\s+(aclnn\w+)GetWorkspaceSize\s*\(([^)]*)\)")
 TABLE = re.compile(r"<table.*?</table>", re.DOTALL)
 
-# The products that we have a chip for, as the pages spell them, less the spaces.
+# The products that we have a chip for, as the API docs spell them, less the spaces.
 PRODUCTS = {
     "AtlasA2": "a2",
     "AtlasA3": "a3",
@@ -46,7 +46,7 @@ class Remark:
 
 @dataclass
 class Entry:
-    """What a page says of one operator."""
+    """What an API doc says of one operator."""
 
     name: str
     parameters: list[Parameter]
@@ -54,11 +54,11 @@ class Entry:
     remarks: list[Remark]
     #: The descriptions in its table of error codes.
     errors: list[str]
-    #: The chips that the page says it runs on.
+    #: The chips that the API doc says it runs on.
     chips: frozenset[str]
-    #: The chips that the page says it does not run on.
+    #: The chips that the API doc says it does not run on.
     excluded_chips: frozenset[str]
-    #: The section on constraints, which the page's operators share.
+    #: The section on constraints, which the API doc's operators share.
     constraints: str
 
     @property

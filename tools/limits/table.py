@@ -1,4 +1,4 @@
-"""Turns what the pages say into rows of the tables in data/operators."""
+"""Turns what the API docs say into rows of the tables in data/operators."""
 
 import re
 from collections import defaultdict
@@ -58,7 +58,7 @@ def as_text(ranks: set[int]) -> str:
 
 
 def lacking(name: str) -> set[str]:
-    """The dtypes that a chip has for no operator, which most pages do not repeat."""
+    """The dtypes that a chip has for no operator, which most API docs do not repeat."""
     chip = find_chip(name)
     narrow = {dtype for dtype in dtypes.SPELLINGS if re.search("float[468]($|_)", dtype)}
     return (set() if chip.bfloat16 else {"bfloat16"}) | (set() if chip.float8 else narrow)
@@ -125,7 +125,7 @@ def code_of(name: str, folder: Path) -> str:
 
 
 def absences_of(entry: Entry, source: str) -> Iterator[Absence]:
-    """Only for fused operators and the two old chips: elsewhere the pages deny what is in use."""
+    """Only for fused operators and the two old chips: elsewhere the docs deny what is in use."""
     chips = [chip for chip in ("310p", "910a") if chip in entry.excluded_chips]
     if chips and entry.chips and source.startswith("ops-transformer "):
         yield Absence(entry.name, " ".join(chips), source)
@@ -148,7 +148,7 @@ class Tables:
     attention: list[Attention] = field(default_factory=list)
 
     def read(self, checkout: Path, operators: set[str]) -> None:
-        """Add what a checkout's pages say of these operators. An operator's first page counts."""
+        """Add what a checkout's API docs say of these operators. The first of each counts."""
         unread = operators - {limit.operator for limit in self.limits}
         for page in sorted(checkout.glob("*/*/**/docs/aclnn*.md")):
             folder = page.parent.parent.relative_to(checkout)

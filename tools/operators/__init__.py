@@ -1,1 +1,1 @@
-"""Holds the operator generator to upstream's own adapters, with a model-written spec for each."""
+"""Holds the operator generator to upstream's kernels, with a model-written spec for each."""

@@ -1,4 +1,4 @@
-"""Scores the specs in `specs` against upstream's adapters, and writes the outcome list."""
+"""Scores the specs in `specs` against upstream's op-plugin kernels, and writes the outcome list."""
 
 import argparse
 import os

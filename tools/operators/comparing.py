@@ -15,10 +15,10 @@ from typing import Any
 import torch
 
 from npuport.chips import find_chip
-from npuport.opgen import adapter
-from npuport.opgen.adapter import Adapter
+from npuport.opgen import plugin_kernel
 from npuport.opgen.checkout import Checkout
 from npuport.opgen.device import binding
+from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.samples import Sample, Variation, limits_of
 
 from . import metas
@@ -54,8 +54,8 @@ def _renaming(operator: Any) -> Callable[..., Any]:
     return lambda **named: operator(**{renamed.get(k, k): value for k, value in named.items()})
 
 
-def _samples(found: Adapter, chip: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each in each floating dtype that the spec or the page gives, if the chip has its dtypes."""
+def _samples(found: PluginKernel, chip: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each in each floating dtype of the spec or the API doc, if the chip has its dtypes."""
     function, able = found.function, find_chip(chip)
     first = next(p.name for p in function.schema.parameters if "Tensor" in p.type)
     limits = limits_of(function, first)
@@ -83,7 +83,7 @@ def _reference(name: str, task: dict[str, str]) -> Callable[..., Any]:
 
 
 def compare(
-    checkout: Checkout, found: Adapter, job: dict[str, Any], task: dict[str, str]
+    checkout: Checkout, found: PluginKernel, job: dict[str, Any], task: dict[str, str]
 ) -> tuple[str, int]:
     """A remark, and how many calls agree. Raises Miss unless all do."""
     name = found.function.schema.name
@@ -141,7 +141,7 @@ def main() -> None:
     checkout = Checkout(Path(job["checkout"]))
     for task in job["tasks"]:
         try:
-            found = adapter.load(Path(task["spec"]), checkout)
+            found = plugin_kernel.load(Path(task["spec"]), checkout)
             record = ["pass", *compare(checkout, found, job, task)]
         except Miss as miss:
             record = [*miss.args, 0]

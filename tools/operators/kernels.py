@@ -7,9 +7,9 @@ import shlex
 from pathlib import Path
 
 from npuport.emulator import machine
-from npuport.opgen import building, pieces
-from npuport.opgen.adapter import Adapter
+from npuport.opgen import artifacts, building
 from npuport.opgen.checkout import KERNELS, Checkout
+from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.rendering import TEMPLATES
 
 _COMMON = "op_plugin/utils/op_api_common.h"
@@ -43,9 +43,9 @@ def precompile(folder: Path) -> None:
     )
 
 
-def kernel(root: Path, adapter: Adapter) -> str:
+def kernel(root: Path, plugin_kernel: PluginKernel) -> str:
     checkout = Checkout(root)
-    pieces.write_kernel(checkout, adapter, again=True)
+    artifacts.write_kernel(checkout, plugin_kernel, again=True)
     [code] = checkout.edits().values()
     return code
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from npuport.opgen.adapter import Adapter
 from npuport.opgen.device import binding
+from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.rendering import render
 
 Function = Callable[..., Any]
@@ -15,13 +15,13 @@ Function = Callable[..., Any]
 _LIBRARIES = {space: torch.library.Library(space, "DEF") for space in ("ours", "upstream")}
 
 
-def of_spec(found: Adapter) -> Function:
+def of_spec(found: PluginKernel) -> Function:
     code = render("meta.py", schema=found.function.schema, function=found.function)
     [function] = binding.registered_metas(ast.parse(code).body, binding.module_of("")).values()
     return function
 
 
-def dispatched(space: str, found: Adapter, function: Function) -> Any:
+def dispatched(space: str, found: PluginKernel, function: Function) -> Any:
     schema = found.function.schema
     _LIBRARIES[space].define(schema.text)
     _LIBRARIES[space].impl(schema.full_name, function, "Meta")

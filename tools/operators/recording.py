@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from npuport._native import opgen as native
 from npuport.opgen import shapes
-from npuport.opgen.device import binding, served
+from npuport.opgen.device import binding, python_backed
 from npuport.opgen.rendering import render
 
 #: Values by their names, in words that a difference can be reported in.
@@ -72,7 +72,7 @@ class Recorder:
         self._prototype = prototype
         self._parameters: dict[int, str] = {}
         self._calls: list[Facts] = []
-        served.serve(library, prototype, self._record)
+        python_backed.define(library, prototype, self._record)
 
     def run(self, operator: Callable[..., Any], arguments: dict[str, Any]) -> tuple[Facts, Facts]:
         """The call with the contents that it leaves, and the results' shapes."""

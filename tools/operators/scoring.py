@@ -12,9 +12,9 @@ from pathlib import Path
 
 from npuport.emulator import Options, Session
 from npuport.errors import UsageError
-from npuport.opgen import adapter, building, launching, pieces, reading
-from npuport.opgen.adapter import Adapter
+from npuport.opgen import artifacts, building, launching, plugin_kernel, reading
 from npuport.opgen.checkout import Checkout
+from npuport.opgen.plugin_kernel import PluginKernel
 
 from ..checkouts import REPOSITORY
 from . import kernels, upstream
@@ -40,7 +40,7 @@ class Score:
 @dataclass
 class _Task:
     score: Score
-    adapter: Adapter
+    plugin_kernel: PluginKernel
     kernel: str
     chips: list[str]
     built: building.Built | None = None
@@ -48,7 +48,7 @@ class _Task:
 
     @property
     def name(self) -> str:
-        return self.adapter.function.schema.full_name
+        return self.plugin_kernel.function.schema.full_name
 
     def job(self) -> dict[str, object]:
         job: dict[str, object] = {"spec": self.score.spec}
@@ -61,12 +61,12 @@ class _Task:
 def _prepare(root: Path, score: Score) -> _Task | None:
     try:
         checkout = Checkout(root)
-        found = adapter.resolve(str(score.spec), reading.read_text(score.spec), checkout)
+        found = plugin_kernel.resolve(str(score.spec), reading.read_text(score.spec), checkout)
         if questions := found.plan.questions:
             names = ", ".join(question.name or question.key for question in questions)
             raise UsageError(f"the spec leaves these open: {names}")
         # The 950, and the first of the older chips on which it calls aclnn.
-        chips = pieces.aclnn_chips(checkout, found)
+        chips = artifacts.aclnn_chips(checkout, found)
         chips = [c for c in chips if c != "950"][:1] + [c for c in chips if c == "950"]
         return _Task(score, found, kernels.kernel(root, found), chips)
     except UsageError as error:
@@ -96,11 +96,13 @@ def _compare(root: Path, chip: str, tasks: Sequence[_Task]) -> int:
     options = Options(chip=chip, emulate=True)
     with Session(options) as session, tempfile.TemporaryDirectory(prefix="npuport-") as scratch:
         folder = Path(scratch)
-        prototypes = {t.adapter.plan.prototype.name: t.adapter.plan.prototype for t in tasks}
+        prototypes = {
+            t.plugin_kernel.plan.prototype.name: t.plugin_kernel.plan.prototype for t in tasks
+        }
         job = {
             "checkout": root,
             "chip": chip,
-            "recorders": launching.build_served(folder, list(prototypes.values())),
+            "recorders": launching.build_python_backed(folder, list(prototypes.values())),
             "tasks": [task.job() for task in tasks],
         }
         (folder / "job.json").write_text(json.dumps(job, default=str))
@@ -129,7 +131,9 @@ def _compare_all(root: Path, tasks: Sequence[_Task]) -> None:
     groups: dict[tuple[str, bool], list[_Task]] = {}
     for task in tasks:
         for chip in task.chips:
-            groups.setdefault((chip, task.adapter.plan.prototype.name in _SHARED), []).append(task)
+            groups.setdefault((chip, task.plugin_kernel.plan.prototype.name in _SHARED), []).append(
+                task
+            )
     for (chip, _), group in groups.items():
         left = [task for task in group if task.score.kind == "pass"]
         while left:

@@ -1,4 +1,4 @@
-"""`npuport op`: from an aclnn operator's page to a built, tested and documented torch operator."""
+"""`npuport op`: from an aclnn API doc to a built, tested and documented torch operator."""
 
 import argparse
 import json
@@ -12,13 +12,13 @@ from npuport.cli.options import chip_named
 from npuport.emulator import Options
 from npuport.errors import UsageError
 from npuport.fs.changes import Changes
-from npuport.opgen import adapter, atk, checking, doctor, launching, modes, steps, testing
-from npuport.opgen.adapter import Adapter
+from npuport.opgen import atk, checking, doctor, launching, modes, plugin_kernel, steps, testing
 from npuport.opgen.checklist import Checklist, spec_file
 from npuport.opgen.checkout import Checkout, notes_folder
-from npuport.opgen.interview import interview
-from npuport.opgen.outcome import Outcome
-from npuport.opgen.reading import read_page
+from npuport.opgen.plugin_kernel import PluginKernel
+from npuport.opgen.prompts import prompt_for_spec
+from npuport.opgen.reading import read_api_doc
+from npuport.opgen.step_result import StepResult
 from npuport.redact import redact
 
 Action = Callable[[argparse.Namespace], int]
@@ -43,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
             add("name", metavar="OP", help="the operator, such as npu_gelu_mul")
         if "writes" in groups:
             add("--spec", type=Path, metavar="FILE", help="the answers, so that nothing is asked")
-            add("--page", type=Path, metavar="FILE", help="without a spec: the aclnn page")
+            add("--page", type=Path, metavar="FILE", help="without a spec: the aclnn API doc")
             add("--def", type=Path, metavar="FILE", dest="definition", help="and the _def.cpp")
             add("--atk", type=Path, metavar="FILE", help="ATK cases to run after the tests")
             add("--dry-run", action="store_true", help="print the edits as a patch, and make none")
@@ -75,7 +75,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     action("resume", "go on from where CHECKLIST.md stands", _resume, "named", "runs")
     add = action("check", "check that an operator's descriptions agree", _check, "reports")
     add("name", metavar="OP", nargs="?", help="default: every custom operator")
-    add("--pages", type=Path, nargs="+", default=[], metavar="PATH", help="aclnn pages, or folders")
+    add(
+        "--pages",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="PATH",
+        help="aclnn API docs, or folders",
+    )
     action("build", "compile one kernel against the installed wheel", _build, "named")
     add = action("test", "run an operator's tests on its build", _test, "named", "runs", "reports")
     add("--also", type=Path, nargs="+", default=[], metavar="FILE", help="more unittest files")
@@ -117,7 +124,7 @@ def _redacted(value: object) -> object:
     return redact(value) if isinstance(value, str) else value
 
 
-def _write_results(path: Path, outcome: Outcome) -> None:
+def _write_results(path: Path, outcome: StepResult) -> None:
     fields = {"passed": outcome.passed, "summary": outcome.summary, "results": outcome.records}
     data = (json.dumps(_redacted({"format": 1, **fields}), indent=2) + "\n").encode()
     if path.is_symlink() or path.is_char_device() or path.is_fifo():  # Such as /dev/stdout.
@@ -137,7 +144,7 @@ def _say(args: argparse.Namespace, label: str, text: str) -> None:
     )
 
 
-def _show(args: argparse.Namespace, outcomes: Iterable[tuple[str, Outcome]]) -> int:
+def _show(args: argparse.Namespace, outcomes: Iterable[tuple[str, StepResult]]) -> int:
     passed = True
     for step, outcome in outcomes:
         _say(args, step, ("" if outcome.passed else "FAILED: ") + outcome.summary)
@@ -153,19 +160,19 @@ def _options(args: argparse.Namespace, checkout: Checkout, name: str) -> Options
     return steps.options_for(checkout, name, args.chip and args.chip.name, args.emulate)
 
 
-def _adapter(args: argparse.Namespace, checkout: Checkout, name: str | None) -> Adapter:
+def _plugin_kernel(args: argparse.Namespace, checkout: Checkout, name: str | None) -> PluginKernel:
     """From the spec that was given, or the user's answers, or the spec that the checkout keeps."""
     if args.spec and (args.page or args.definition):
         raise UsageError(
-            "a spec names its page and its def, so --spec goes without --page and --def"
+            "a spec names its API doc and its def, so --spec goes without --page and --def"
         )
     if args.atk:
         atk.read_cases(args.atk)
     if args.page:
-        return interview(checkout, args.page, args.definition, name)
+        return prompt_for_spec(checkout, args.page, args.definition, name)
     if not args.spec and not (name and checkout.exists(spec_file(name))):
         raise UsageError("give --spec FILE, or --page FILE and --def FILE to be asked")
-    found = adapter.load(args.spec or checkout.root / spec_file(name or ""), checkout)
+    found = plugin_kernel.load(args.spec or checkout.root / spec_file(name or ""), checkout)
     for conflict in found.conflicts:
         _say(args, "conflict", conflict)
     return found
@@ -205,7 +212,7 @@ def _go_on(args: argparse.Namespace, checkout: Checkout, name: str) -> int:
 
 def _create(args: argparse.Namespace) -> int:
     checkout = _checkout(args)
-    new = _adapter(args, checkout, None)
+    new = _plugin_kernel(args, checkout, None)
     stored = checkout.root / spec_file(new.name)
     if new.name in checkout.registered() and new.is_stored(stored, checkout):
         return 0 if args.dry_run else _go_on(args, checkout, new.name)
@@ -219,7 +226,7 @@ def _modify(args: argparse.Namespace) -> int:
     checkout = _checkout(args)
     for part, files in modes.discover(checkout, args.name).items():
         _say(args, part, ", ".join(files) or "none")
-    new = _adapter(args, checkout, None if args.scenario == "variant" else args.name)
+    new = _plugin_kernel(args, checkout, None if args.scenario == "variant" else args.name)
     modes.modify(checkout, args.name, args.scenario, new, args.atk)
     return _execute(args, checkout, new.name, confirm=True)
 
@@ -231,12 +238,18 @@ def _adapt(args: argparse.Namespace) -> int:
     if state == "D":
         raise UsageError(f"{args.name} has nothing to adapt; use `npuport op create`")
     if state == "C":
-        modes.modify(checkout, args.name, "950", _adapter(args, checkout, args.name), args.atk)
+        modes.modify(
+            checkout, args.name, "950", _plugin_kernel(args, checkout, args.name), args.atk
+        )
     elif state == "E":
-        page = read_page(args.page) if args.page else _adapter(args, checkout, args.name).page
-        if "950" not in page.chips:
-            raise UsageError(f"{page.file}:1: by this page, the 950 lacks the aclnn operator")
-        if page.chips == ["950"]:
+        api_doc = (
+            read_api_doc(args.page)
+            if args.page
+            else _plugin_kernel(args, checkout, args.name).api_doc
+        )
+        if "950" not in api_doc.chips:
+            raise UsageError(f"{api_doc.file}:1: by this API doc, the 950 lacks the aclnn operator")
+        if api_doc.chips == ["950"]:
             modes.restrict_to_950(checkout, args.name)
     if not checkout.changes():
         _say(args, args.name, "needs no change for the 950")
@@ -253,16 +266,16 @@ def _resume(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace) -> int:
-    checkout, prototypes = _checkout(args), checking.find_pages(args.pages)
+    checkout, prototypes = _checkout(args), checking.find_api_docs(args.pages)
     if args.pages and not prototypes:
-        raise UsageError(f"there is no aclnn page in {', '.join(map(str, args.pages))}")
-    if args.name and (stored := launching.stored_adapter(checkout, args.name)):
+        raise UsageError(f"there is no aclnn API doc in {', '.join(map(str, args.pages))}")
+    if args.name and (stored := launching.stored_plugin_kernel(checkout, args.name)):
         prototypes.setdefault(stored.plan.prototype.name, stored.plan.prototype)
     findings = checking.check(checkout, [args.name] if args.name else [], prototypes)
     return _show(args, [("check", steps.checked(findings))])
 
 
-def _step(args: argparse.Namespace, step: str, work: Callable[[Checkout], Outcome]) -> int:
+def _step(args: argparse.Namespace, step: str, work: Callable[[Checkout], StepResult]) -> int:
     checkout = _checkout(args)
     return _show(args, [(step, steps.perform(checkout, args.name, step, lambda: work(checkout)))])
 
@@ -272,14 +285,14 @@ def _build(args: argparse.Namespace) -> int:
 
 
 def _test(args: argparse.Namespace) -> int:
-    def work(checkout: Checkout) -> Outcome:
+    def work(checkout: Checkout) -> StepResult:
         return testing.run(checkout, args.name, _options(args, checkout, args.name), args.also)
 
     return _step(args, "test", work)
 
 
 def _atk(args: argparse.Namespace) -> int:
-    def work(checkout: Checkout) -> Outcome:
+    def work(checkout: Checkout) -> StepResult:
         return atk.run(checkout, args.name, _options(args, checkout, args.name), args.cases)
 
     return _step(args, "atk", work)

@@ -8,8 +8,8 @@ from typing import Any
 from npuport.emulator import Options
 from npuport.errors import UsageError
 from npuport.opgen.checkout import Checkout
-from npuport.opgen.launching import launch, stored_adapter
-from npuport.opgen.outcome import SERVED, Outcome
+from npuport.opgen.launching import launch, stored_plugin_kernel
+from npuport.opgen.step_result import PYTHON_BACKED, StepResult
 
 #: Whom a failure is put down to, by the stage that failed. A stage runs only if the earlier passed.
 STAGES = {"reference": "reference", "copy": "acl", "direct": "operator", "torch": "adapter"}
@@ -32,24 +32,24 @@ def read_cases(path: Path) -> list[dict[str, Any]]:
     return listed
 
 
-def run(checkout: Checkout, name: str, options: Options, path: Path) -> Outcome:
+def run(checkout: Checkout, name: str, options: Options, path: Path) -> StepResult:
     cases = read_cases(path)
-    adapter = stored_adapter(checkout, name)
-    if adapter is None or not adapter.spec.reference.text:
+    plugin_kernel = stored_plugin_kernel(checkout, name)
+    if plugin_kernel is None or not plugin_kernel.spec.reference.text:
         raise UsageError(f"ATK cases need a spec of {name} that has a 'reference'")
 
     results: list[dict[str, Any]] = []
-    served = False
+    python_backed = False
     for _ in range(_MOST_CRASHES):
         report = launch(
             checkout, name, options, "atk_cases", cases=path.resolve(), first=len(results)
         )
-        served |= report.served
+        python_backed |= report.python_backed
         results += [record for record in report.records if "verdict" in record]
         if report.status == 0 or len(results) == len(cases):
             break
         if not report.records or "stage" not in report.records[-1]:
-            return Outcome(False, "the cases could not be run", [report.output[-3000:]])
+            return StepResult(False, "the cases could not be run", [report.output[-3000:]])
         stage = report.records[-1]["stage"]
         detail = f"the process hung or died in the stage '{stage}', with status {report.status}"
         results.append({"verdict": STAGES[stage], "detail": detail})
@@ -62,5 +62,7 @@ def run(checkout: Checkout, name: str, options: Options, path: Path) -> Outcome:
     if len(results) < len(cases):
         counts["not run"] = len(cases) - len(results)
     listed = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
-    summary = "; ".join([f"{len(cases)} cases on {report.place}: {listed}", *[SERVED] * served])
-    return Outcome(not failures and counts["pass"] > 0, summary, details, records)
+    summary = "; ".join(
+        [f"{len(cases)} cases on {report.place}: {listed}", *[PYTHON_BACKED] * python_backed]
+    )
+    return StepResult(not failures and counts["pass"] > 0, summary, details, records)

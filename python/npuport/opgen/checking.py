@@ -7,24 +7,24 @@ from pathlib import Path
 from npuport._native import opgen as native
 from npuport.chips import Finding
 from npuport.errors import UsageError
-from npuport.opgen.checkout import DERIVATIVES, FUNCTIONS, Checkout, Entry
-from npuport.opgen.reading import read_page
+from npuport.opgen.checkout import DERIVATIVES, FUNCTIONS, Checkout, YamlEntry
+from npuport.opgen.reading import read_api_doc
 
 
-def find_pages(paths: Iterable[Path]) -> dict[str, native.Prototype]:
-    """The prototypes in these pages and folders, by name."""
-    pages = []
+def find_api_docs(paths: Iterable[Path]) -> dict[str, native.Prototype]:
+    """The prototypes in these API docs and folders, by name."""
+    api_docs = []
     for path in paths:
         if not path.is_dir():
-            pages.append(read_page(path))
+            api_docs.append(read_api_doc(path))
         # An experimental operator may reuse a name, with other arguments.
         for file in sorted(path.rglob("aclnn*.md")):
             if "experimental" not in file.relative_to(path).parts:
                 try:
-                    pages.append(read_page(file))
+                    api_docs.append(read_api_doc(file))
                 except UsageError:
-                    continue  # Some pages of a folder are about helpers, or about aclnn at large.
-    return {prototype.name: prototype for page in pages for prototype in page.prototypes}
+                    continue  # Some API docs of a folder are about helpers, or aclnn at large.
+    return {prototype.name: prototype for api_doc in api_docs for prototype in api_doc.prototypes}
 
 
 class _Checker:
@@ -43,12 +43,12 @@ class _Checker:
             self.by_name[function.space, function.name].append(function)
             self.by_file[function.place.file].append(function)
 
-    def kernels(self, entry: Entry, space: str) -> list[native.CppFunction]:
+    def kernels(self, entry: YamlEntry, space: str) -> list[native.CppFunction]:
         own = entry.node.find("impl_name")
         symbolic = entry.schema.full_name in self.symbolic
         return self.by_name[space, own.text if own else entry.schema.cpp_name(symbolic)]
 
-    def calls(self, entry: Entry) -> Iterator[native.AclnnCall]:
+    def calls(self, entry: YamlEntry) -> Iterator[native.AclnnCall]:
         """Those of its kernel, and of the helpers in its kernel's file."""
         block = entry.node.find("gen_opapi")
         if block and block.find("exec"):
@@ -58,7 +58,7 @@ class _Checker:
                 if function.name == kernel.name or function.name not in self.operators:
                     yield from function.calls
 
-    def check(self, entry: Entry, prototypes: dict[str, native.Prototype]) -> Iterator[Finding]:
+    def check(self, entry: YamlEntry, prototypes: dict[str, native.Prototype]) -> Iterator[Finding]:
         schema, name, line = entry.schema, entry.schema.full_name, entry.node.line
         for space in filter(entry.has, ("op_api", "acl_op")):
             if kernels := self.kernels(entry, space):

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from npuport.errors import UsageError
 from npuport.opgen import matrix
-from npuport.opgen.adapter import Adapter
 from npuport.opgen.checkout import Checkout, notes_folder
 from npuport.opgen.generated import Generated
+from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.rendering import render
 
 FORMAT = 1
@@ -38,17 +38,21 @@ def checklist_file(name: str) -> str:
 
 
 def draft(
-    adapter: Adapter, chips: list[str], mode: str, atk: str, touched: dict[str, list[str]]
+    plugin_kernel: PluginKernel,
+    chips: list[str],
+    mode: str,
+    atk: str,
+    touched: dict[str, list[str]],
 ) -> str:
     """A new checklist, with an empty log."""
     return render(
         "checklist.md",
-        adapter=adapter,
+        plugin_kernel=plugin_kernel,
         mode=mode,
         atk=atk,
         chips=chips,
         touched=touched,
-        rows=matrix.draft(adapter),
+        rows=matrix.draft(plugin_kernel),
         steps=STEPS,
         format=FORMAT,
     )

@@ -36,7 +36,7 @@ def notes_folder(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Entry:
+class YamlEntry:
     """An operator in one of the YAML files."""
 
     schema: native.Schema
@@ -92,20 +92,20 @@ class Checkout:
             raise UsageError(f"{self.root / name}:1: there is no section '{key}'")
         return section
 
-    def registered(self, section: str = "custom") -> dict[str, Entry]:
+    def registered(self, section: str = "custom") -> dict[str, YamlEntry]:
         """The operators by their full names."""
         return {entry.schema.full_name: entry for entry in self.entries(FUNCTIONS, section, "func")}
 
-    def derivatives(self, name: str) -> list[Entry]:
+    def derivatives(self, name: str) -> list[YamlEntry]:
         """An operator may have one for each range of torch releases."""
         entries = self.entries(DERIVATIVES, "backward", "name")
         return [entry for entry in entries if entry.schema.full_name == name]
 
-    def entries(self, name: str, section: str, key: str) -> Iterator[Entry]:
+    def entries(self, name: str, section: str, key: str) -> Iterator[YamlEntry]:
         for node in self.section(name, section).items:
             if (schema := node.find(key)) is None:
                 raise UsageError(f"{self.root / name}:{node.line}: this entry has no '{key}'")
-            yield Entry(native.read_schema(schema.text, native.Place(name, schema.line)), node)
+            yield YamlEntry(native.read_schema(schema.text, native.Place(name, schema.line)), node)
 
     def cpp_functions(self, mentioning: str = "") -> list[native.CppFunction]:
         """Every function in the C++ files that have this text."""

@@ -11,33 +11,33 @@ from typing import Any
 
 from npuport._native import opgen as native
 from npuport.emulator import Options, Session, machine
-from npuport.opgen import adapter, building
-from npuport.opgen.adapter import Adapter
+from npuport.opgen import building, plugin_kernel
 from npuport.opgen.checklist import spec_file
 from npuport.opgen.checkout import Checkout
+from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.rendering import render
 
 
 @dataclass(frozen=True)
-class Report:
+class LaunchResult:
     records: list[dict[str, Any]]
     """What the module wrote, a line of JSON at a time, so that a crash loses none."""
     status: int
     output: str
     place: str
     """Where it ran, in words."""
-    served: bool
+    python_backed: bool
     """Whether a spec's reference stood in for an aclnn operator."""
 
 
-def stored_adapter(checkout: Checkout, name: str) -> Adapter | None:
+def stored_plugin_kernel(checkout: Checkout, name: str) -> PluginKernel | None:
     """None for an operator that was written by hand."""
     file = spec_file(name)
-    return adapter.load(checkout.root / file, checkout) if checkout.exists(file) else None
+    return plugin_kernel.load(checkout.root / file, checkout) if checkout.exists(file) else None
 
 
 def build(checkout: Checkout, name: str) -> building.Built:
-    found = stored_adapter(checkout, name)
+    found = stored_plugin_kernel(checkout, name)
     return building.build(checkout, name, found.plan.prototype if found else None)
 
 
@@ -48,38 +48,42 @@ def emulated() -> set[str]:
     return {line.split()[-1] for line in symbols.splitlines() if " T " in line}
 
 
-def build_served(folder: Path, prototypes: Sequence[native.Prototype]) -> Path:
+def build_python_backed(folder: Path, prototypes: Sequence[native.Prototype]) -> Path:
     """A package of custom operators, for ASCEND_CUSTOM_OPP_PATH, whose bodies Python sets."""
     library = folder / "op_api" / "lib" / "libcust_opapi.so"
     library.parent.mkdir(parents=True)
-    (folder / "served.cpp").write_text(render("served.cpp", prototypes=prototypes))
-    building.run_compiler(folder, "-shared", "-fPIC", "served.cpp", f"-o{library}")
+    (folder / "python_backed.cpp").write_text(render("python_backed.cpp", prototypes=prototypes))
+    building.run_compiler(folder, "-shared", "-fPIC", "python_backed.cpp", f"-o{library}")
     return library
 
 
-def launch(checkout: Checkout, name: str, options: Options, module: str, **job: object) -> Report:
+def launch(
+    checkout: Checkout, name: str, options: Options, module: str, **job: object
+) -> LaunchResult:
     # A backward operator that has a spec may be new too, and so not in the wheel.
-    own = stored_adapter(checkout, name)
+    own = stored_plugin_kernel(checkout, name)
     backward = [field.text.partition("(")[0].strip() for field in own.spec.backward] if own else []
-    adapters = {name: own} | {n: a for n in backward if (a := stored_adapter(checkout, n))}
-    builds = {each: build(checkout, each) for each in adapters}
+    plugin_kernels = {name: own} | {
+        n: a for n in backward if (a := stored_plugin_kernel(checkout, n))
+    }
+    builds = {each: build(checkout, each) for each in plugin_kernels}
 
     with Session(options) as session, tempfile.TemporaryDirectory(prefix="npuport-") as scratch:
         folder, environment = Path(scratch), session.environment()
         known = emulated() if session.device == "emulator" else None
         lacking = {
             each: found.plan.prototype
-            for each, found in adapters.items()
+            for each, found in plugin_kernels.items()
             if found
             and found.spec.reference.text
             and known
             and found.plan.prototype.name not in known
         }
         if lacking:
-            job["served_library"] = build_served(folder, list(lacking.values()))
+            job["python_backed_library"] = build_python_backed(folder, list(lacking.values()))
             variable = "ASCEND_CUSTOM_OPP_PATH"  # The user's own package comes first.
             environment[variable] = ":".join(filter(None, [environment.get(variable), scratch]))
-        job |= {"checkout": checkout.root.resolve(), "name": name, "served": list(lacking)}
+        job |= {"checkout": checkout.root.resolve(), "name": name, "python_backed": list(lacking)}
         job["builds"] = [vars(built) | {"library": built.library} for built in builds.values()]
         (folder / "job.json").write_text(json.dumps(job, default=str))
         (folder / "records").touch()
@@ -95,6 +99,6 @@ def launch(checkout: Checkout, name: str, options: Options, module: str, **job: 
         )
         records = [json.loads(line) for line in (folder / "records").read_text().splitlines()]
         place = f"the emulated {options.chip}" if session.device == "emulator" else "a card"
-    served = any(record.get("served") for record in records)
-    records = [record for record in records if "served" not in record]
-    return Report(records, result.returncode, result.stdout, place, served)
+    python_backed = any(record.get("python_backed") for record in records)
+    records = [record for record in records if "python_backed" not in record]
+    return LaunchResult(records, result.returncode, result.stdout, place, python_backed)

@@ -8,9 +8,9 @@ from typing import Any
 from npuport._native import opgen as native
 from npuport.opgen import checkout as files
 from npuport.opgen import matrix
-from npuport.opgen.adapter import Adapter
 from npuport.opgen.checkout import Checkout
 from npuport.opgen.generated import Generated
+from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.rendering import MARK, render
 from npuport.opgen.shapes import Tensor
 
@@ -39,7 +39,7 @@ def _made(value: Any) -> str:
 
 
 def _values(
-    adapter: Adapter, schema: native.Schema, function: native.Function, chips: list[str]
+    plugin_kernel: PluginKernel, schema: native.Schema, function: native.Function, chips: list[str]
 ) -> dict[str, Any]:
     arguments = {p.value.variable.removesuffix("_copy"): p.argument for p in function.call}
     returned = [value.variable.removesuffix("_copy") for value in function.returns]
@@ -51,14 +51,14 @@ def _values(
         for number, name in enumerate(returned[: len(schema.results)])
     ]
     return {
-        "adapter": adapter,
+        "plugin_kernel": plugin_kernel,
         "schema": schema,
         "function": function,
-        "summary": " ".join((adapter.spec.summary or adapter.page.summary).split()),
+        "summary": " ".join((plugin_kernel.spec.summary or plugin_kernel.api_doc.summary).split()),
         "products": [product for chip, product in _PRODUCTS.items() if chip in chips],
         "arguments": arguments,
         "results": results,
-        "row": matrix.draft(adapter)[0],
+        "row": matrix.draft(plugin_kernel)[0],
         "made": _made,
     }
 
@@ -98,9 +98,9 @@ def _name_the_950(checkout: Checkout, page: str) -> None:
         checkout.insert_after(page, line, f"| <term>{_PRODUCTS['950']}</term> | √ |\n")
 
 
-def write(checkout: Checkout, adapter: Adapter, chips: list[str], again: bool) -> None:
-    public = [schema.name for schema in adapter.public]
-    for schema, function in adapter.implementations:
+def write(checkout: Checkout, plugin_kernel: PluginKernel, chips: list[str], again: bool) -> None:
+    public = [schema.name for schema in plugin_kernel.public]
+    for schema, function in plugin_kernel.implementations:
         name = schema.full_name
         if name not in public or not checkout.registered()[name].has("exposed"):
             continue
@@ -109,8 +109,8 @@ def write(checkout: Checkout, adapter: Adapter, chips: list[str], again: bool) -
             if "950" in chips:
                 _name_the_950(checkout, page)
         elif again or not page:
-            values = _values(adapter, schema, function, chips)
-            generated = Generated(checkout, adapter.name)
+            values = _values(plugin_kernel, schema, function, chips)
+            generated = Generated(checkout, plugin_kernel.name)
             generated.write(
                 page or f"{files.PAGES}/torch_npu-{name}.md", render("page.md", **values)
             )

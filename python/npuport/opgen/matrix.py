@@ -8,7 +8,7 @@ from npuport._native import opgen as native
 from npuport.chips import all_chips
 from npuport.errors import UsageError
 from npuport.opgen import shapes
-from npuport.opgen.adapter import Adapter
+from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.rendering import render
 from npuport.opgen.samples import Sample, Variation, limits_of
 from npuport.opgen.shapes import Dtype, Tensor
@@ -54,29 +54,31 @@ class Row:
 
 
 class _Rejected(Exception):
-    """One of the adapter's checks failed, with this message."""
+    """One of the op-plugin kernel's checks failed, with this message."""
 
 
 class _Drafter:
-    def __init__(self, adapter: Adapter) -> None:
-        if not adapter.spec.samples:
-            raise UsageError(f"{adapter.spec.file}:1: the tests need 'samples': legal arguments")
-        self.adapter = adapter
-        self.function = adapter.function
-        self.prefix = adapter.name.strip("_").replace(".", "_")
-        self.samples = [Sample(field, self.function) for field in adapter.spec.samples]
+    def __init__(self, plugin_kernel: PluginKernel) -> None:
+        if not plugin_kernel.spec.samples:
+            raise UsageError(
+                f"{plugin_kernel.spec.file}:1: the tests need 'samples': legal arguments"
+            )
+        self.plugin_kernel = plugin_kernel
+        self.function = plugin_kernel.function
+        self.prefix = plugin_kernel.name.strip("_").replace(".", "_")
+        self.samples = [Sample(field, self.function) for field in plugin_kernel.spec.samples]
         self._models = {
             function.schema.name: shapes.compiled(
                 render("prepare.py", function=function), "prepare"
             )
-            for function in adapter.plan.functions
+            for function in plugin_kernel.plan.functions
         }
 
         self.first = next(p.name for p in self.function.schema.parameters if "Tensor" in p.type)
         limits = limits_of(self.function, self.first)
         listed = [name for name in limits.dtypes if name in shapes.CODES.values()] if limits else []
-        given = [field.text for field in adapter.spec.dtypes]
-        for field in adapter.spec.dtypes:
+        given = [field.text for field in plugin_kernel.spec.dtypes]
+        for field in plugin_kernel.spec.dtypes:
             if field.text not in shapes.CODES.values():
                 raise UsageError(f"{field.place}: '{field.text}' is not a dtype of torch")
         self.dtypes = given or [name for name in _FLOATS if name in listed] or listed or ["float32"]
@@ -149,14 +151,14 @@ class _Drafter:
                 yield self.row(label, scenario, arguments)
         base = self.usual(self.samples[0])
         yield self.row("strided", "inputs that are not contiguous", base, "check_strided")
-        if self.adapter.spec.backward and self.adapter.spec.reference.text:
+        if self.plugin_kernel.spec.backward and self.plugin_kernel.spec.reference.text:
             yield self.row("backward", "gradients", base, "check_gradients")
-        for variant in self.adapter.plan.functions[1:]:
+        for variant in self.plugin_kernel.plan.functions[1:]:
             row = self.row("functional", "the functional variant", base)
             yield replace(row, schema=variant.schema, results=self.results(base, variant.schema))
-        if front := self.adapter.plan.front:
+        if public_wrapper := self.plugin_kernel.plan.public_wrapper:
             row = self.row("front", "the first result alone", base)
-            yield replace(row, schema=front, results=row.results[:1])
+            yield replace(row, schema=public_wrapper, results=row.results[:1])
 
     def violations(self, check: native.Check) -> Iterator[Arguments]:
         """Arguments that may fail this check and no earlier one."""
@@ -195,7 +197,7 @@ def _other_tensors(old: Tensor, limit: str, limits: native.Limits) -> list[Tenso
     return [old.new_empty([1] * (old.dim() - 1) + [last])]
 
 
-def draft(adapter: Adapter) -> list[Row]:
+def draft(plugin_kernel: PluginKernel) -> list[Row]:
     """The positive rows, then the negative ones. A check that nothing is known to fail has none."""
-    drafter = _Drafter(adapter)
+    drafter = _Drafter(plugin_kernel)
     return [*drafter.positive(), *drafter.negative()]

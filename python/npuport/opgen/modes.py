@@ -8,11 +8,11 @@ from npuport._native import opgen as native
 from npuport.chips import Finding
 from npuport.errors import UsageError
 from npuport.opgen import checking, checklist
-from npuport.opgen.adapter import Adapter
+from npuport.opgen.artifacts import ARTIFACTS, aclnn_chips
 from npuport.opgen.checklist import Checklist
-from npuport.opgen.checkout import FUNCTIONS, Checkout, Entry, notes_folder
+from npuport.opgen.checkout import FUNCTIONS, Checkout, YamlEntry, notes_folder
 from npuport.opgen.generated import Generated
-from npuport.opgen.pieces import PIECES, aclnn_chips
+from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.recovering import recover
 
 _TESTS = ("unit tests", "fake tests")
@@ -27,9 +27,9 @@ class Scenario:
 
 
 SCENARIOS = {
-    "complete": Scenario("add the parts that it lacks", adds=tuple(PIECES)),
-    "variant": Scenario("add a new operator beside it", adds=tuple(PIECES)),
-    "interface": Scenario("change its parameters or results", rewrites=tuple(PIECES)),
+    "complete": Scenario("add the parts that it lacks", adds=tuple(ARTIFACTS)),
+    "variant": Scenario("add a new operator beside it", adds=tuple(ARTIFACTS)),
+    "interface": Scenario("change its parameters or results", rewrites=tuple(ARTIFACTS)),
     "backward": Scenario(
         "add or change its derivative", ("schema", "baselines"), ("derivative", "unit tests")
     ),
@@ -40,15 +40,15 @@ SCENARIOS = {
 }
 
 STATES = {
-    "A": "it has an aclnn kernel and a legacy one",
+    "A": "it has an aclnn kernel and an aclop one",
     "B": "upstream's generator writes its aclnn kernel",
-    "C": "it has a legacy kernel alone",
+    "C": "it has an aclop kernel alone",
     "D": "it has no kernel",
     "E": "it has an aclnn kernel alone",
 }
 
 
-def entry_of(checkout: Checkout, name: str) -> Entry:
+def entry_of(checkout: Checkout, name: str) -> YamlEntry:
     if entry := checkout.registered().get(name):
         return entry
     raise UsageError(f"{checkout.root / FUNCTIONS} has no custom operator '{name}'")
@@ -61,46 +61,48 @@ def state(checkout: Checkout, name: str) -> str:
         return "D"
     if entry.has("gen_opapi"):
         return "B"
-    aclnn, legacy = (
+    aclnn, aclop = (
         entry.has(space) and bool(checkout.kernels(entry.schema, space))
         for space in ("op_api", "acl_op")
     )
-    return ("A" if legacy else "E") if aclnn else ("C" if legacy else "D")
+    return ("A" if aclop else "E") if aclnn else ("C" if aclop else "D")
 
 
 def discover(checkout: Checkout, name: str) -> dict[str, list[str]]:
     """The files that hold each part of a registered operator."""
     schema = entry_of(checkout, name).schema
-    return {part: piece.find(checkout, schema) for part, piece in PIECES.items()}
+    return {part: artifact.find(checkout, schema) for part, artifact in ARTIFACTS.items()}
 
 
-def create(checkout: Checkout, adapter: Adapter, atk: Path | None, mode: str = "create") -> None:
-    for schema in adapter.schemas:
+def create(
+    checkout: Checkout, plugin_kernel: PluginKernel, atk: Path | None, mode: str = "create"
+) -> None:
+    for schema in plugin_kernel.schemas:
         if entry := checkout.registered().get(schema.full_name):
             raise UsageError(
                 f"{checkout.root / FUNCTIONS}:{entry.node.line}: {schema.full_name} exists; "
                 "see `op modify` and `op resume`"
             )
-    _write(checkout, adapter, SCENARIOS["complete"], mode, atk)
+    _write(checkout, plugin_kernel, SCENARIOS["complete"], mode, atk)
 
 
 def modify(
-    checkout: Checkout, name: str, scenario: str, adapter: Adapter, atk: Path | None
+    checkout: Checkout, name: str, scenario: str, plugin_kernel: PluginKernel, atk: Path | None
 ) -> None:
     entry = entry_of(checkout, name)
     if scenario == "variant":
-        return create(checkout, adapter, atk, f"modify, variant of {name}")
-    if name != adapter.name:
+        return create(checkout, plugin_kernel, atk, f"modify, variant of {name}")
+    if name != plugin_kernel.name:
         raise UsageError(
-            f"{adapter.spec.schema.place}: the spec is of {adapter.name}, not of {name}"
+            f"{plugin_kernel.spec.schema.place}: the spec is of {plugin_kernel.name}, not of {name}"
         )
     if entry.has("gen_opapi"):
         raise UsageError(
             f"{checkout.root / FUNCTIONS}:{entry.node.line}: {STATES['B']}, from this entry"
         )
-    if scenario == "backward" and not adapter.spec.backward:
-        raise UsageError(f"{adapter.spec.file}:1: the spec has no 'backward'")
-    return _write(checkout, adapter, SCENARIOS[scenario], f"modify, {scenario}", atk)
+    if scenario == "backward" and not plugin_kernel.spec.backward:
+        raise UsageError(f"{plugin_kernel.spec.file}:1: the spec has no 'backward'")
+    return _write(checkout, plugin_kernel, SCENARIOS[scenario], f"modify, {scenario}", atk)
 
 
 def restrict_to_950(checkout: Checkout, name: str) -> None:
@@ -117,45 +119,47 @@ def restrict_to_950(checkout: Checkout, name: str) -> None:
         checkout.insert_after(file, kernel.body_line, native.only_950_guard(name))
 
 
-def mismatches(checkout: Checkout, adapter: Adapter) -> list[Finding]:
-    prototype = adapter.plan.prototype
-    names = [schema.full_name for schema in adapter.schemas]
+def mismatches(checkout: Checkout, plugin_kernel: PluginKernel) -> list[Finding]:
+    prototype = plugin_kernel.plan.prototype
+    names = [schema.full_name for schema in plugin_kernel.schemas]
     return checking.check(checkout, names, {prototype.name: prototype})
 
 
 def _write(
-    checkout: Checkout, adapter: Adapter, scenario: Scenario, mode: str, atk: Path | None
+    checkout: Checkout, plugin_kernel: PluginKernel, scenario: Scenario, mode: str, atk: Path | None
 ) -> None:
-    generated = Generated(checkout, adapter.name)
-    earlier = recover(checkout, adapter.name) if generated.unrecorded else ""
+    generated = Generated(checkout, plugin_kernel.name)
+    earlier = recover(checkout, plugin_kernel.name) if generated.unrecorded else ""
     touched = {}
-    for part, piece in PIECES.items():
+    for part, artifact in ARTIFACTS.items():
         before = checkout.edits()
         if part in scenario.adds + scenario.rewrites:
-            piece.write(checkout, adapter, part in scenario.rewrites)
+            artifact.write(checkout, plugin_kernel, part in scenario.rewrites)
         touched[part] = [
             name for name, text in checkout.edits().items() if before.get(name) != text
         ]
-    if adapter.spec.backward and touched["derivative"]:
-        for finding in mismatches(checkout, adapter):
+    if plugin_kernel.spec.backward and touched["derivative"]:
+        for finding in mismatches(checkout, plugin_kernel):
             if finding.rule.startswith("derivative-"):
-                raise UsageError(f"{adapter.spec.backward[0].place}: {finding.message}")
+                raise UsageError(f"{plugin_kernel.spec.backward[0].place}: {finding.message}")
 
-    old = Checklist.find(checkout, adapter.name)
+    old = Checklist.find(checkout, plugin_kernel.name)
     cases = old.setting("ATK cases") if old else ""
     if atk:
         cases = os.path.relpath(atk.resolve(), checkout.root.resolve())
-    text = checklist.draft(adapter, aclnn_chips(checkout, adapter), mode, cases, touched)
+    text = checklist.draft(
+        plugin_kernel, aclnn_chips(checkout, plugin_kernel), mode, cases, touched
+    )
     notes = old.notes(earlier + text) if old else ""
-    file = checklist.checklist_file(adapter.name)
+    file = checklist.checklist_file(plugin_kernel.name)
     checkout.write(file, generated.record(file, text) + notes)
-    _store_spec(checkout, adapter)
+    _store_spec(checkout, plugin_kernel)
 
 
-def _store_spec(checkout: Checkout, adapter: Adapter) -> None:
+def _store_spec(checkout: Checkout, plugin_kernel: PluginKernel) -> None:
     """A person wrote the spec that was there, so it is copied before another takes its place."""
-    file = checklist.spec_file(adapter.name)
-    text = adapter.moved_to(checkout.root / notes_folder(adapter.name))
+    file = checklist.spec_file(plugin_kernel.name)
+    text = plugin_kernel.moved_to(checkout.root / notes_folder(plugin_kernel.name))
     if checkout.exists(file) and checkout.text(file) != text:
-        Generated(checkout, adapter.name).keep(file, checkout.text(file))
+        Generated(checkout, plugin_kernel.name).keep(file, checkout.text(file))
     checkout.write(file, text)

@@ -38,8 +38,8 @@ def plain(text: str) -> str:
     return re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
 
 
-def read_page(path: Path) -> native.Page:
-    return native.read_page(str(path), plain(read_text(path)))
+def read_api_doc(path: Path) -> native.ApiDoc:
+    return native.read_api_doc(str(path), plain(read_text(path)))
 
 
 def read_definition(path: Path) -> native.Definition:

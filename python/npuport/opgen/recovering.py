@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from npuport.errors import UsageError
-from npuport.opgen import adapter, checklist, reading
-from npuport.opgen.adapter import Adapter
+from npuport.opgen import checklist, plugin_kernel, reading
+from npuport.opgen.artifacts import ARTIFACTS, aclnn_chips
 from npuport.opgen.checkout import Checkout
 from npuport.opgen.generated import Generated
-from npuport.opgen.pieces import PIECES, aclnn_chips
+from npuport.opgen.plugin_kernel import PluginKernel
 
 _MOST_COMMITS = 10
 
@@ -22,7 +22,7 @@ def _git(checkout: Checkout, *words: str) -> str:
     return ""
 
 
-def _earlier_specs(checkout: Checkout, name: str) -> Iterator[Adapter]:
+def _earlier_specs(checkout: Checkout, name: str) -> Iterator[PluginKernel]:
     """The stored spec, which may have been edited since it was used, and git's versions of it."""
     file = checklist.spec_file(name)
     commits = _git(checkout, "rev-list", f"-{_MOST_COMMITS}", "HEAD", "--", file).split()
@@ -30,7 +30,7 @@ def _earlier_specs(checkout: Checkout, name: str) -> Iterator[Adapter]:
     texts += [_git(checkout, "cat-file", "blob", f"{commit}:./{file}") for commit in ["", *commits]]
     for text in dict.fromkeys(map(reading.plain, texts)):
         with suppress(UsageError):
-            found = adapter.resolve(str(checkout.root / file), text, checkout)
+            found = plugin_kernel.resolve(str(checkout.root / file), text, checkout)
             if found.name == name and not found.plan.questions:
                 yield found
 
@@ -61,10 +61,10 @@ def recover(checkout: Checkout, name: str) -> str:
         except UsageError:
             continue
         checklists += listed
-        for piece in PIECES.values():
+        for artifact in ARTIFACTS.values():
             trial = Checkout(checkout.root, overwrite=True)
             with suppress(UsageError):
-                piece.write(trial, earlier, True)
+                artifact.write(trial, earlier, True)
                 for part, text in Generated(trial, name).parts().items():
                     copy = trial.copies.get(part)
                     if copy is None:

@@ -11,7 +11,7 @@ import jinja2
 
 from npuport._native import opgen as native
 from npuport.errors import UsageError
-from npuport.opgen.adapter import Adapter
+from npuport.opgen.plugin_kernel import PluginKernel
 
 TEMPLATES = Path(__file__).with_name("templates")
 # A file that has this line is ours to write again.
@@ -27,15 +27,15 @@ def written(function: native.Function) -> list[native.Passed]:
     return [passed for passed in function.call if passed.is_output or passed.argument.written]
 
 
-def reference_body(adapter: Adapter) -> str:
+def reference_body(plugin_kernel: PluginKernel) -> str:
     """The spec's reference, as statements that assign each argument which is written."""
-    field = adapter.spec.reference
+    field = plugin_kernel.spec.reference
     code = textwrap.dedent(field.text).strip()
     try:
         tree = ast.parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise UsageError(f"{field.place}: the reference is not Python: {error}") from None
-    names = [passed.argument.name for passed in written(adapter.function)]
+    names = [passed.argument.name for passed in written(plugin_kernel.function)]
     if len(tree.body) == 1 and isinstance(tree.body[0], ast.Expr):
         return f"{', '.join(names)} = {code}"
     variables = (node for node in ast.walk(tree) if isinstance(node, ast.Name))

@@ -22,7 +22,7 @@ class Variation:
 
 
 def limits_of(function: native.Function, parameter: str) -> native.Limits | None:
-    """The page's limits on a parameter that reaches aclnn as it is, or as a copy."""
+    """The API doc's limits on a parameter that reaches aclnn as it is, or as a copy."""
     names = parameter, f"{parameter}_copy"
     return next((p.argument.limits for p in function.call if p.value.variable in names), None)
 

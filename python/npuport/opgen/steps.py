@@ -10,8 +10,8 @@ from npuport.opgen.building import BuildError
 from npuport.opgen.checklist import STEPS, Checklist, spec_file
 from npuport.opgen.checkout import Checkout, notes_folder
 from npuport.opgen.generated import Generated
-from npuport.opgen.outcome import Outcome
 from npuport.opgen.rendering import render
+from npuport.opgen.step_result import StepResult
 
 
 def options_for(checkout: Checkout, name: str, chip: str | None, emulate: bool) -> Options:
@@ -21,25 +21,25 @@ def options_for(checkout: Checkout, name: str, chip: str | None, emulate: bool) 
     return Options(chip=chip or next(iter(listed), Options.chip), devices=1, emulate=emulate)
 
 
-def checked(findings: list[Finding]) -> Outcome:
+def checked(findings: list[Finding]) -> StepResult:
     details = [f"{f.file}:{f.line}: {f.message} [{f.rule}]" for f in findings]
     summary = f"{len(findings)} mismatch{'' if len(findings) == 1 else 'es'}"
-    return Outcome(not findings, summary, details, [finding.as_dict() for finding in findings])
+    return StepResult(not findings, summary, details, [finding.as_dict() for finding in findings])
 
 
-def built(checkout: Checkout, name: str) -> Outcome:
+def built(checkout: Checkout, name: str) -> StepResult:
     result = launching.build(checkout, name)
     library = result.library.relative_to(checkout.root.resolve())
-    return Outcome(True, f"{', '.join(result.names)} in {library}")
+    return StepResult(True, f"{', '.join(result.names)} in {library}")
 
 
-def perform(checkout: Checkout, name: str, step: str, work: Callable[[], Outcome]) -> Outcome:
+def perform(checkout: Checkout, name: str, step: str, work: Callable[[], StepResult]) -> StepResult:
     """Do one step, and note its result in the operator's checklist, if it has one."""
     checklist = Checklist.find(checkout, name)
     try:
         outcome = work()
     except BuildError as error:
-        outcome = Outcome(False, "the kernel does not build", [str(error)])
+        outcome = StepResult(False, "the kernel does not build", [str(error)])
     if checklist:
         checklist.mark(step, outcome.passed, outcome.summary)
     return outcome
@@ -60,28 +60,33 @@ def _write_summary(generated: Generated, file: str, text: str) -> None:
 
 def resume(
     checkout: Checkout, name: str, options: Options, last: str = STEPS[-1]
-) -> Iterator[tuple[str, Outcome]]:
+) -> Iterator[tuple[str, StepResult]]:
     """Go on from the first step that is not done, until one fails."""
-    checklist, adapter = Checklist.find(checkout, name), launching.stored_adapter(checkout, name)
-    if checklist is None or adapter is None:
+    checklist, plugin_kernel = (
+        Checklist.find(checkout, name),
+        launching.stored_plugin_kernel(checkout, name),
+    )
+    if checklist is None or plugin_kernel is None:
         raise UsageError(f"{checkout.root} has no CHECKLIST.md and {spec_file(name)} to resume")
 
-    def cases() -> Outcome:
+    def cases() -> StepResult:
         file = checklist.setting("ATK cases")
         return (
             atk.run(checkout, name, options, checkout.root / file)
             if file
-            else Outcome(True, "no cases were given")
+            else StepResult(True, "no cases were given")
         )
 
-    def summary() -> Outcome:
+    def summary() -> StepResult:
         file = f"{notes_folder(name)}/summary.md"
-        text = render("summary.md", adapter=adapter, checklist=checklist, steps=STEPS[:-1])
+        text = render(
+            "summary.md", plugin_kernel=plugin_kernel, checklist=checklist, steps=STEPS[:-1]
+        )
         _write_summary(Generated(checkout, name), file, text)
-        return Outcome(True, file)
+        return StepResult(True, file)
 
-    work: dict[str, Callable[[], Outcome]] = {
-        "check": lambda: checked(modes.mismatches(checkout, adapter)),
+    work: dict[str, Callable[[], StepResult]] = {
+        "check": lambda: checked(modes.mismatches(checkout, plugin_kernel)),
         "build": lambda: built(checkout, name),
         "test": lambda: testing.run(checkout, name, options),
         "atk": cases,

@@ -5,9 +5,9 @@ import re
 from typing import Any
 
 from npuport.opgen import matrix
-from npuport.opgen.adapter import Adapter
 from npuport.opgen.checkout import FAKE_TESTS, TESTS, Checkout, calls
 from npuport.opgen.generated import Generated
+from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.rendering import MARK, camel_case, render
 
 # As torch_npu's SupportedDevices abridges a device's name.
@@ -27,24 +27,26 @@ def unit_test_file(checkout: Checkout, name: str) -> str:
     return usual.removesuffix(".py") + "_matrix.py" if taken else usual
 
 
-def write_unit_tests(checkout: Checkout, adapter: Adapter, chips: list[str], again: bool) -> None:
-    name = unit_test_file(checkout, adapter.name)
+def write_unit_tests(
+    checkout: Checkout, plugin_kernel: PluginKernel, chips: list[str], again: bool
+) -> None:
+    name = unit_test_file(checkout, plugin_kernel.name)
     if checkout.exists(name) and not again:
         return
-    exposed = [schema.name for schema in adapter.public]
-    kernels = checkout.kernels(adapter.function.schema)
+    exposed = [schema.name for schema in plugin_kernel.public]
+    kernels = checkout.kernels(plugin_kernel.function.schema)
     values = {
-        "adapter": adapter,
+        "plugin_kernel": plugin_kernel,
         # A kernel that a person wrote rejects in its own words, or leaves that to aclnn.
         "worded": all(MARK in checkout.text(kernel.place.file) for kernel in kernels),
-        "rows": matrix.draft(adapter),
+        "rows": matrix.draft(plugin_kernel),
         "public": [name for name in exposed if checkout.registered()[name].has("exposed")],
-        "differentiated": re.findall(r"\w+", " ".join(f.name for f in adapter.spec.backward)),
+        "differentiated": re.findall(r"\w+", " ".join(f.name for f in plugin_kernel.spec.backward)),
         "devices": lambda row: [device for chip in row.chips(chips) for device in _DEVICES[chip]],
     }
     # The first rendering shows which imports the second needs.
     code = render("test.py", code=render("test.py", code="", **values), **values)
-    Generated(checkout, adapter.name).write(name, code)
+    Generated(checkout, plugin_kernel.name).write(name, code)
 
 
 def _outline(results: list[Any]) -> list[Any]:
@@ -54,15 +56,18 @@ def _outline(results: list[Any]) -> list[Any]:
     return [(list(each.shape), each.dtype) for each in flat if each is not None]
 
 
-def write_fake_tests(checkout: Checkout, adapter: Adapter, again: bool) -> None:
+def write_fake_tests(checkout: Checkout, plugin_kernel: PluginKernel, again: bool) -> None:
     text = checkout.text(FAKE_TESTS)
-    if not adapter.spec.graph or (calls(text, adapter.name) and not again):
+    if not plugin_kernel.spec.graph or (calls(text, plugin_kernel.name) and not again):
         return
-    rows = [row for row in matrix.draft(adapter) if not row.error and row.action == "check"]
-    code = render("fake_test.py", adapter=adapter, rows=rows, outline=_outline)
-    generated, part = Generated(checkout, adapter.name), f"{FAKE_TESTS}: {adapter.name}"
+    rows = [row for row in matrix.draft(plugin_kernel) if not row.error and row.action == "check"]
+    code = render("fake_test.py", plugin_kernel=plugin_kernel, rows=rows, outline=_outline)
+    generated, part = Generated(checkout, plugin_kernel.name), f"{FAKE_TESTS}: {plugin_kernel.name}"
     for old in checkout.statements(FAKE_TESTS):
-        if isinstance(old, ast.ClassDef) and old.name == f"Test{camel_case(adapter.name)}FromSpec":
+        if (
+            isinstance(old, ast.ClassDef)
+            and old.name == f"Test{camel_case(plugin_kernel.name)}FromSpec"
+        ):
             generated.replace_lines(part, old.lineno, old.end_lineno or 0, code)
             return
     main = checkout.line_of(FAKE_TESTS, r"^if __name__ ==", "its last statement")

@@ -9,8 +9,8 @@ from npuport.errors import UsageError
 from npuport.opgen import matrix
 from npuport.opgen.checklist import Checklist
 from npuport.opgen.checkout import FAKE_TESTS, Checkout
-from npuport.opgen.launching import launch, stored_adapter
-from npuport.opgen.outcome import SERVED, Outcome
+from npuport.opgen.launching import launch, stored_plugin_kernel
+from npuport.opgen.step_result import PYTHON_BACKED, StepResult
 from npuport.opgen.testfiles import unit_test_file
 
 
@@ -28,15 +28,17 @@ def _unreconciled(
             yield f"{row.name}: the matrix has this row, and its test was skipped"
 
 
-def run(checkout: Checkout, name: str, options: Options, others: Sequence[Path] = ()) -> Outcome:
+def run(checkout: Checkout, name: str, options: Options, others: Sequence[Path] = ()) -> StepResult:
     """Run the unit tests that call the operator, its FakeTensor tests, and the `others`."""
     for path in others:
         if not path.is_file():
             raise UsageError(f"no such file: {path}")
-    adapter, checklist = stored_adapter(checkout, name), Checklist.find(checkout, name)
+    plugin_kernel, checklist = stored_plugin_kernel(checkout, name), Checklist.find(checkout, name)
     ours = unit_test_file(checkout, name)
     names = (
-        [ours] if adapter and checkout.exists(ours) else checkout.tests_of(name.partition(".")[0])
+        [ours]
+        if plugin_kernel and checkout.exists(ours)
+        else checkout.tests_of(name.partition(".")[0])
     )
     files = [*(checkout.root / file for file in names), *others]
     report = launch(checkout, name, options, "unit_tests", files=[path.resolve() for path in files])
@@ -58,20 +60,23 @@ def run(checkout: Checkout, name: str, options: Options, others: Sequence[Path] 
     chips = checklist.setting("Chips").split() if checklist else [options.chip]
     if options.chip not in chips:
         parts.append(f"its own tests are for {', '.join(chips)}")
-    elif adapter:
-        file, rows = str((checkout.root / ours).resolve()), matrix.draft(adapter)
+    elif plugin_kernel:
+        file, rows = str((checkout.root / ours).resolve()), matrix.draft(plugin_kernel)
         outcomes = {r["test"]: r["outcome"] for r in report.records if r["file"] == file}
         open_rows = list(
             _unreconciled(rows, outcomes, checklist.deletions() if checklist else {}, options.chip)
         )
         details += open_rows
         parts.append(f"{len(rows) - len(open_rows)} of {len(rows)} rows reconciled")
-        if adapter.spec.graph and not fake:
+        if plugin_kernel.spec.graph and not fake:
             details.append(f"{FAKE_TESTS}: no test of {name} passed")
-        if not adapter.spec.reference.text:
+        if not plugin_kernel.spec.reference.text:
             parts.append("no value was compared, since the spec has no reference")
     if total["passed"] == fake:
         details.append("no unit test passed")
-    return Outcome(
-        not details, "; ".join(parts + [SERVED] * report.served), details, report.records
+    return StepResult(
+        not details,
+        "; ".join(parts + [PYTHON_BACKED] * report.python_backed),
+        details,
+        report.records,
     )

@@ -111,7 +111,7 @@ extern "C" int aclnnScaledGate() { return %s; }
     [("0", "0", "operator"), ("(abort(), 0)", "0", "operator"), ("0", "507015", "acl")],
     ids=["no result", "a crash", "a failed launch"],
 )
-def test_a_fault_beneath_the_adapter_is_not_put_down_to_it(
+def test_a_fault_beneath_the_plugin_kernel_is_not_put_down_to_it(
     shop, tmp_path, monkeypatch, first, second, verdict
 ):
     library = tmp_path / "op_api" / "lib" / "libcust_opapi.so"
@@ -138,7 +138,7 @@ def test_a_checklist_of_a_later_format_is_rejected(shop, capsys):
 # These come last, since each is compiled anew.
 
 
-def test_a_double_for_a_float_is_the_adapters_fault(shop, capsys):
+def test_a_double_for_a_float_is_the_plugin_kernels_fault(shop, capsys):
     shop.edit(shop.root / KERNEL, "float scale_arg", "double scale_arg")
     assert shop.op("check", NAME) == 1
     assert shop.op("test", NAME) == 1

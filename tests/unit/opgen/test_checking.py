@@ -15,8 +15,8 @@ KERNEL = f"{KERNELS}/BlendKernelNpuOpApi.cpp"
 def rules(shop):
     """A function that checks the checkout, and gives the rules that it breaks."""
     tensors = "aclTensor* a", "aclTensor* b"
-    shop.write_page("aclnnBlend", *tensors, "float share", "int64_t axis", "aclTensor* out")
-    shop.write_page("aclnnTabled", "aclTensor* x", "double scale", "aclTensor* out")
+    shop.write_api_doc("aclnnBlend", *tensors, "float share", "int64_t axis", "aclTensor* out")
+    shop.write_api_doc("aclnnTabled", "aclTensor* x", "double scale", "aclTensor* out")
 
     def check(*names):
         path = shop.folder / "check.json"

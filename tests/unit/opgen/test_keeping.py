@@ -17,7 +17,7 @@ from npuport.opgen import checkout as files
 from npuport.opgen import merging, steps
 from npuport.opgen.checklist import Checklist
 from npuport.opgen.generated import Generated
-from npuport.opgen.outcome import Outcome
+from npuport.opgen.step_result import StepResult
 
 NAME = "npu_scaled_gate"
 KERNEL = f"{files.KERNELS}/ScaledGateKernelNpuOpApi.cpp"
@@ -143,7 +143,7 @@ def test_a_conflict_changes_nothing_until_overwrite_keeps_a_copy(shop, capsys, r
 
 def test_hand_written_code_is_copied_before_it_is_replaced(shop):
     arguments = "aclTensor* a", "aclTensor* b", "float weight", "int64_t axis", "aclTensor* out"
-    shop.write_page("aclnnBlend", *arguments)
+    shop.write_api_doc("aclnnBlend", *arguments)
     spec = {"format": 1, "page": "aclnnBlend.md", "name": "npu_blend", "backward": {"a": "grad"}}
     spec |= {"outputs": {"out": "empty_like(a)"}, "samples": "tensor(4), tensor(4)"}
     spec["schema"] = "npu_blend(Tensor a, Tensor b, float weight=0.25, *, int axis=-1) -> Tensor"
@@ -177,7 +177,7 @@ def test_notes_anywhere_in_the_checklist_are_kept(shop, recorded):
     shop.edit(path, "- [ ] test", "- [ ] test: note three")
     shop.edit(path, "## Log\n", "## Log\n- [ ] test on a card, note four")
     for result in ("first result", "second result"):
-        steps.perform(files.Checkout(shop.root), NAME, "test", lambda r=result: Outcome(True, r))
+        steps.perform(files.Checkout(shop.root), NAME, "test", lambda r=result: StepResult(True, r))
     assert Checklist(files.Checkout(shop.root), NAME).step("test") == (True, "second result")
     assert modify(shop) == modify(shop) == 0
     text = path.read_text().lower()
@@ -240,7 +240,7 @@ SPELLINGS = {
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_the_stored_spec_says_the_same_in_any_spelling(shop, spelling):
     spec = {"summary": "缩放的门"} | yaml.safe_load(shop.spec.read_text())
-    spec["page"] = shop.page.rename(shop.folder / "门's #1, [new].md").name
+    spec["page"] = shop.api_doc.rename(shop.folder / "门's #1, [new].md").name
     shop.spec.write_bytes(SPELLINGS[spelling](spec).encode())
     create(shop)
     first = shop.snapshot()

@@ -7,7 +7,7 @@ import torch
 
 from npuport._native import opgen as native
 from npuport.errors import UsageError
-from npuport.opgen import adapter, reading, shapes
+from npuport.opgen import plugin_kernel, reading, shapes
 from npuport.opgen.rendering import render
 from npuport.opgen.samples import Sample, Variation
 
@@ -18,10 +18,10 @@ LIKE = "outputs: {out: empty_like(x)}"
 @pytest.fixture
 def make(shop):
     def make(parameters, *lines, arguments=(X, OUT), results="Tensor"):
-        page = shop.write_page("aclnnThing", *arguments)
+        page = shop.write_api_doc("aclnnThing", *arguments)
         schema = f"npu_thing({parameters}) -> {results}"
         text = "\n".join(["format: 1", f"page: {page}", f"schema: {schema}", *lines])
-        return adapter.resolve(str(shop.spec), text)
+        return plugin_kernel.resolve(str(shop.spec), text)
 
     return make
 
@@ -137,11 +137,11 @@ def test_code_by_hand_gets_the_header_that_it_needs(make, call, header):
 
 @pytest.mark.parametrize(("layout", "ranks"), [("ND", [5]), ("FRACTAL_NZ", []), ("ND、NZ", [])])
 def test_the_rank_of_a_blocked_tensor_is_no_limit(shop, layout, ranks):
-    page = shop.write_page("aclnnThing", X, OUT)
+    page = shop.write_api_doc("aclnnThing", X, OUT)
     page.write_text(
         f"{page.read_text()}\n## aclnnThingGetWorkspaceSize\n\n"
         "| 参数名 | 输入/输出 | 描述 | 数据类型 | 数据格式 | 维度 |\n|---|---|---|---|---|---|\n"
         f"| x | 输入 | 权重 | INT8 | {layout} | 5 |\n"
     )
-    limits = reading.read_page(page).prototypes[0].arguments[0].limits
+    limits = reading.read_api_doc(page).prototypes[0].arguments[0].limits
     assert (limits.dtypes, limits.ranks) == (["int8"], ranks)

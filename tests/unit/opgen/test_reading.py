@@ -1,14 +1,14 @@
-"""Pages, defs and specs: what is read from them, and what is said of a bad one."""
+"""API docs, defs and specs: what is read from them, and what is said of a bad one."""
 
 import pytest
 
-from npuport.opgen import adapter, reading
+from npuport.opgen import plugin_kernel, reading
 
 
-def test_a_page(shop):
-    page = reading.read_page(shop.page)
-    (prototype,) = page.prototypes
-    assert (page.chips, page.summary) == (["a2", "950"], "用后一半做门，缩放前一半。")
+def test_an_api_doc(shop):
+    api_doc = reading.read_api_doc(shop.api_doc)
+    (prototype,) = api_doc.prototypes
+    assert (api_doc.chips, api_doc.summary) == (["a2", "950"], "用后一半做门，缩放前一半。")
     assert [(a.name, a.c_type, a.read, a.written, a.line) for a in prototype.arguments] == [
         ("x", "aclTensor*", True, False, 21),
         ("bias", "aclTensor*", True, False, 22),
@@ -33,9 +33,9 @@ def test_a_page(shop):
     ids=["markdown", "list"],
 )
 def test_other_layouts_of_the_arguments(shop, description):
-    path = shop.write_page("aclnnOther", "aclTensor* a", "aclTensor* b", "aclTensor* c")
+    path = shop.write_api_doc("aclnnOther", "aclTensor* a", "aclTensor* b", "aclTensor* c")
     path.write_text(f"{path.read_text()}\n{description}\n")
-    found = reading.read_page(path).prototypes[0].arguments
+    found = reading.read_api_doc(path).prototypes[0].arguments
     assert [(a.read, a.written, a.description) for a in found] == [
         (True, False, "甲"),
         (False, True, "乙"),
@@ -45,7 +45,7 @@ def test_other_layouts_of_the_arguments(shop, description):
 
 def test_a_def_gives_the_draft_its_defaults(shop):
     shop.edit(shop.spec, "schema:", "# schema:")
-    found = adapter.load(shop.spec)
+    found = plugin_kernel.load(shop.spec)
     assert found.conflicts == []
     assert found.function.schema.text == (
         'npu_scaled_gate(Tensor x, *, Tensor? bias=None, float scale=1.5, str gate="sigmoid")'
@@ -92,25 +92,31 @@ def test_files_as_editors_save_them(shop, capsysbinary, saved):
         return [line.rstrip() for line in lines]
 
     clean = patch()
-    for path in (shop.spec, shop.page, shop.definition):
+    for path in (shop.spec, shop.api_doc, shop.definition):
         path.write_bytes(saved(path.read_text()))
     assert patch() == clean
 
 
 @pytest.mark.parametrize(("encoding", "line"), [("gbk", 5), ("utf-16", 1)])
 def test_another_encoding_is_named(shop, capsys, encoding, line):
-    shop.page.write_bytes(shop.page.read_text().encode(encoding))
+    shop.api_doc.write_bytes(shop.api_doc.read_text().encode(encoding))
     assert shop.op("create", "--spec", shop.spec) == 2
-    assert f"{shop.page}:{line}: this is not UTF-8" in capsys.readouterr().err
+    assert f"{shop.api_doc}:{line}: this is not UTF-8" in capsys.readouterr().err
 
 
 OUTPUT = "empty(replace(x.shape, -1, half), x.dtype)"
 FAULTS = [
-    ("page", "float            scale", "flaot scale", 23, "'flaot' is not an aclnn type"),
-    ("page", "*biasOptional,", "*x,", 22, "'x' twice"),
-    ("page", "**executor)", "**executor", 20, "no closing bracket"),
-    ("page", ",\n  aclOpExecutor  **executor", "", 20, "does not end with a size and an executor"),
-    ("page", "aclnnStatus aclnn", "aclnnStatus ", 1, "no prototype"),
+    ("api_doc", "float            scale", "flaot scale", 23, "'flaot' is not an aclnn type"),
+    ("api_doc", "*biasOptional,", "*x,", 22, "'x' twice"),
+    ("api_doc", "**executor)", "**executor", 20, "no closing bracket"),
+    (
+        "api_doc",
+        ",\n  aclOpExecutor  **executor",
+        "",
+        20,
+        "does not end with a size and an executor",
+    ),
+    ("api_doc", "aclnnStatus aclnn", "aclnnStatus ", 1, "no prototype"),
     ("definition", 'Input("bias")', 'Input("bias"', 10, "not well-formed C++"),
     ("definition", "public OpDef", "public Other", 1, "derives from OpDef"),
     ("spec", "format: 1", "format: 2", 1, "reads format 1, not 2"),
@@ -170,6 +176,6 @@ def test_a_question_has_a_place_without_a_schema(shop, capsys, line, number):
 
 
 def test_a_file_past_the_limit(shop, capsys):
-    shop.page.write_bytes(b" " * (reading.MOST_BYTES + 1))
+    shop.api_doc.write_bytes(b" " * (reading.MOST_BYTES + 1))
     assert shop.op("create", "--spec", shop.spec) == 2
     assert "over 4 MB" in capsys.readouterr().err

@@ -52,7 +52,7 @@ def create(shop):
 def write_blend(shop, chips=("Atlas A2",)):
     arguments = "aclTensor* a", "aclTensor* b", "float weight", "int64_t axis", "aclTensor* out"
     shop.spec.write_text(BLEND)
-    return shop.write_page("aclnnBlend", *arguments, chips=chips)
+    return shop.write_api_doc("aclnnBlend", *arguments, chips=chips)
 
 
 def test_create_only_adds(shop):
@@ -126,7 +126,7 @@ def test_the_prompt_asks_again_after_a_bad_answer(shop, capsys, monkeypatch):
     answers = ["", "", "empty_like(z)", "empty(x.shape[:-1] + [4], x.dtype)", "", "perhaps", "no"]
     answers += ["tensor(2, 7)", "tensor(2, 8)", "x[..., :4]"]
     monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(answers) + "\n"))
-    assert shop.op("create", "--page", shop.page, "--def", shop.definition, "--no-build") == 0
+    assert shop.op("create", "--page", shop.api_doc, "--def", shop.definition, "--no-build") == 0
     shown = capsys.readouterr().out
     assert shown.count("what are its shape and dtype?") == 3  # No answer is no default.
     assert "'z' is not one of" in shown
@@ -136,10 +136,10 @@ def test_the_prompt_asks_again_after_a_bad_answer(shop, capsys, monkeypatch):
     assert NAME.encode() not in shop.snapshot()[files.META]
 
 
-def test_answers_outlive_an_interview_that_is_cut_short(shop, capsys, monkeypatch):
+def test_answers_outlive_prompts_that_are_cut_short(shop, capsys, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("\nempty_like(x)\n"))
     before = shop.snapshot()
-    assert shop.op("create", "--page", shop.page) == 2
+    assert shop.op("create", "--page", shop.api_doc) == 2
     assert "y: empty_like(x)" in capsys.readouterr().err
     assert shop.snapshot() == before
 
@@ -268,7 +268,7 @@ def test_the_states(shop):
         ("below_950: error", "supported only on Ascend950", "acl_op"),
     ],
 )
-def test_adapting_a_legacy_operator_ends_in_state_a(shop, capsys, line, present, absent):
+def test_adapting_an_aclop_ends_in_state_a(shop, capsys, line, present, absent):
     shop.spec.write_text(OLD_GATE + line)
     assert shop.op("adapt", "npu_old_gate", "--spec", shop.spec, "--yes", "--no-build") == 0
     assert capsys.readouterr().out.splitlines()[-1].startswith("state      A")

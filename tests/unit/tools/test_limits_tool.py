@@ -1,4 +1,4 @@
-"""tools/limits, on pages that are written here in the form of CANN's."""
+"""tools/limits, on API docs that are written here in the form of CANN's."""
 
 import csv
 import json

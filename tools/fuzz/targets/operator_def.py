@@ -11,7 +11,7 @@ WORDS = [
     *("EXEC_NPU_CMD(aclnnScaledGate, @@);", "EXEC_NPU_CMD();", "auto x = 1, *y;", "typedef @@;"),
 ]
 
-_PAGE = reading.read_page(PAGE)
+_PAGE = reading.read_api_doc(PAGE)
 
 
 def samples() -> list[Sample]:

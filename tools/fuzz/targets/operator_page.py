@@ -1,4 +1,4 @@
-"""An aclnn page. What is read from it gives a schema that reads back."""
+"""An aclnn API doc. What is read from it gives a schema that reads back."""
 
 from npuport._native import opgen as native
 from npuport.opgen import reading
@@ -42,11 +42,13 @@ def samples() -> list[Sample]:
 
 def check(sample: Sample) -> None:
     with rejecting():
-        page = native.read_page(sample.name, reading.plain(sample.data.decode(errors="replace")))
-        assert "\n" not in page.summary, "a summary has several lines"
-        for prototype in page.prototypes:
+        api_doc = native.read_api_doc(
+            sample.name, reading.plain(sample.data.decode(errors="replace"))
+        )
+        assert "\n" not in api_doc.summary, "a summary has several lines"
+        for prototype in api_doc.prototypes:
             texts = [[a.description, *a.limits.unread] for a in prototype.arguments]
             assert "\n" not in "".join(map("".join, texts)), "a description has several lines"
-            native.conflicts(page, prototype, _DEFINITION)
+            native.conflicts(api_doc, prototype, _DEFINITION)
             draft = native.draft_schema(prototype, _DEFINITION, "").text
             assert native.read_schema(draft, prototype.place).text == draft, "a draft changes"

@@ -5,7 +5,7 @@ import ast
 import tree_sitter
 
 from npuport._native import opgen as native
-from npuport.opgen import adapter, matrix, reading
+from npuport.opgen import matrix, plugin_kernel, reading
 from npuport.opgen.rendering import render
 from tools.fuzz.operators import SPEC, rejecting
 from tools.fuzz.sample import Sample
@@ -55,7 +55,9 @@ def samples() -> list[Sample]:
 
 def check(sample: Sample) -> None:
     with rejecting():
-        found = adapter.resolve(str(SPEC), reading.plain(sample.data.decode(errors="replace")))
+        found = plugin_kernel.resolve(
+            str(SPEC), reading.plain(sample.data.decode(errors="replace"))
+        )
         if found.plan.questions:
             return
         kernel = native.kernel_file(found.plan, found.spec.below_950, [])
@@ -63,6 +65,6 @@ def check(sample: Sample) -> None:
         for schema, function in found.implementations:
             ast.parse(render("meta.py", schema=schema, function=function))
         if found.spec.reference.text:
-            ast.parse(render("reference.py", adapter=found))
+            ast.parse(render("reference.py", plugin_kernel=found))
         for row in matrix.draft(found):
             ast.parse(f"f({', '.join(row.call)})")

@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from npuport.opgen.adapter import Adapter
 from npuport.opgen.atk import STAGES, read_cases
 from npuport.opgen.device import atk_inputs, binding, job
-from npuport.opgen.launching import stored_adapter
+from npuport.opgen.launching import stored_plugin_kernel
+from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.rendering import render
 
 _SECONDS = 120
@@ -21,7 +21,7 @@ _STATUS = re.compile(r"error code is (\d+)")
 
 
 class _Outside(Exception):
-    """The case is outside the limits that the adapter checks."""
+    """The case is outside the limits that the op-plugin kernel checks."""
 
 
 def _outside(message: str) -> None:
@@ -37,10 +37,12 @@ def _first_lines(error: Exception) -> str:
 
 
 class _Runner:
-    def __init__(self, adapter: Adapter, space: str) -> None:
-        self.function = adapter.function
+    def __init__(self, plugin_kernel: PluginKernel, space: str) -> None:
+        self.function = plugin_kernel.function
         parts = ("tensors.py", "reference.py", "prepare.py")
-        code = "\n".join(render(part, adapter=adapter, function=self.function) for part in parts)
+        code = "\n".join(
+            render(part, plugin_kernel=plugin_kernel, function=self.function) for part in parts
+        )
         self.module = binding.module_of(code)
         operators, schema = getattr(torch.ops, space), self.function.schema
         self.direct = operators.direct
@@ -80,7 +82,7 @@ class _Runner:
             n for n, passed in enumerate(call) if passed.is_output or passed.argument.written
         ]
         computed = self.module["reference"](*self.module["widened"](inputs))
-        self.stage = "torch"  # A shape that is not the reference's is the adapter's own.
+        self.stage = "torch"  # A shape that is not the reference's is the op-plugin kernel's own.
         self.module["store"]([values[n] for n in written], computed)
 
         self.enter("copy")
@@ -124,9 +126,9 @@ class _Runner:
 
 def main() -> None:
     checkout, asked = job.start()
-    adapter = stored_adapter(checkout, asked["name"])
-    assert adapter
-    runner = _Runner(adapter, asked["builds"][0]["space"])
+    plugin_kernel = stored_plugin_kernel(checkout, asked["name"])
+    assert plugin_kernel
+    runner = _Runner(plugin_kernel, asked["builds"][0]["space"])
     for number, case in list(enumerate(read_cases(Path(asked["cases"]))))[asked["first"] :]:
         torch.default_generator.manual_seed(number)
         faulthandler.dump_traceback_later(_SECONDS, exit=True)

@@ -92,7 +92,7 @@ def aclnn_inputs(case: dict[str, Any], function: native.Function) -> dict[str, A
 def torch_arguments(
     inputs: dict[str, Any], function: native.Function, call: Callable[[dict[str, Any]], list[Any]]
 ) -> dict[str, Any]:
-    """Arguments that make the adapter pass these inputs. `call` gives what it would pass."""
+    """Arguments that make the kernel pass these inputs. `call` gives what it would pass."""
     parameters = {parameter.name: parameter for parameter in function.schema.parameters}
     arguments: dict[str, Any] = {}
     computed = []
@@ -109,7 +109,7 @@ def torch_arguments(
         if parameter.optional and not parameter.default:
             arguments.setdefault(parameter.name, None)
 
-    # Where the adapter translates, as from a mode's number to its name, the number is searched for.
+    # Where the kernel translates, as from a mode's number to its name, the number is searched for.
     for position, name, value, sources in computed:
         texts = re.findall(r'"(.*?)"', function.call[position].value.python)
         tries = {"int": range(-1, 300), "bool": (False, True), "str": texts}

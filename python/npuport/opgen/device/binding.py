@@ -13,7 +13,7 @@ import torch_npu
 from torch.utils._pytree import tree_leaves, tree_map_only
 from torch_npu.op_plugin.meta import _meta_registrations
 
-from npuport.opgen.checkout import META, Checkout, Entry
+from npuport.opgen.checkout import META, Checkout, YamlEntry
 
 _LIBRARIES: list[torch.library.Library] = []  # A library that is freed takes its kernels along.
 
@@ -67,7 +67,7 @@ class _Operators(dict[str, Any]):
         )
 
 
-def _bind_derivative(space: str, entry: Entry) -> None:
+def _bind_derivative(space: str, entry: YamlEntry) -> None:
     """Formulas are C++. One that is a plain call reads the same in Python."""
     parameters = [parameter.name for parameter in entry.schema.parameters]
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from npuport.opgen.checkout import Checkout
-from npuport.opgen.device import binding, served
-from npuport.opgen.launching import stored_adapter
+from npuport.opgen.device import binding, python_backed
+from npuport.opgen.launching import stored_plugin_kernel
 from npuport.opgen.rendering import render
 
 _RECORDS = Path("records").resolve()
@@ -22,12 +22,14 @@ def start() -> tuple[Checkout, dict[str, Any]]:
     """Read the job, and put its builds in the place of the wheel's operators."""
     job = json.loads(Path(sys.argv[1]).read_text())
     checkout = Checkout(Path(job["checkout"]))
-    for name in job["served"]:
-        adapter = stored_adapter(checkout, name)
-        assert adapter
-        code = render("tensors.py") + render("reference.py", adapter=adapter)
-        body = served.reference_body(adapter, binding.module_of(code), lambda: record(served=True))
-        served.serve(Path(job["served_library"]), adapter.plan.prototype, body)
+    for name in job["python_backed"]:
+        plugin_kernel = stored_plugin_kernel(checkout, name)
+        assert plugin_kernel
+        code = render("tensors.py") + render("reference.py", plugin_kernel=plugin_kernel)
+        body = python_backed.reference_body(
+            plugin_kernel, binding.module_of(code), lambda: record(python_backed=True)
+        )
+        python_backed.define(Path(job["python_backed_library"]), plugin_kernel.plan.prototype, body)
     for built in job["builds"]:
         binding.bind(checkout, Path(built["library"]), built["space"], built["names"])
     return checkout, job

@@ -41,8 +41,8 @@ void call_aclnn(const std::string& name, Arguments&... arguments) {
 
 #define EXEC_NPU_CMD(name, ...) ::npuport::call_aclnn(#name, __VA_ARGS__)
 #define EXEC_NPU_NO_FORMAT_CHECK_CMD EXEC_NPU_CMD
-#define DO_COMPATIBILITY(name, legacy) \
-  if (!check_aclnn_kernel_available(#name)) return legacy
+#define DO_COMPATIBILITY(name, aclop) \
+  if (!check_aclnn_kernel_available(#name)) return aclop
 
 inline bool check_aclnn_kernel_available(const std::string& name) {
   return GetOpApiFuncAddr(name.c_str()) != nullptr;

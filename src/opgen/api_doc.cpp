@@ -1,4 +1,4 @@
-#include "opgen/page.h"
+#include "opgen/api_doc.h"
 
 #include <utility>
 
@@ -86,13 +86,13 @@ void name_arguments(std::vector<Argument>& arguments) {
   }
 }
 
-/// What a page says of one argument, whether in a table or in a list.
-struct Entry {
+/// What an API doc says of one argument, whether in a table or in a list.
+struct ArgumentRow {
   std::string name, direction, description, usage, dtypes, ranks;
 };
 
-std::vector<Entry> entries_of(std::string_view section) {
-  std::vector<Entry> entries;
+std::vector<ArgumentRow> entries_of(std::string_view section) {
+  std::vector<ArgumentRow> entries;
   std::vector<std::string> headings;
   for (const Row& row : table_rows(section)) {
     if (row.cells.size() < 3) continue;
@@ -105,7 +105,7 @@ std::vector<Entry> entries_of(std::string_view section) {
       const bool lined_up = found != headings.end() && row.cells.size() == headings.size();
       return lined_up ? row.cells[found - headings.begin()] : "";
     };
-    // In the format NZ a page may count the sizes of the storage, which torch does not show.
+    // In the format NZ an API doc may count the sizes of the storage, which torch does not show.
     const bool blocked = contains(cell("数据格式"), "NZ");
     entries.push_back({std::string(names[0]), row.cells[1], row.cells[2], cell("使用说明"),
                        cell("数据类型"), blocked ? "" : cell("维度")});
@@ -122,10 +122,10 @@ std::vector<Entry> entries_of(std::string_view section) {
   return entries;
 }
 
-void describe(Argument& argument, const std::vector<Entry>& entries) {
+void describe(Argument& argument, const std::vector<ArgumentRow>& entries) {
   const std::string snake = snake_case(argument.c_name) + "_";
-  const Entry* entry = find_named(entries, argument.c_name);
-  for (const Entry& other : entries) {
+  const ArgumentRow* entry = find_named(entries, argument.c_name);
+  for (const ArgumentRow& other : entries) {
     if (!entry && bare_name(other.name) == bare_name(argument.c_name)) entry = &other;
   }
   const bool named_output = snake.ends_with("out_") || snake.ends_with("out_optional_");
@@ -177,13 +177,13 @@ const Argument* Prototype::find(std::string_view wanted) const {
   return found != arguments.end() ? &*found : find_named(arguments, wanted);
 }
 
-Page read_page(const std::string& file, std::string_view text) {
+ApiDoc read_api_doc(const std::string& file, std::string_view text) {
   const syntax::Lines lines(text);
   const auto place_at = [&](std::size_t at) { return Place{file, lines.line_of(at)}; };
-  Page page{file,
-            {},
-            supported_chips(section_of(text, "产品支持情况")),
-            first_paragraph(section_of(text, "功能说明"))};
+  ApiDoc api_doc{file,
+                 {},
+                 supported_chips(section_of(text, "产品支持情况")),
+                 first_paragraph(section_of(text, "功能说明"))};
 
   const std::string_view before_sample = text.substr(0, text.find("\n## 调用示例"));
   for (auto at = text.find(kFirstPhase); at != text.npos;
@@ -198,7 +198,7 @@ Page read_page(const std::string& file, std::string_view text) {
         trim(text.substr(0, start).substr(lines.line(lines.line_of(at)).begin));
     const bool declared =
         before.ends_with("aclnnStatus") || (before.empty() && at < before_sample.size());
-    if (!declared || find_named(page.prototypes, name)) continue;
+    if (!declared || find_named(api_doc.prototypes, name)) continue;
 
     const auto fence = text.find('`', open);
     const std::string code = blank_comments(text.substr(open + 1, fence - open - 1));
@@ -209,11 +209,11 @@ Page read_page(const std::string& file, std::string_view text) {
         words_of(declarations[declarations.size() - 2]).size() > 3) {
       throw InputError(place_at(at), "the prototype does not end with a size and an executor");
     }
-    if (declarations.size() > kMostArguments || page.prototypes.size() == kMostPrototypes) {
-      throw InputError(place_at(at), "a page may have 20 prototypes of 200 arguments at most");
+    if (declarations.size() > kMostArguments || api_doc.prototypes.size() == kMostPrototypes) {
+      throw InputError(place_at(at), "an API doc may have 20 prototypes of 200 arguments at most");
     }
 
-    Prototype& prototype = page.prototypes.emplace_back(name, place_at(at));
+    Prototype& prototype = api_doc.prototypes.emplace_back(name, place_at(at));
     const std::string_view own = section_of(text, name + std::string(kFirstPhase));
     const auto entries = entries_of(own.empty() ? before_sample : own);
     for (std::size_t i = 0; i + 2 < declarations.size(); ++i) {
@@ -227,10 +227,11 @@ Page read_page(const std::string& file, std::string_view text) {
     }
     name_arguments(prototype.arguments);
   }
-  if (page.prototypes.empty()) {
-    throw InputError({file}, "the page has no prototype of an aclnn...GetWorkspaceSize function");
+  if (api_doc.prototypes.empty()) {
+    throw InputError({file},
+                     "the API doc has no prototype of an aclnn...GetWorkspaceSize function");
   }
-  return page;
+  return api_doc;
 }
 
 }  // namespace npuport::opgen

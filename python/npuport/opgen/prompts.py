@@ -10,8 +10,8 @@ import yaml
 from npuport._native import opgen as native
 from npuport.errors import UsageError
 from npuport.opgen import matrix, reading
-from npuport.opgen.adapter import Adapter, resolve
 from npuport.opgen.checkout import Checkout
+from npuport.opgen.plugin_kernel import PluginKernel, resolve
 from npuport.opgen.rendering import reference_body, written
 
 Answers = dict[str, Any]
@@ -19,7 +19,7 @@ Answers = dict[str, Any]
 _FILE = "spec.yaml"
 
 
-class _Interview:
+class _Prompts:
     def __init__(self, checkout: Checkout, answers: Answers) -> None:
         self.checkout = checkout
         self.answers = answers
@@ -27,7 +27,7 @@ class _Interview:
     def text(self, answers: Answers) -> str:
         return yaml.safe_dump(answers, sort_keys=False, allow_unicode=True, width=1000)
 
-    def adapter(self, answers: Answers | None = None) -> Adapter:
+    def plugin_kernel(self, answers: Answers | None = None) -> PluginKernel:
         return resolve(_FILE, self.text(answers or self.answers), self.checkout)
 
     def ask(
@@ -35,7 +35,7 @@ class _Interview:
         question: str,
         entries: Callable[[str], Answers],
         default: str | None = None,
-        test: Callable[[Adapter], object] = id,
+        test: Callable[[PluginKernel], object] = id,
     ) -> None:
         """Ask until the entries that the answer gives make a spec without a fault."""
         while True:
@@ -49,7 +49,7 @@ class _Interview:
                 continue
             try:
                 answers = self.answers | entries(answer or default or "")
-                test(self.adapter(answers))
+                test(self.plugin_kernel(answers))
             except UsageError as error:
                 cause = str(error)
                 print(cause.partition(": ")[2] if cause.startswith(_FILE) else cause)
@@ -74,36 +74,42 @@ def _derivative(answer: str) -> Answers:
     return {} if answer == "none" else {"backward": {inputs.strip(): formula.strip()}}
 
 
-def interview(checkout: Checkout, page: Path, definition: Path | None, name: str | None) -> Adapter:
-    """An adapter from the user's answers. No output's shape has a default."""
-    answers: Answers = {"format": native.SPEC_FORMAT, "page": str(page.resolve())}
-    prototypes = [prototype.name for prototype in reading.read_page(page).prototypes]
+def prompt_for_spec(
+    checkout: Checkout, api_doc: Path, definition: Path | None, name: str | None
+) -> PluginKernel:
+    """An op-plugin kernel from the user's answers. No output's shape has a default."""
+    answers: Answers = {"format": native.SPEC_FORMAT, "page": str(api_doc.resolve())}
+    prototypes = [prototype.name for prototype in reading.read_api_doc(api_doc).prototypes]
     if definition:
         reading.read_definition(definition)
         answers["def"] = str(definition.resolve())
-    talk = _Interview(checkout, answers | ({"name": name} if name else {}))
+    prompts = _Prompts(checkout, answers | ({"name": name} if name else {}))
     if len(prototypes) > 1:
-        talk.ask(f"Which of {', '.join(prototypes)}?", lambda answer: {"aclnn": answer})
-    for conflict in talk.adapter().conflicts:
+        prompts.ask(f"Which of {', '.join(prototypes)}?", lambda answer: {"aclnn": answer})
+    for conflict in prompts.plugin_kernel().conflicts:
         print(f"conflict  {conflict}")
-    talk.ask("The schema?", lambda answer: {"schema": answer}, talk.adapter().function.schema.text)
-    talk.answers.pop("name", None)
+    prompts.ask(
+        "The schema?",
+        lambda answer: {"schema": answer},
+        prompts.plugin_kernel().function.schema.text,
+    )
+    prompts.answers.pop("name", None)
 
-    while questions := talk.adapter().plan.questions:
+    while questions := prompts.plugin_kernel().plan.questions:
         hint = " Write empty(SHAPE, DTYPE) or empty_like(TENSOR)." * (questions[0].key == "outputs")
-        talk.ask(questions[0].text + hint, functools.partial(talk.decision, questions[0]))
-    talk.ask("Its backward, as in 'x: npu_foo_backward(grad, x)'?", _derivative, "none")
-    talk.ask("Is it for graph mode too?", lambda answer: {"graph": _yes(answer)}, "yes")
-    if any(parameter.mutated for parameter in talk.adapter().function.schema.parameters):
+        prompts.ask(questions[0].text + hint, functools.partial(prompts.decision, questions[0]))
+    prompts.ask("Its backward, as in 'x: npu_foo_backward(grad, x)'?", _derivative, "none")
+    prompts.ask("Is it for graph mode too?", lambda answer: {"graph": _yes(answer)}, "yes")
+    if any(parameter.mutated for parameter in prompts.plugin_kernel().function.schema.parameters):
         question = "Add a functional variant, which changes no input?"
-        talk.ask(question, lambda answer: {"functional": _yes(answer)}, "no")
+        prompts.ask(question, lambda answer: {"functional": _yes(answer)}, "no")
     question = "Legal arguments for its tests, as in 'tensor(..., 64), dim=-1'?"
-    talk.ask(question, lambda answer: {"samples": [answer]}, test=matrix.draft)
-    names = ", ".join(passed.argument.name for passed in written(talk.adapter().function))
-    talk.ask(
+    prompts.ask(question, lambda answer: {"samples": [answer]}, test=matrix.draft)
+    names = ", ".join(passed.argument.name for passed in written(prompts.plugin_kernel().function))
+    prompts.ask(
         f"A torch expression for {names}, to test against?",
         lambda answer: {} if answer == "none" else {"reference": answer},
         "none",
-        lambda adapter: adapter.spec.reference.text and reference_body(adapter),
+        lambda plugin_kernel: plugin_kernel.spec.reference.text and reference_body(plugin_kernel),
     )
-    return talk.adapter()
+    return prompts.plugin_kernel()

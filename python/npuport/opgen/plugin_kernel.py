@@ -1,4 +1,4 @@
-"""One operator's adapter: its spec, its page and its def, read and resolved."""
+"""One operator's op-plugin kernel: its spec, its API doc and its def, read and resolved."""
 
 import json
 import os
@@ -14,13 +14,13 @@ from npuport.opgen.checkout import Checkout
 
 
 @dataclass(frozen=True)
-class Adapter:
+class PluginKernel:
     text: str
     """The spec, as it was written."""
     spec: native.Spec
-    page: native.Page
+    api_doc: native.ApiDoc
     conflicts: list[str]
-    """Where the def disagrees with the page."""
+    """Where the def disagrees with the API doc."""
     plan: native.Plan
 
     @property
@@ -29,14 +29,16 @@ class Adapter:
 
     @property
     def name(self) -> str:
-        """The name that users call, which is also that of its notes, its tests and its page."""
-        return (self.plan.front or self.function.schema).full_name
+        """The name that users call, and that of its notes, its tests and its manual page."""
+        return (self.plan.public_wrapper or self.function.schema).full_name
 
     @property
     def implementations(self) -> list[tuple[native.Schema, native.Function]]:
         """Every torch function that it defines, with the steps that give its results."""
-        front = [(self.plan.front, self.function)] if self.plan.front else []
-        return [(function.schema, function) for function in self.plan.functions] + front
+        public_wrapper = (
+            [(self.plan.public_wrapper, self.function)] if self.plan.public_wrapper else []
+        )
+        return [(function.schema, function) for function in self.plan.functions] + public_wrapper
 
     @property
     def schemas(self) -> list[native.Schema]:
@@ -107,26 +109,26 @@ def _schema(
     return native.read_schema(draft.text, spec.schema.place)
 
 
-def resolve(file: str, text: str, checkout: Checkout | None = None) -> Adapter:
-    """The adapter for the text of a spec. Its plan may still have questions."""
+def resolve(file: str, text: str, checkout: Checkout | None = None) -> PluginKernel:
+    """The op-plugin kernel for the text of a spec. Its plan may still have questions."""
     spec = native.read_spec(file, reading.read_document(file, text))
-    if not spec.page.text:
-        raise UsageError(f"{file}:1: the spec needs 'page', the path of the aclnn page")
-    page = reading.read_page(_named_file(spec, spec.page))
-    prototype = native.chosen_prototype(spec, page)
+    if not spec.api_doc.text:
+        raise UsageError(f"{file}:1: the spec needs 'page', the path of the aclnn API doc")
+    api_doc = reading.read_api_doc(_named_file(spec, spec.api_doc))
+    prototype = native.chosen_prototype(spec, api_doc)
     definition, conflicts = None, []
     if spec.definition.text:
         definition = reading.read_definition(_named_file(spec, spec.definition))
-        conflicts = native.conflicts(page, prototype, definition)
+        conflicts = native.conflicts(api_doc, prototype, definition)
     schema = _schema(spec, prototype, definition, checkout)
     plan = native.make_plan(spec, schema, prototype, reading.PYTHON)
-    return Adapter(text, spec, page, conflicts, plan)
+    return PluginKernel(text, spec, api_doc, conflicts, plan)
 
 
-def load(path: Path, checkout: Checkout | None = None) -> Adapter:
-    """The adapter for a spec that must answer every question."""
-    adapter = resolve(str(path), reading.plain(reading.read_text(path)), checkout)
-    if questions := adapter.plan.questions:
+def load(path: Path, checkout: Checkout | None = None) -> PluginKernel:
+    """The op-plugin kernel for a spec that must answer every question."""
+    plugin_kernel = resolve(str(path), reading.plain(reading.read_text(path)), checkout)
+    if questions := plugin_kernel.plan.questions:
         listed = "".join(f"\n  {question.key}: {question.text}" for question in questions)
-        raise UsageError(f"{adapter.spec.schema.place}: the spec leaves these open:{listed}")
-    return adapter
+        raise UsageError(f"{plugin_kernel.spec.schema.place}: the spec leaves these open:{listed}")
+    return plugin_kernel

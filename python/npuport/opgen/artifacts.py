@@ -14,9 +14,9 @@ from npuport._native import opgen as native
 from npuport.errors import UsageError
 from npuport.opgen import checkout as files
 from npuport.opgen import manual, testfiles
-from npuport.opgen.adapter import Adapter
 from npuport.opgen.checkout import Checkout
 from npuport.opgen.generated import Generated
+from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.reading import CPP
 from npuport.opgen.rendering import MARK, camel_case, render
 
@@ -24,8 +24,8 @@ from npuport.opgen.rendering import MARK, camel_case, render
 _TYPED_SIGNATURES = (2, 8)
 
 
-def _versions(adapter: Adapter) -> str:
-    return f"[v{adapter.spec.since}, newest]" if adapter.spec.since else "all_version"
+def _versions(plugin_kernel: PluginKernel) -> str:
+    return f"[v{plugin_kernel.spec.since}, newest]" if plugin_kernel.spec.since else "all_version"
 
 
 def _yaml_text(text: str) -> str:
@@ -40,60 +40,60 @@ def _redeclare(checkout: Checkout, file: str, declared: native.Document, line: s
     checkout.replace_lines(file, declared.line, declared.last_line, f"{line.rstrip()}{kept}\n")
 
 
-def _raising(checkout: Checkout, adapter: Adapter) -> list[native.Schema]:
+def _raising(checkout: Checkout, plugin_kernel: PluginKernel) -> list[native.Schema]:
     registered = checkout.registered()
-    for field in adapter.spec.raises_on_950:
+    for field in plugin_kernel.spec.raises_on_950:
         if field.text not in registered or not registered[field.text].has("acl_op"):
-            raise UsageError(f"{field.place}: the checkout has no legacy operator '{field.text}'")
-    return [registered[field.text].schema for field in adapter.spec.raises_on_950]
+            raise UsageError(f"{field.place}: the checkout has no aclop '{field.text}'")
+    return [registered[field.text].schema for field in plugin_kernel.spec.raises_on_950]
 
 
-def write_schemas(checkout: Checkout, adapter: Adapter, again: bool) -> None:
-    versions = _versions(adapter)
-    public = [schema.name for schema in adapter.public]
-    for schema in (*adapter.schemas, *_raising(checkout, adapter)):
+def write_schemas(checkout: Checkout, plugin_kernel: PluginKernel, again: bool) -> None:
+    versions = _versions(plugin_kernel)
+    public = [schema.name for schema in plugin_kernel.public]
+    for schema in (*plugin_kernel.schemas, *_raising(checkout, plugin_kernel)):
         line = f"  - func: {_yaml_text(schema.text)}\n"
         entry = checkout.registered().get(schema.full_name)
         if entry is None:
             keys = ["op_api", *["exposed"] * (schema.name in public)]
-            keys += ["internal_format_opapi"] * adapter.spec.internal_format
+            keys += ["internal_format_opapi"] * plugin_kernel.spec.internal_format
             text = "\n" + line + "".join(f"    {key}: {versions}\n" for key in keys)
             end = checkout.section(files.FUNCTIONS, "custom").last_line
             checkout.insert_after(files.FUNCTIONS, end, text)
             continue
-        declared, legacy = entry.node.find("func"), entry.node.find("acl_op")
+        declared, aclop = entry.node.find("func"), entry.node.find("acl_op")
         assert declared
         if not entry.has("op_api"):
-            after = (legacy or declared).last_line
+            after = (aclop or declared).last_line
             checkout.insert_after(files.FUNCTIONS, after, f"    op_api: {versions}\n")
         if entry.schema.text != schema.text:
             if not again:
                 raise UsageError(
-                    f"{adapter.spec.schema.place}: the checkout has {entry.schema.text}. "
+                    f"{plugin_kernel.spec.schema.place}: the checkout has {entry.schema.text}. "
                     "To change that, use `op modify --scenario interface`"
                 )
             _redeclare(checkout, files.FUNCTIONS, declared, line)
 
 
-def write_derivative(checkout: Checkout, adapter: Adapter, again: bool) -> None:
-    schema, name = adapter.function.schema, files.DERIVATIVES
+def write_derivative(checkout: Checkout, plugin_kernel: PluginKernel, again: bool) -> None:
+    schema, name = plugin_kernel.function.schema, files.DERIVATIVES
     head = f"- name: {_yaml_text(schema.text)}\n"
     old = checkout.derivatives(schema.full_name)
     if old and not again:
         return
-    if not adapter.spec.backward:  # The formulas stay, under the schema as it now is.
+    if not plugin_kernel.spec.backward:  # The formulas stay, under the schema as it now is.
         for declared in (entry.node.items[0] for entry in reversed(old)):
             _redeclare(checkout, name, declared, head)
         return
     text = head
-    if len(schema.results) > 1 and not any("grads" in f.text for f in adapter.spec.backward):
+    if len(schema.results) > 1 and not any("grads" in f.text for f in plugin_kernel.spec.backward):
         text += f"  output_differentiability: [true{', false' * (len(schema.results) - 1)}]\n"
-    for formula in adapter.spec.backward:
+    for formula in plugin_kernel.spec.backward:
         text += f"  {_yaml_text(formula.name)}: {_yaml_text(formula.text.strip())}\n"
-    text += f"  version: {_versions(adapter)}\n"
+    text += f"  version: {_versions(plugin_kernel)}\n"
     if len(old) > 1:
         raise UsageError(f"{name}:{old[0].node.line}: its derivative differs by release; edit it")
-    generated, part = Generated(checkout, adapter.name), f"{name}: {schema.full_name}"
+    generated, part = Generated(checkout, plugin_kernel.name), f"{name}: {schema.full_name}"
     if old:
         first, last = old[0].node.line, old[0].node.last_line
         generated.replace_lines(part, first, last, text, replace_own=not generated.unrecorded)
@@ -102,40 +102,42 @@ def write_derivative(checkout: Checkout, adapter: Adapter, again: bool) -> None:
         checkout.insert_after(name, end, "\n" + generated.record(part, text))
 
 
-def _older_chips(checkout: Checkout, adapter: Adapter) -> str:
-    """What the chips before the 950 do. Unless the spec says, one with a legacy path keeps it."""
-    entry = checkout.registered().get(adapter.function.schema.full_name)
-    legacy = entry is not None and entry.has("acl_op")
-    if adapter.spec.below_950 == "legacy" and not legacy:
+def _older_chips(checkout: Checkout, plugin_kernel: PluginKernel) -> str:
+    """What the chips before the 950 do. Unless the spec says, one with an aclop path keeps it."""
+    entry = checkout.registered().get(plugin_kernel.function.schema.full_name)
+    aclop = entry is not None and entry.has("acl_op")
+    if plugin_kernel.spec.below_950 == "legacy" and not aclop:
         raise UsageError(
-            f"{adapter.spec.file}:1: 'below_950' is legacy, and there is no legacy kernel"
+            f"{plugin_kernel.spec.file}:1: 'below_950' is legacy, and there is no aclop kernel"
         )
-    return adapter.spec.below_950 or (
-        "legacy" if legacy else "error" if adapter.page.chips == ["950"] else "aclnn"
+    return plugin_kernel.spec.below_950 or (
+        "legacy" if aclop else "error" if plugin_kernel.api_doc.chips == ["950"] else "aclnn"
     )
 
 
-def aclnn_chips(checkout: Checkout, adapter: Adapter) -> list[str]:
+def aclnn_chips(checkout: Checkout, plugin_kernel: PluginKernel) -> list[str]:
     """The chips on which the kernel calls aclnn."""
-    if _older_chips(checkout, adapter) != "aclnn":
+    if _older_chips(checkout, plugin_kernel) != "aclnn":
         return ["950"]
-    if not adapter.page.chips:
-        raise UsageError(f"{adapter.page.file}:1: the page names no chip that npuport knows")
-    return adapter.page.chips
+    if not plugin_kernel.api_doc.chips:
+        raise UsageError(
+            f"{plugin_kernel.api_doc.file}:1: the API doc names no chip that npuport knows"
+        )
+    return plugin_kernel.api_doc.chips
 
 
-def write_kernel(checkout: Checkout, adapter: Adapter, again: bool) -> None:
-    raising = _raising(checkout, adapter)
-    defined = [checkout.kernels(schema) for schema in (*adapter.schemas, *raising)]
+def write_kernel(checkout: Checkout, plugin_kernel: PluginKernel, again: bool) -> None:
+    raising = _raising(checkout, plugin_kernel)
+    defined = [checkout.kernels(schema) for schema in (*plugin_kernel.schemas, *raising)]
     if all(defined) and not again:
         return
     old = [function for functions in defined for function in functions]
-    stem = f"{files.KERNELS}/{camel_case(adapter.name.removeprefix('npu_'))}"
+    stem = f"{files.KERNELS}/{camel_case(plugin_kernel.name.removeprefix('npu_'))}"
     free = (f"{stem}{n}KernelNpuOpApi.cpp" for n in ("", *range(2, 100)))
     name = next(name for name in free if not checkout.exists(name))
-    code = native.kernel_file(adapter.plan, _older_chips(checkout, adapter), raising)
+    code = native.kernel_file(plugin_kernel.plan, _older_chips(checkout, plugin_kernel), raising)
     code, current = f"// {MARK}\n\n{code}", None
-    generated = Generated(checkout, adapter.name)
+    generated = Generated(checkout, plugin_kernel.name)
     for file in dict.fromkeys(function.place.file for function in old):
         text = checkout.text(file)
         ours = [function for function in old if function.place.file == file]
@@ -153,9 +155,9 @@ def write_kernel(checkout: Checkout, adapter: Adapter, again: bool) -> None:
     checkout.write(name, generated.record(name, code) if current is None else current)
 
 
-def write_meta(checkout: Checkout, adapter: Adapter, again: bool) -> None:
-    generated = Generated(checkout, adapter.name)
-    for schema, function in adapter.implementations if adapter.spec.graph else []:
+def write_meta(checkout: Checkout, plugin_kernel: PluginKernel, again: bool) -> None:
+    generated = Generated(checkout, plugin_kernel.name)
+    for schema, function in plugin_kernel.implementations if plugin_kernel.spec.graph else []:
         text = render("meta.py", schema=schema, function=function)
         part = f"{files.META}: {schema.full_name}"
         old = checkout.meta_functions().get(schema.full_name)
@@ -198,18 +200,18 @@ def _json(checkout: Checkout, name: str) -> dict[str, dict[str, list[str]]]:
         raise UsageError(f"{checkout.root / name}:{error.lineno}: {error.msg}") from None
 
 
-def write_baselines(checkout: Checkout, adapter: Adapter, again: bool) -> None:
+def write_baselines(checkout: Checkout, plugin_kernel: PluginKernel, again: bool) -> None:
     def release(tag: str) -> tuple[int, ...]:
         return tuple(map(int, re.findall(r"\d+", tag)))
 
-    since = release(adapter.spec.since)
+    since = release(plugin_kernel.spec.since)
     allowed = _json(checkout, files.ALLOWLIST).get("torch_npu", {})
     tags = [tag for tag in allowed if tag != "all_version" and release(tag) >= since]
-    versions = [f"v{adapter.spec.since}", "newest"] if since else ["all_version"]
-    wanted = {f"func: {schema.text}": versions for schema in adapter.schemas}
+    versions = [f"v{plugin_kernel.spec.since}", "newest"] if since else ["all_version"]
+    wanted = {f"func: {schema.text}": versions for schema in plugin_kernel.schemas}
     registered = checkout.registered()
     for name in (
-        schema.name for schema in adapter.public if registered[schema.name].has("exposed")
+        schema.name for schema in plugin_kernel.public if registered[schema.name].has("exposed")
     ):
         if not any(name in names for names in allowed.values()):
             for tag in tags if since else ["all_version"]:
@@ -236,17 +238,17 @@ def write_baselines(checkout: Checkout, adapter: Adapter, again: bool) -> None:
             _add_first(checkout, files.SCHEMA_BASELINE, r"\A\{", item)
 
 
-def _write_tests(checkout: Checkout, adapter: Adapter, again: bool) -> None:
-    testfiles.write_unit_tests(checkout, adapter, aclnn_chips(checkout, adapter), again)
+def _write_tests(checkout: Checkout, plugin_kernel: PluginKernel, again: bool) -> None:
+    testfiles.write_unit_tests(checkout, plugin_kernel, aclnn_chips(checkout, plugin_kernel), again)
 
 
-def _write_docs(checkout: Checkout, adapter: Adapter, again: bool) -> None:
-    manual.write(checkout, adapter, aclnn_chips(checkout, adapter), again)
+def _write_docs(checkout: Checkout, plugin_kernel: PluginKernel, again: bool) -> None:
+    manual.write(checkout, plugin_kernel, aclnn_chips(checkout, plugin_kernel), again)
 
 
 @dataclass(frozen=True)
-class Piece:
-    write: Callable[[Checkout, Adapter, bool], None]
+class Artifact:
+    write: Callable[[Checkout, PluginKernel, bool], None]
     find: Callable[[Checkout, native.Schema], list[str]]
     """The files that hold it, for a registered operator."""
 
@@ -266,15 +268,15 @@ def _kernel_files(checkout: Checkout, schema: native.Schema) -> list[str]:
     return [files.FUNCTIONS] * generated + list(dict.fromkeys(f.place.file for f in found))
 
 
-PIECES = {
-    "schema": Piece(write_schemas, lambda checkout, schema: [files.FUNCTIONS]),
-    "derivative": Piece(write_derivative, _mentioning(files.DERIVATIVES, r"name: {}\(")),
-    "kernel": Piece(write_kernel, _kernel_files),
-    "meta": Piece(write_meta, _mentioning(files.META, r'@impl\(m, "{}"\)')),
-    "unit tests": Piece(_write_tests, lambda checkout, schema: checkout.tests_of(schema.name)),
-    "fake tests": Piece(testfiles.write_fake_tests, _mentioning(files.FAKE_TESTS, r"npu\.{}\b")),
-    "docs": Piece(
+ARTIFACTS = {
+    "schema": Artifact(write_schemas, lambda checkout, schema: [files.FUNCTIONS]),
+    "derivative": Artifact(write_derivative, _mentioning(files.DERIVATIVES, r"name: {}\(")),
+    "kernel": Artifact(write_kernel, _kernel_files),
+    "meta": Artifact(write_meta, _mentioning(files.META, r'@impl\(m, "{}"\)')),
+    "unit tests": Artifact(_write_tests, lambda checkout, schema: checkout.tests_of(schema.name)),
+    "fake tests": Artifact(testfiles.write_fake_tests, _mentioning(files.FAKE_TESTS, r"npu\.{}\b")),
+    "docs": Artifact(
         _write_docs, lambda checkout, schema: [*filter(None, [checkout.page_of(schema.name)])]
     ),
-    "baselines": Piece(write_baselines, _mentioning(files.SCHEMA_BASELINE, r'"func: {}\(')),
+    "baselines": Artifact(write_baselines, _mentioning(files.SCHEMA_BASELINE, r'"func: {}\(')),
 }

@@ -1,15 +1,15 @@
-#include "opgen/page_checks.h"
+#include "opgen/doc_checks.h"
 
 #include "base/prose.h"
 
 namespace npuport::opgen {
 
-std::vector<Check> page_checks(const Argument& argument, const Parameter& parameter,
-                               const Context& context, const std::string& page) {
+std::vector<Check> doc_checks(const Argument& argument, const Parameter& parameter,
+                              const Context& context, const std::string& api_doc) {
   std::vector<Check> checks;
   const std::string& name = parameter.name;
   const Limits& limits = argument.limits;
-  const Place source{page, argument.line};
+  const Place source{api_doc, argument.line};
   const auto add = [&](const char* limit, const std::string& condition, const std::string& need) {
     const std::string text = parameter.optional ? name + " is None or " + condition : condition;
     checks.push_back(

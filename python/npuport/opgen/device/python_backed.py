@@ -1,4 +1,4 @@
-"""aclnn operators with bodies in Python, for the emulator."""
+"""Python-backed aclnn operators, for those that the emulator lacks."""
 
 import ctypes
 import json
@@ -11,7 +11,7 @@ import torch
 
 from npuport._native import opgen as native
 from npuport.emulator import machine
-from npuport.opgen.adapter import Adapter
+from npuport.opgen.plugin_kernel import PluginKernel
 
 #: It gets each argument as the emulator describes it. A tensor is a dict, for `view`.
 Body = Callable[[list[Any]], None]
@@ -44,8 +44,8 @@ def _c_type(name: str) -> Any:
     return _C_TYPES.get(name, usual)
 
 
-def serve(library: Path, prototype: native.Prototype, body: Body) -> None:
-    """Make `body` the operator of this prototype, in a library from `launching.build_served`."""
+def define(library: Path, prototype: native.Prototype, body: Body) -> None:
+    """Make `body` the operator of this prototype, in a library from `build_python_backed`."""
     describe = ctypes.CDLL(str(machine.TOOLKIT / "lib64" / "libopapi.so")).aclNpuportDescribe
     describe.argtypes, describe.restype = [ctypes.c_char_p, ctypes.c_void_p], ctypes.c_char_p
 
@@ -93,9 +93,11 @@ def _value(kind: str, described: Any) -> Any:
     return view(described) if kind == "Tensor" else described
 
 
-def reference_body(adapter: Adapter, module: dict[str, Any], used: Callable[[], None]) -> Body:
+def reference_body(
+    plugin_kernel: PluginKernel, module: dict[str, Any], used: Callable[[], None]
+) -> Body:
     """The spec's reference, from a `module` that holds it and the tests' helpers."""
-    call = adapter.function.call
+    call = plugin_kernel.function.call
 
     def body(described: list[Any]) -> None:
         used()

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 
-SERVED = (
+PYTHON_BACKED = (
     "the emulator lacks the aclnn operator, so the spec's reference was its body, "
     "and the adapter alone was tested"
 )
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StepResult:
     passed: bool
     summary: str
     details: list[str] = field(default_factory=list)

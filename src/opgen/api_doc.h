@@ -1,4 +1,4 @@
-// An operator's page, aclnnX.md, from CANN's operator repositories.
+// An operator's API doc, aclnnX.md, from CANN's operator repositories.
 #pragma once
 
 #include <string>
@@ -33,7 +33,7 @@ struct Prototype {
   const Argument* find(std::string_view name) const;
 };
 
-struct Page {
+struct ApiDoc {
   std::string file;
   std::vector<Prototype> prototypes;  ///< At least one. A second is usually the in-place form.
   std::vector<std::string> chips;     ///< The families that it says the operator runs on.
@@ -41,6 +41,6 @@ struct Page {
 };
 
 /// Throws InputError.
-Page read_page(const std::string& file, std::string_view text);
+ApiDoc read_api_doc(const std::string& file, std::string_view text);
 
 }  // namespace npuport::opgen
