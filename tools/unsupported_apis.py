@@ -8,14 +8,15 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from npuport import chips as knowledge
 from tools.checkouts import REPOSITORY, revision, write_table
 
 PAGES = "docs/zh/api/native_api/pytorch_2-13-0"
-PRODUCTS = {"a2": "Atlas A2", "a3": "Atlas A3", "950": "Ascend 950"}
 
 
 def rejected_on(page: str) -> Iterator[tuple[str, list[str]]]:
     """Each API that the page rejects, with the chips. Its link spells the whole dotted name."""
+    products = {row["name"]: row["short_product"] for row in knowledge.rows("chips")}
     for section in re.split(r"^ *#{3,} |^> *<font", page, flags=re.MULTILINE)[1:]:
         link = re.search(r"\[(.+?)\]\(https://\S*?pytorch\.org/[^)#]*(?:#([^)]*))?\)", section)
         names = (
@@ -25,8 +26,8 @@ def rejected_on(page: str) -> Iterator[tuple[str, list[str]]]:
         )
         chips = [
             chip
-            for chip, product in PRODUCTS.items()
-            if re.search(f"{product}[^|]*\\| *✘", section)
+            for chip, product in products.items()
+            if re.search(f"{re.escape(product)}[^|]*\\| *✘", section)
         ]
         # Most of the 950's column is a no that means not tried yet.
         if names and chips not in ([], ["950"]):

@@ -75,11 +75,10 @@ void bind_chip(nb::module_& m) {
 }
 
 nb::list rows(std::string_view name, const std::optional<Chip>& chip,
-              std::optional<std::string_view> torch, std::optional<std::string_view> cann) {
+              std::optional<std::string_view> torch) {
   Target target;
   if (chip) target.chip = *chip;
   if (torch) target.torch = Version::parse(*torch);
-  if (cann) target.cann = Version::parse(*cann);
 
   const Table& table = Table::get(name);
   nb::list rows;
@@ -126,6 +125,5 @@ NB_MODULE(chips, m) {
   bind_chip(m);
   bind_support(m);
   m.def("tables", &Table::names);
-  m.def("rows", &rows, "table"_a, "chip"_a = nb::none(), nb::kw_only(), "torch"_a = nb::none(),
-        "cann"_a = nb::none());
+  m.def("rows", &rows, "table"_a, "chip"_a = nb::none(), nb::kw_only(), "torch"_a = nb::none());
 }

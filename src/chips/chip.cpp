@@ -21,10 +21,18 @@ Chip make_chip(const Row& row, std::string soc) {
           .memory = static_cast<std::uint64_t>(row.number("memory_gib")) << 30,
           .bfloat16 = row.flag("bfloat16"),
           .float8 = row.flag("float8"),
-          .simt = row.flag("simt")};
+          .simt = row.flag("simt"),
+          .fused_operators = row.flag("fused_operators"),
+          .product = row["product"],
+          .short_product = row["short_product"]};
 }
 
 }  // namespace
+
+std::vector<std::string_view> Chip::def_names() const {
+  const Row* row = Table::get("chips").find(name, {});
+  return row != nullptr ? row->list("def_names") : std::vector<std::string_view>();
+}
 
 const std::vector<Chip>& all_chips() {
   static const auto chips = [] {

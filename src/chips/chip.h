@@ -16,7 +16,13 @@ struct Chip {
   std::uint64_t memory = 0;  ///< A device's bytes, where the user does not say.
   bool bfloat16 = false;
   bool float8 = false;
-  bool simt = false;  ///< Whether it runs Ascend C's CUDA-like kernels.
+  bool simt = false;               ///< Whether it runs Ascend C's CUDA-like kernels.
+  bool fused_operators = false;    ///< Whether it has those that the library adapters call.
+  std::string_view product;        ///< Its name in API docs.
+  std::string_view short_product;  ///< The part of that which every doc has: "Atlas A2".
+
+  /// Its names in an operator's _def.cpp: "ascend910b".
+  std::vector<std::string_view> def_names() const;
 
   bool operator==(const Chip&) const = default;
 };
@@ -28,11 +34,10 @@ const std::vector<Chip>& all_chips();
 /// Throws std::invalid_argument, with the choices, where there is none.
 Chip find_chip(std::string_view name);
 
-/// What a fact is asked about. The default releases are those that npuport is tested with.
+/// What a fact is asked about. The default release is the one that npuport is tested with.
 struct Target {
   Chip chip = all_chips().front();
   Version torch{{2, 13, 0}};
-  Version cann{{9, 0, 0}};
 };
 
 }  // namespace npuport::chips

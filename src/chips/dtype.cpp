@@ -1,46 +1,93 @@
 #include "chips/dtype.h"
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 #include <stdexcept>
 #include <vector>
 
 #include "base/prose.h"
 #include "base/text.h"
+#include "chips/table.h"
 
 namespace npuport::chips {
 namespace {
 
-using Category = Dtype::Category;
+Dtype::Category category_of(const Row& row) {
+  constexpr std::array<std::string_view, 4> names{"boolean", "integer", "floating", "complex"};
+  const auto* found = std::ranges::find(names, row["category"]);
+  if (found == names.end()) {
+    throw std::invalid_argument(concat({"category of ", row.key(), " is '", row["category"],
+                                        "', not boolean, integer, floating or complex"}));
+  }
+  return static_cast<Dtype::Category>(found - names.begin());
+}
 
-constexpr Dtype kDtypes[] = {
-    {"float32", Category::floating, 32},      {"float16", Category::floating, 16},
-    {"bfloat16", Category::floating, 16},     {"float64", Category::floating, 64},
-    {"bool", Category::boolean, 8},           {"int8", Category::integer, 8},
-    {"int16", Category::integer, 16},         {"int32", Category::integer, 32},
-    {"int64", Category::integer, 64},         {"uint8", Category::integer, 8},
-    {"uint16", Category::integer, 16},        {"uint32", Category::integer, 32},
-    {"uint64", Category::integer, 64},        {"complex32", Category::complex, 32},
-    {"complex64", Category::complex, 64},     {"complex128", Category::complex, 128},
-    {"float8_e4m3fn", Category::floating, 8}, {"hifloat8", Category::floating, 8},
-    {"float8_e5m2", Category::floating, 8},   {"float8_e8m0", Category::floating, 8},
-    {"float6_e3m2", Category::floating, 6},   {"float6_e2m3", Category::floating, 6},
-    {"float4_e2m1", Category::floating, 4},   {"float4_e1m2", Category::floating, 4},
-    {"int4", Category::integer, 4},           {"uint1", Category::integer, 1},
-};
-static_assert(std::size(kDtypes) <= 32, "a DtypeSet has a bit for each");
+Dtype make_dtype(const Row& row) {
+  const auto code = [&](std::string_view column) -> std::optional<int> {
+    if (row[column].empty()) return std::nullopt;
+    return static_cast<int>(row.number(column));
+  };
+  return {.name = row["name"],
+          .aliases = row.list("aliases"),
+          .category = category_of(row),
+          .bits = static_cast<int>(row.number("bits")),
+          .needs = row["needs"],
+          .aten = row["aten"],
+          .aten_code = code("aten_code"),
+          .acl = row["acl"],
+          .acl_code = code("acl_code"),
+          .torch_npu_code = code("torch_npu_code"),
+          .hccl_code = code("hccl_code"),
+          .hccl_reduces = row.flag("hccl_reduces")};
+}
 
-std::uint32_t bit_of(const Dtype& dtype) { return std::uint32_t{1} << (&dtype - kDtypes); }
+template <typename Predicate>
+const Dtype* first_dtype(Predicate matches) {
+  const auto dtypes = Dtype::all();
+  const auto found = std::ranges::find_if(dtypes, matches);
+  return found == dtypes.end() ? nullptr : &*found;
+}
+
+std::uint64_t bit_of(const Dtype& dtype) {
+  return std::uint64_t{1} << (&dtype - Dtype::all().data());
+}
 
 }  // namespace
 
+std::span<const Dtype> Dtype::all() {
+  static const auto dtypes = [] {
+    std::vector<Dtype> read;
+    for (const Row& row : Table::get("dtypes").rows()) read.push_back(make_dtype(row));
+    if (read.size() > 64) throw std::length_error("a DtypeSet has bits for only 64 dtypes");
+    return read;
+  }();
+  return dtypes;
+}
+
 const Dtype* Dtype::find(std::string_view name) {
-  const auto* found = std::ranges::find(kDtypes, name, &Dtype::name);
-  return found == std::end(kDtypes) ? nullptr : found;
+  return first_dtype([&](const Dtype& dtype) {
+    return dtype.name == name || std::ranges::find(dtype.aliases, name) != dtype.aliases.end();
+  });
+}
+
+const Dtype* Dtype::with_code(std::optional<int> Dtype::* kind, int code) {
+  return first_dtype([&](const Dtype& dtype) { return dtype.*kind == code; });
+}
+
+const Dtype* Dtype::spelled(std::string_view word) {
+  std::string name(word.starts_with("DT_") ? word.substr(3) : word);
+  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const Dtype* dtype = find(name);
+  return dtype != nullptr && dtype->acl_code ? dtype : nullptr;
 }
 
 bool Dtype::exists_on(const Chip& chip) const {
-  if (category != Category::floating || bits > 16) return true;
-  return bits <= 8 ? chip.float8 : chip.bfloat16 || name != "bfloat16";
+  if (!acl_code) return false;
+  if (needs.empty()) return true;
+  const auto families = Table::get("chips").rows();
+  const auto family = std::ranges::find(families, chip.name, &Row::key);
+  return family != families.end() && family->flag(needs);
 }
 
 DtypeSet::DtypeSet(std::span<const std::string_view> names) {
@@ -55,7 +102,7 @@ bool DtypeSet::contains(const Dtype& dtype) const { return (members_ & bit_of(dt
 
 std::string DtypeSet::text() const {
   std::vector<std::string> names;
-  for (const Dtype& dtype : kDtypes) {
+  for (const Dtype& dtype : Dtype::all()) {
     if (contains(dtype)) names.emplace_back(dtype.name);
   }
   return enumerate(names, "or");

@@ -1,25 +1,43 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "chips/chip.h"
 
 namespace npuport::chips {
 
-/// An element type, by its name in torch or torch_npu: "float32", "bool", "hifloat8".
+/// An element type: a row of data/dtypes.tsv, which explains the fields.
+/// Every pointer to one lives as long as the process.
 struct Dtype {
   /// In the order of type promotion.
   enum class Category : std::uint8_t { boolean, integer, floating, complex };
 
-  std::string_view name;
+  std::string_view name;  ///< In torch or torch_npu: "float32", "bool", "hifloat8".
+  std::vector<std::string_view> aliases;
   Category category;
   int bits;
+  std::string_view needs;
+  std::string_view aten;  ///< "Float", of c10::ScalarType::Float.
+  std::optional<int> aten_code;
+  std::string_view acl;  ///< "FLOAT", of ACL_FLOAT, ge::DT_FLOAT and c10_npu::DType::FLOAT.
+  std::optional<int> acl_code;
+  std::optional<int> torch_npu_code;
+  std::optional<int> hccl_code;
+  bool hccl_reduces;
 
-  /// Null for a dtype that no Ascend chip has. The result lives as long as the process.
+  static std::span<const Dtype> all();
+  /// By its name or an alias. Null if there is none.
   static const Dtype* find(std::string_view name);
+  /// By one of its codes: `with_code(&Dtype::acl_code, 27)`. Null if there is none.
+  static const Dtype* with_code(std::optional<int> Dtype::* kind, int code);
+  /// The dtype of CANN's that a word of an API doc or a _def.cpp names: "BF16", "DT_FLOAT".
+  /// Null if there is none.
+  static const Dtype* spelled(std::string_view word);
 
   /// Whether any operator of this chip takes it.
   bool exists_on(const Chip& chip) const;
@@ -37,7 +55,7 @@ class DtypeSet {
   std::string text() const;
 
  private:
-  std::uint32_t members_ = 0;
+  std::uint64_t members_ = 0;
 };
 
 }  // namespace npuport::chips

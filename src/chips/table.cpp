@@ -20,7 +20,6 @@ Row::Row(const Table& table, std::vector<std::string_view> cells)
   if ((*this)["source"].empty()) throw std::invalid_argument("names no source");
   if (table.has_column("chips")) chips_ = list("chips");
   if (table.has_column("torch")) torch_ = VersionRange::parse((*this)["torch"]);
-  if (table.has_column("cann")) cann_ = VersionRange::parse((*this)["cann"]);
 }
 
 std::string_view Row::operator[](std::string_view column) const {
@@ -56,7 +55,7 @@ bool Row::flag(std::string_view column) const {
 
 bool Row::applies_to(const Target& target) const {
   return (chips_.empty() || std::ranges::find(chips_, target.chip.name) != chips_.end()) &&
-         torch_.contains(target.torch) && cann_.contains(target.cann);
+         torch_.contains(target.torch);
 }
 
 const Table& Table::get(std::string_view name) {

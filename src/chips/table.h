@@ -25,7 +25,7 @@ class Row {
 
   /// The first cell, by which rows are looked up.
   std::string_view key() const { return cells_.front(); }
-  /// Whether the fact holds for this chip and these releases.
+  /// Whether the fact holds for this chip and this release of torch.
   bool applies_to(const Target& target) const;
 
  private:
@@ -36,12 +36,11 @@ class Row {
   std::vector<std::string_view> cells_;
   std::vector<std::string_view> chips_;
   VersionRange torch_;
-  VersionRange cann_;
 };
 
 /// A file of the knowledge base: tab-separated rows under a header, and comment lines that start
-/// with '#'. Every row has a `source`. The columns `chips` (families), `torch` and `cann` (version
-/// ranges) narrow where a row holds; empty or absent, they mean everywhere.
+/// with '#'. Every row has a `source`. The columns `chips` (families) and `torch` (a version
+/// range) narrow where a row holds; empty or absent, they mean everywhere.
 class Table {
  public:
   /// The table data/NAME.tsv, read on first use. Throws std::out_of_range if there is none.

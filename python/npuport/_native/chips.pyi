@@ -72,7 +72,5 @@ def find_chip(name: str) -> Chip:
 def tables() -> list[str]:
     """The names of the knowledge base's tables."""
 
-def rows(
-    table: str, chip: Chip | None = None, *, torch: str | None = None, cann: str | None = None
-) -> list[dict[str, str]]:
+def rows(table: str, chip: Chip | None = None, *, torch: str | None = None) -> list[dict[str, str]]:
     """A table's rows; with a chip, only those that hold for it and for these releases."""

@@ -1,40 +1,33 @@
 #include "emulator/collectives/types.h"
 
-#include <array>
+#include <map>
 
 #include "base/prose.h"
 #include "base/text.h"
+#include "chips/dtype.h"
 #include "chips/table.h"
 #include "emulator/runtime/runtime.h"
 
 namespace npuport::collectives {
 
 const ElementType& element_type(TypeCode code) {
-  static constexpr auto types = std::to_array<ElementType>({
-      {"int8", 1, c10::kChar},
-      {"int16", 2, c10::kShort},
-      {"int32", 4, c10::kInt},
-      {"float16", 2, c10::kHalf},
-      {"float32", 4, c10::kFloat},
-      {"int64", 8, c10::kLong},
-      {"uint64", 8, c10::kUInt64},
-      {"uint8", 1},
-      {"uint16", 2},
-      {"uint32", 4},
-      {"float64", 8, c10::kDouble},
-      {"bfloat16", 2, c10::kBFloat16},
-      {"int128", 16},
-      {"", 0},
-      {"hifloat8", 1},
-      {"float8_e4m3fn", 1},
-      {"float8_e5m2", 1},
-      {"float8_e8m0", 1},
-  });
-  const auto index = static_cast<size_t>(code);
-  if (index >= types.size() || types[index].size == 0) {
+  static const auto types = [] {
+    std::map<TypeCode, ElementType> by_code;
+    for (const chips::Dtype& dtype : chips::Dtype::all()) {
+      if (!dtype.hccl_code) continue;
+      ElementType type{dtype.name, static_cast<size_t>(dtype.bits / 8)};
+      if (dtype.hccl_reduces && dtype.aten_code) {
+        type.reduced_as = static_cast<c10::ScalarType>(*dtype.aten_code);
+      }
+      by_code.emplace(static_cast<TypeCode>(*dtype.hccl_code), type);
+    }
+    return by_code;
+  }();
+  const auto found = types.find(code);
+  if (found == types.end()) {
     throw runtime::Error(runtime::Status::invalid_argument, "The element type is unknown.");
   }
-  return types[index];
+  return found->second;
 }
 
 std::string_view name_of(Reduction reduction) {

@@ -15,7 +15,17 @@ file(STRINGS names.txt names REGEX "^aclnn")
 list(TRANSFORM names REPLACE ".+" "NOT_EMULATED(\\0)\n")
 string(JOIN "" names ${names})
 file(CONFIGURE OUTPUT names.inc CONTENT "${names}")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS names.txt)
+
+# The enumerators of DataType: the name and acl_code of each dtype that has one.
+set(dtypes ${PROJECT_SOURCE_DIR}/data/dtypes.tsv)
+set(row "^([a-z0-9_]+)\t.*\t[A-Z0-9_]+\t([0-9]+)\t[0-9]*\t[0-9]*\t(yes|no)\t.*")
+file(STRINGS ${dtypes} enumerators REGEX ${row})
+list(TRANSFORM enumerators REPLACE ${row} "\\1 = \\2,\n")
+list(TRANSFORM enumerators REPLACE "^bool " "boolean ")
+string(JOIN "" enumerators ${enumerators})
+file(CONFIGURE OUTPUT data_types.inc CONTENT "${enumerators}")
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS names.txt ${dtypes})
 target_include_directories(opapi PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 # It declares every operator a second time, with no arguments.
 set_source_files_properties(core/missing.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

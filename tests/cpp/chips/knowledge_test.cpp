@@ -32,20 +32,20 @@ TEST(VersionRange, IncludesItsStartAndNotItsEnd) {
   EXPECT_THROW(VersionRange::parse("<=2.1"), std::invalid_argument);
 }
 
-TEST(Table, FindsTheFactForTheChipAndTheReleases) {
+TEST(Table, FindsTheFactForTheChipAndTheRelease) {
   const Table table("facts",
                     "# A comment.\n"
-                    "api\tverdict\tchips\ttorch\tcann\tsource\n"
-                    "isin\tfalls back\t\t<2.3\t\treport\n"
-                    "isin\trefused\t310p 910a\t\t>=9\tpage\n"
-                    "isin\tworks\t\t\t\tpage\n");
+                    "api\tverdict\tchips\ttorch\tsource\n"
+                    "isin\tfalls back\t\t<2.3\treport\n"
+                    "isin\trefused\t310p 910a\t>=2.9\tpage\n"
+                    "isin\tworks\t\t\tpage\n");
   const auto verdict = [&](const Target& target) {
     return (*table.find("isin", target))["verdict"];
   };
   EXPECT_EQ(verdict({}), "works");
   EXPECT_EQ(verdict({.torch = Version::parse("2.2")}), "falls back");
   EXPECT_EQ(verdict({.chip = find_chip("910a")}), "refused");
-  EXPECT_EQ(verdict({.chip = find_chip("910a"), .cann = Version::parse("8.2")}), "works");
+  EXPECT_EQ(verdict({.chip = find_chip("910a"), .torch = Version::parse("2.8")}), "works");
   EXPECT_EQ(table.find_all("isin", {.chip = find_chip("310p")}).size(), 2U);
   EXPECT_EQ(table.find("stft", {}), nullptr);
 }
