@@ -97,7 +97,10 @@ Support support_of(std::string_view name, const std::vector<InputTuple>& given,
                    const std::optional<Chip>& chip) {
   std::vector<Input> inputs;
   for (const auto& [position, dtype, sizes] : given) {
-    if (const Dtype* known = Dtype::find(dtype)) inputs.push_back({position, known, sizes});
+    const Dtype* known = Dtype::find(dtype);
+    // A quantized tensor is dispatched to other kernels than those that the tables describe.
+    if (known != nullptr && !known->aten.starts_with('Q'))
+      inputs.push_back({position, known, sizes});
   }
   Target target;
   if (chip) target.chip = *chip;
