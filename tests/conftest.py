@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -9,10 +10,17 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from npuport.emulator.startup import prepend
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 # A background job ignores Ctrl-C, and the programs that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Each core has a pytest worker, so neither it nor the programs that it starts gain from threads.
+os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["PYTHONPATH"] = prepend(
+    os.environ, "PYTHONPATH", str(Path(__file__).with_name("startup"))
+)
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,11 @@ EMULATOR = (*NPUPORT, "run", "--emulate", "--chip", "950", "--json", "run.json")
 
 
 def run(root, *command, succeeds=True):
-    variables = {"PYTHON": sys.executable, "TORCH_EXTENSIONS_DIR": str(root / "extensions")}
+    variables = {
+        "PYTHON": sys.executable,
+        "TORCH_EXTENSIONS_DIR": str(root / "extensions"),
+        "OMP_NUM_THREADS": "2",  # A kernel's blocks run side by side.
+    }
     done = subprocess.run(
         command, cwd=root, env=os.environ | variables, capture_output=True, text=True
     )
