@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "scan/python/guards.h"
+#include "scan/analysis/guards.h"
+#include "scan/analysis/values.h"
 #include "scan/python/replacements.h"
-#include "scan/python/values.h"
 
 namespace npuport::scan {
 namespace {

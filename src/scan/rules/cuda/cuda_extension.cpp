@@ -1,5 +1,5 @@
+#include "scan/analysis/guards.h"
 #include "scan/libraries.h"
-#include "scan/python/guards.h"
 #include "scan/python/python_file.h"
 
 namespace npuport::scan::rules::cuda_extension {

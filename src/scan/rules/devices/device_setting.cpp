@@ -1,5 +1,5 @@
+#include "scan/analysis/values.h"
 #include "scan/configs/config_file.h"
-#include "scan/python/values.h"
 
 namespace npuport::scan::rules::device_setting {
 

@@ -1,4 +1,4 @@
-#include "scan/python/device_strings.h"
+#include "scan/analysis/device_strings.h"
 #include "scan/python/python_file.h"
 
 namespace npuport::scan::rules::device_string {

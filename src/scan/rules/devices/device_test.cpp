@@ -1,6 +1,6 @@
-#include "scan/python/device_strings.h"
-#include "scan/python/guards.h"
-#include "scan/python/values.h"
+#include "scan/analysis/device_strings.h"
+#include "scan/analysis/guards.h"
+#include "scan/analysis/values.h"
 
 namespace npuport::scan::rules::device_test {
 

@@ -1,4 +1,4 @@
-#include "scan/python/guards.h"
+#include "scan/analysis/guards.h"
 #include "scan/python/python_file.h"
 
 namespace npuport::scan::rules::device_ids {

@@ -1,5 +1,5 @@
 #include "chips/table.h"
-#include "scan/python/values.h"
+#include "scan/analysis/values.h"
 
 namespace npuport::scan::rules::float64_collective {
 

@@ -1,6 +1,6 @@
+#include "scan/analysis/device_strings.h"
 #include "scan/configs/config_file.h"
 #include "scan/devices.h"
-#include "scan/python/device_strings.h"
 #include "scan/python/replacements.h"
 
 namespace npuport::scan::rules::nccl_backend {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "scan/python/values.h"
+#include "scan/analysis/values.h"
 
 namespace npuport::scan::rules::accidental_float64 {
 

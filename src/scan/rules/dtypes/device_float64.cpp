@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "chips/table.h"
-#include "scan/python/values.h"
+#include "scan/analysis/values.h"
 
 namespace npuport::scan::rules::device_float64 {
 

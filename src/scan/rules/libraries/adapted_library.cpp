@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "scan/analysis/guards.h"
 #include "scan/libraries.h"
-#include "scan/python/guards.h"
 #include "scan/python/python_file.h"
 
 namespace npuport::scan::rules::adapted_library {

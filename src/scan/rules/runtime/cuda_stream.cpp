@@ -1,4 +1,4 @@
-#include "scan/python/guards.h"
+#include "scan/analysis/guards.h"
 #include "scan/python/replacements.h"
 
 namespace npuport::scan::rules::cuda_stream {

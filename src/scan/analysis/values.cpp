@@ -1,4 +1,4 @@
-#include "scan/python/values.h"
+#include "scan/analysis/values.h"
 
 #include <algorithm>
 

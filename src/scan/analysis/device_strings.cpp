@@ -1,7 +1,7 @@
-#include "scan/python/device_strings.h"
+#include "scan/analysis/device_strings.h"
 
+#include "scan/analysis/values.h"
 #include "scan/devices.h"
-#include "scan/python/values.h"
 
 namespace npuport::scan {
 namespace {

@@ -1,4 +1,4 @@
-#include "scan/python/guards.h"
+#include "scan/analysis/guards.h"
 
 #include <algorithm>
 #include <vector>
