@@ -1,5 +1,5 @@
 // Puts a ported kernel on an emulated stream. Ports that users have stored call these functions
-// (npu_include/host/emulator.h), so their signatures are fixed.
+// (npu_include/host/bounds.h), so their signatures are fixed.
 #include <memory>
 
 #include "chips/chip.h"

@@ -18,28 +18,28 @@ def rejected(operator, code=161002, text="EZ1001"):
     )
 
 
-def test_b01_repeat_interleave_takes_no_float64():
+def test_repeat_interleave_takes_no_float64():
     angles = torch.arange(8, dtype=torch.float64, device="npu").view(2, 4)
     with rejected("aclnnRepeatInterleaveIntWithDim"):
         angles.repeat_interleave(2, dim=1)
     assert angles.float().repeat_interleave(2, dim=1)[0].tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
 
 
-def test_b02_expm1_takes_no_float64_from_numpy():
+def test_expm1_takes_no_float64_from_numpy():
     sigmas = torch.from_numpy(np.linspace(0, 1, 5))
     with rejected("aclnnExpm1"):
         sigmas.npu().expm1()
     torch.testing.assert_close(sigmas.float().npu().expm1().cpu(), sigmas.float().expm1())
 
 
-def test_b03_a_cast_to_float64_gives_float32():
+def test_a_cast_to_float64_gives_float32():
     assert torch.ones(2, device="npu").double().dtype == torch.float32
 
 
 ROTATIONS = torch.polar(torch.ones(8, 4), torch.arange(32.0).view(8, 4))
 
 
-def test_b04_a_complex_table_cannot_be_indexed_on_a2():
+def test_a_complex_table_cannot_be_indexed_on_a2():
     table, rows = ROTATIONS.npu(), torch.tensor([0, 2]).npu()
     with rejected("aclnnIndex"):
         table[rows]
@@ -47,24 +47,24 @@ def test_b04_a_complex_table_cannot_be_indexed_on_a2():
 
 
 @pytest.mark.chip("950")
-def test_b04_a_complex_table_can_be_indexed_on_950():
+def test_a_complex_table_can_be_indexed_on_950():
     assert torch.equal(ROTATIONS.npu()[torch.tensor([0, 2]).npu()].cpu(), ROTATIONS[[0, 2]])
 
 
-def test_b05_complex128_arithmetic_runs():
+def test_complex128_arithmetic_runs():
     z = ROTATIONS.to(torch.complex128)
     torch.testing.assert_close((z.npu() * z.npu()).cpu(), z * z)
 
 
 @on("910a", "310p")
-def test_b09_the_old_chips_have_no_bfloat16(chip):
+def test_the_old_chips_have_no_bfloat16(chip):
     ones = torch.ones(2, device="npu")
     with rejected("aclnn(Cast|InplaceCopy)"):
         ones.to(torch.bfloat16)
     assert ones.half().cpu().tolist() == [1, 1]
 
 
-def test_b09_a2_has_bfloat16():
+def test_a2_has_bfloat16():
     result = torch.ones(2, device="npu").to(torch.bfloat16).cpu()
     assert (result.dtype, result.tolist()) == (torch.bfloat16, [1, 1])
 
@@ -72,18 +72,18 @@ def test_b09_a2_has_bfloat16():
 WEIGHTS = torch.tensor([0.5, -3.0]).to(torch.float8_e4m3fn)
 
 
-def test_b10_a2_has_no_float8():
+def test_a2_has_no_float8():
     weights = WEIGHTS.npu()
     with pytest.raises(RuntimeError, match="aclnnInplaceCopy failed"):
         weights.float()
 
 
 @pytest.mark.chip("950")
-def test_b10_950_has_float8():
+def test_950_has_float8():
     assert WEIGHTS.npu().float().tolist() == [0.5, -3.0]
 
 
-def test_b11_a_copy_takes_at_most_eight_dimensions():
+def test_a_copy_takes_at_most_eight_dimensions():
     nine = torch.arange(512.0).view([2] * 9)
     swapped = nine.npu().transpose(0, 8)
     with rejected("aclnnInplaceCopy"):
@@ -92,7 +92,7 @@ def test_b11_a_copy_takes_at_most_eight_dimensions():
     assert torch.equal(eight.npu().transpose(0, 7).contiguous().cpu(), eight.transpose(0, 7))
 
 
-def test_b16_an_attention_mask_is_not_broadcast_over_queries():
+def test_an_attention_mask_is_not_broadcast_over_queries():
     q = torch.randn(2, 4, 16, 64, generator=torch.Generator().manual_seed(0)).half()
     hidden = (torch.arange(16) >= 12).expand(2, 1, 1, 16)
 
@@ -109,7 +109,7 @@ def test_b16_an_attention_mask_is_not_broadcast_over_queries():
     torch.testing.assert_close(result.cpu(), expected, atol=5e-3, rtol=5e-3)
 
 
-def test_b37_layer_norm_takes_no_float32_input_with_bfloat16_weights():
+def test_layer_norm_takes_no_float32_input_with_bfloat16_weights():
     norm, x = torch.nn.LayerNorm(8).bfloat16().npu(), torch.randn(2, 8).npu()
     with rejected("aclnnLayerNorm"):
         norm(x)
@@ -118,7 +118,7 @@ def test_b37_layer_norm_takes_no_float32_input_with_bfloat16_weights():
 
 
 @pytest.mark.parametrize(("device", "dtype"), [("cuda", torch.float16), ("npu", torch.float32)])
-def test_b38_a_float32_guard_holds_only_for_its_own_device_type(device, dtype):
+def test_a_float32_guard_holds_only_for_its_own_device_type(device, dtype):
     class Guarded(torch.autograd.Function):
         @staticmethod
         @torch.amp.custom_fwd(device_type=device, cast_inputs=torch.float32)
