@@ -40,6 +40,24 @@ def test_every_table_loads_and_names_only_real_chips(table):
     assert named <= {chip.name for chip in all_chips()}
 
 
+@pytest.mark.parametrize(
+    ("table", "columns"),
+    [
+        ("dtypes", ["name", "aliases"]),
+        *(("dtypes", [f"{kind}_code"]) for kind in ("aten", "acl", "torch_npu", "hccl")),
+        *(("chips", [column]) for column in ("name", "socs", "def_names", "generation")),
+    ],
+)
+def test_no_two_rows_share_a_name_or_a_code(table, columns):
+    words = [word for row in rows(table) for column in columns for word in row[column].split()]
+    assert len(words) == len(set(words)) > 0
+
+
+def test_the_limits_spell_each_dtype_by_its_name():
+    cells = (f"{row['dtypes']} {row['instead']}" for row in rows("operators/limits"))
+    assert set(" ".join(cells).split()) <= {row["name"] for row in rows("dtypes")}
+
+
 def test_a_finding_is_a_value():
     finding = Finding("rule", "训练.py", 3, 4, "what", "how")
     assert Finding(**finding.as_dict()) == finding

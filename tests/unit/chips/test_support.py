@@ -33,6 +33,20 @@ def test_the_verdict_depends_on_the_chip():
     ]
 
 
+@pytest.mark.parametrize(
+    "dtype",
+    ["float8_e4m3fn", "float8_e5m2", "float8_e8m0fnu", "float4_e2m1fn_x2", "float8_e4m3fnuz"],
+)
+def test_each_narrow_float_is_rejected_by_its_name_in_torch(dtype):
+    assert verdict("flip", (dtype, (4, 32))) == "refused"
+
+
+def test_a_narrow_float_needs_a_chip_that_has_it():
+    scales, other = ("float8_e8m0fnu", (4, 1)), ("float8_e4m3fnuz", (4, 1))
+    assert verdict("constant_pad_nd", scales, chip="950") == "accepted"
+    assert verdict("constant_pad_nd", other, chip="950") == "refused"
+
+
 def test_a_rank_is_rejected():
     assert verdict("sigmoid", ("float32", (2,) * 8)) == "accepted"
     support = aten_support("sigmoid", [(0, "float32", (2,) * 9)])
