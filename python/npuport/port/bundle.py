@@ -7,7 +7,10 @@ from pathlib import Path
 
 
 def bundle(head: str, modules: Iterable[Path]) -> bytes:
-    """`head`, the merged imports, and each module after those that it imports relatively."""
+    """`head`, the merged imports, and each module after those that it imports relatively.
+
+    A module's docstring becomes the comment above its code.
+    """
     imports: list[ast.stmt] = []
     bodies: dict[Path, str] = {}
 
@@ -15,13 +18,17 @@ def bundle(head: str, modules: Iterable[Path]) -> bytes:
         if path in bodies:
             return
         source = path.read_text("utf-8")
-        statements = header(ast.parse(source))
+        module = ast.parse(source)
+        statements = header(module)
         for node in statements:
             if isinstance(node, ast.ImportFrom) and node.level and node.module:
                 include(path.parents[node.level - 1] / f"{node.module.replace('.', '/')}.py")
             elif _is_import(node):
                 imports.append(node)
-        bodies[path] = "\n".join(source.split("\n")[statements[-1].end_lineno :]).strip()
+        body = "\n".join(source.split("\n")[statements[-1].end_lineno :]).strip()
+        about = ast.get_docstring(module) or ""
+        comment = "\n".join(f"# {line}".rstrip() for line in about.splitlines())
+        bodies[path] = body if about in head else f"{comment}\n\n\n{body}"
 
     for path in modules:
         include(path)
@@ -30,7 +37,7 @@ def bundle(head: str, modules: Iterable[Path]) -> bytes:
 
 
 def bundle_script(path: Path) -> bytes:
-    """A script, with the modules that it imports relatively."""
+    """A script or a module, with the modules that it imports relatively."""
     head, future, _ = path.read_text("utf-8").partition("from __future__ import annotations\n")
     return bundle(head + future, [path])
 

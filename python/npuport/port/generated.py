@@ -72,7 +72,7 @@ def plan_generated_files(
 ) -> list[GeneratedFile]:
     """Every added file, with the content that it will have."""
     paths = places(root, manifest)
-    compat = (RUNTIME / COMPAT).read_bytes()
+    compat = bundle_script(RUNTIME / COMPAT)
     # Every copy is the same, since `import npu_ops` finds whichever comes first on sys.path.
     ops = compose_npu_ops({name for names in adapters.values() for name in names})
     wanted = [
