@@ -1,4 +1,7 @@
-"""NVIDIA apex's norms and optimisers. The norms, Adam and LAMB keep apex's checkpoint layout."""
+"""NVIDIA apex's norms and optimisers. The norms, Adam and LAMB keep apex's checkpoint layout.
+
+`set_grad_none` is ignored.
+"""
 
 from __future__ import annotations
 

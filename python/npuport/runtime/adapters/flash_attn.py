@@ -1,4 +1,8 @@
-"""flash-attn 2."""
+"""flash-attn 2.
+
+Dense, packed and variable-length attention, the KV cache with paging, windows, and the rotary and
+padding helpers.
+"""
 
 from __future__ import annotations
 

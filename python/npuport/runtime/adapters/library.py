@@ -5,8 +5,8 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import os
-import re
 import sys
+from fnmatch import fnmatchcase
 from functools import lru_cache, partial
 from types import ModuleType
 from typing import Any
@@ -14,6 +14,11 @@ from typing import Any
 import torch
 
 __all__: list[str] = []
+
+# The SoCs that have the fused operators. npuport fills this in from its table of chips.
+_FUSED_SOCS: tuple[str, ...] = ()
+# The members of each module that an adapter offers.
+_OFFERS: dict[str, dict[str, Any]] = {}
 
 
 def _runs_on_cuda() -> bool:
@@ -26,6 +31,7 @@ def _offer(modules: dict[str, dict[str, Any]], prefer_original: bool | None = No
     `modules` has the members of each of its modules, parents first. On CUDA the library itself
     serves instead, if it is installed.
     """
+    _OFFERS.update(modules)
     library = next(iter(modules))
     if prefer_original is None:
         prefer_original = _runs_on_cuda()
@@ -59,9 +65,8 @@ def _reject(caller: str, **arguments: Any) -> None:
 
 @lru_cache(maxsize=None)  # noqa: UP033 (the port may run on Python 3.8)
 def _has_fused_operators(device: torch.device) -> bool:
-    """The 310P and the first 910 lack the fused operators that the adapters call."""
+    """Whether the device has the fused operators that the adapters call."""
     if device.type != "npu":
         return False
-    return bool(
-        re.match(r"Ascend(910B\d|910_|95)", torch.get_device_module(device).get_device_name())
-    )
+    soc = torch.get_device_module(device).get_device_name()
+    return any(fnmatchcase(soc, pattern) for pattern in _FUSED_SOCS)

@@ -1,4 +1,7 @@
-"""Triton where it is installed. Elsewhere a module that defines kernels can still be imported."""
+"""Triton where it is installed. Elsewhere a module that defines kernels can still be imported.
+
+`triton.language` offers every name, and launching a kernel raises. Each kernel stays a blocker.
+"""
 
 from __future__ import annotations
 

@@ -4,23 +4,14 @@ import sys
 
 import pytest
 
-from npuport.port.adapters import compose_npu_ops
-
-LIBRARIES = [
-    "apex",
-    "flash_attn",
-    "flash_attn_interface",
-    "transformer_engine",
-    "triton",
-    "xformers",
-]
+from npuport.port.adapters import compose_npu_ops, find_adapters
 
 
 @pytest.fixture(scope="session")
 def npu_ops(tmp_path_factory):
     """The module as a port gets it, with every adapter."""
     path = tmp_path_factory.mktemp("port") / "npu_ops.py"
-    path.write_bytes(compose_npu_ops(LIBRARIES))
+    path.write_bytes(compose_npu_ops(find_adapters()))
     spec = importlib.util.spec_from_file_location("npu_ops", path)
     module = sys.modules["npu_ops"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)

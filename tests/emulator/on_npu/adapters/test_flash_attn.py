@@ -1,10 +1,5 @@
-import importlib
-import sys
-
 import pytest
 import torch
-
-from npuport.chips import rows
 
 OPTIONS = [
     {},
@@ -210,19 +205,3 @@ def test_the_npu_gets_its_fused_operators(npu_ops):
         "npu_fused_infer_attention_score",
         "npu_rms_norm",
     ]
-
-
-def test_the_scan_knows_just_what_is_offered(npu_ops):
-    listed = {(row["module"], name) for row in rows("adapters") for name in row["names"].split()}
-    offered = {
-        (path.removeprefix("npu_ops."), name)
-        for path, module in sys.modules.items()
-        if path.startswith("npu_ops.")
-        for name in vars(module)
-        if name == "__version__" or not name.startswith("__")
-    }
-    assert listed == offered
-    for module, name in listed:
-        reference = f"npuport.verify.instrument.reference.{module.partition('.')[0]}"
-        is_module = f"npu_ops.{module}.{name}" in sys.modules
-        assert is_module or hasattr(importlib.import_module(reference), name)

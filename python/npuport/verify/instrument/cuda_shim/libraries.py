@@ -5,6 +5,7 @@ import dis
 import importlib
 import importlib.util
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -12,21 +13,19 @@ from ..frames import caller
 from ..patching import Function, patch
 from ..record.recorder import Recorder
 
-_LIBRARIES = {
-    "apex",
-    "flash_attn",
-    "flash_attn_interface",
-    "transformer_engine",
-    "triton",
-    "xformers",
-}
 # Where a project can do without these, it does: flash-attn 3 needs a newer GPU than the shim's,
 # and its reference knows only part of Triton's language.
 _ONLY_IF_NEEDED = {"flash_attn_interface", "triton"}
 
 
+def reference_libraries() -> set[str]:
+    """The libraries that have a reference implementation: one module each, named after them."""
+    return {path.stem for path in Path(__file__).parents[1].glob("reference/[!_]*.py")}
+
+
 def install(recorder: Recorder) -> None:
     """Only the project's own imports: another library would expect all of the real thing."""
+    libraries = reference_libraries()
 
     @patch(builtins, "__import__")
     def import_(
@@ -38,7 +37,7 @@ def install(recorder: Recorder) -> None:
         level: int = 0,
     ) -> Any:
         library, _, submodule = name.partition(".")
-        if level == 0 and library in _LIBRARIES and _wants_reference(recorder, library):
+        if level == 0 and library in libraries and _wants_reference(recorder, library):
             # A reference implementation is one module, which serves as each submodule too.
             module = importlib.import_module(f"..reference.{library}", __package__)
             if submodule and submodule not in module.SUBMODULES:
