@@ -3,6 +3,7 @@
 It replaces torch.cuda: `npu_compat.synchronize()`, `npu_compat.Stream` and the like are
 torch.npu's on an NPU, torch.cuda's own on a GPU, and plain replacements on a CPU. It needs torch,
 and torch_npu on an NPU. Set NPU_COMPAT_DEVICE to npu, cuda or cpu to choose the device yourself.
+Off CUDA it needs torch 2.4 or later.
 """
 
 from __future__ import annotations

@@ -5,10 +5,12 @@ from __future__ import annotations
 import collections
 import contextlib
 import os
+import pickle
 import platform
 import time
 import types
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -54,9 +56,17 @@ def _host_memory(device: Any = None) -> tuple[int, int]:
     return page * os.sysconf("SC_AVPHYS_PAGES"), page * os.sysconf("SC_PHYS_PAGES")
 
 
+def _host_snapshot(*args: Any, **kwargs: Any) -> dict[str, list[Any]]:
+    return {"segments": [], "device_traces": []}
+
+
+def _dump_host_snapshot(filename: Any = "dump_snapshot.pickle", *args: Any, **kwargs: Any) -> None:
+    Path(filename).write_bytes(pickle.dumps(_host_snapshot()))
+
+
 def _host_runtime() -> Any:
     constants: list[tuple[Any, str]] = [
-        (False, "is_available is_initialized is_current_stream_capturing can_device_access_peer"),
+        (False, "is_available is_initialized can_device_access_peer"),
         (True, "is_bf16_supported"),
         (0, "device_count current_device utilization get_sync_debug_mode"),
         (0, "memory_allocated memory_reserved memory_cached"),
@@ -68,7 +78,7 @@ def _host_runtime() -> Any:
         (None, "empty_cache ipc_collect set_per_process_memory_fraction"),
         (None, "reset_peak_memory_stats reset_accumulated_memory_stats"),
         (None, "reset_max_memory_allocated reset_max_memory_cached"),
-        (None, "_record_memory_history _dump_snapshot _snapshot"),
+        (None, "_record_memory_history"),
         # The CPU's generator is torch.manual_seed's to set, and these must not disturb it.
         (None, "manual_seed manual_seed_all seed seed_all set_rng_state set_rng_state_all"),
         (platform.machine(), "get_device_name"),
@@ -80,6 +90,9 @@ def _host_runtime() -> Any:
         Event=_HostEvent,
         CUDAGraph=_HostGraph,
         graph=_capture_on_host,
+        is_current_stream_capturing=lambda: _HostGraph.capturing,
+        _snapshot=_host_snapshot,
+        _dump_snapshot=_dump_host_snapshot,
         make_graphed_callables=lambda callables, *args, **kwargs: callables,
         initial_seed=torch.initial_seed,
         default_generators=(torch.default_generator,),

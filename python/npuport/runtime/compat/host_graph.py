@@ -14,6 +14,8 @@ from torch.utils._pytree import tree_flatten
 class _HostGraph(TorchDispatchMode):
     """Records operators, and replays them on the same tensors. Capturing changes no input."""
 
+    capturing = False
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self._steps: list[tuple[Any, Any, Any, Any]] = []
@@ -31,9 +33,11 @@ class _HostGraph(TorchDispatchMode):
         return result
 
     def capture_begin(self, *args: Any, **kwargs: Any) -> None:
+        _HostGraph.capturing = True
         self.__enter__()  # type: ignore[no-untyped-call]
 
     def capture_end(self) -> None:
+        _HostGraph.capturing = False
         self.__exit__(None, None, None)  # type: ignore[no-untyped-call]
         while self._overwritten:
             tensor, earlier = self._overwritten.pop()
