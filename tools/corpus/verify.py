@@ -3,6 +3,7 @@
     python tools/corpus/verify.py FOLDER [NAME...]
 
 FOLDER holds the checkouts under their repositories' names. projects.toml lists the commands.
+It fails if a run does not agree with the original, or a status is worse than the one listed there.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).parent
+STATUSES = ("failed", "partial", "full")
 
 
 def review(root: Path, *options: str) -> dict[str, Any]:
@@ -42,6 +44,16 @@ def verify(project: dict[str, Any], checkout: Path, work: Path) -> dict[str, Any
     return review(root, "--run", project["command"], "--emulate")
 
 
+def shortfall(result: dict[str, Any], listed: str) -> str:
+    """How a review's result is worse than the status listed for it; empty if it is not."""
+    found = result["verification"]
+    if not found["passed"] or found["reference"] == "port-on-cpu":
+        return "NOT verified"
+    if STATUSES.index(result["status"]) < STATUSES.index(listed):
+        return f"WORSE than {listed}"
+    return ""
+
+
 def main() -> int:
     projects = tomllib.loads((HERE / "projects.toml").read_text())
     parser = argparse.ArgumentParser(description=__doc__)
@@ -57,12 +69,12 @@ def main() -> int:
             checkout = args.folder / projects[name]["repository"].partition("/")[2]
             result = verify(projects[name], checkout, (args.keep or Path(temporary)) / name)
             found = result["verification"]
-            verified = found["passed"] and found["reference"] != "port-on-cpu"
-            failed |= not verified
+            worse = shortfall(result, projects[name]["status"])
+            failed |= bool(worse)
             figures = ", ".join(
                 f"{key} {found[key]}" for key in ("launches", "compared", "max_diff")
             )
-            print(f"{name}: {'' if verified else 'NOT '}verified, {result['status']}, {figures}")
+            print(f"{name}: {worse or 'verified'}, {result['status']}, {figures}")
     return failed
 
 
