@@ -30,11 +30,14 @@ def find_adapters(folder: Path = ADAPTERS) -> dict[str, Path]:
 
 def compose_npu_ops(names: Collection[str], folder: Path = ADAPTERS) -> bytes:
     """npu_ops.py, with the adapter of each library in `names`."""
-    adapters = find_adapters(folder) if names else {}
+    head = (RUNTIME / "npu_ops.py").read_text("utf-8")
+    if not names:
+        return bundle(head, [])
+    adapters = find_adapters(folder)
     if missing := set(names).difference(adapters):
         raise LookupError(f"no adapter offers {', '.join(sorted(missing))}")
     used = [path for name, path in adapters.items() if name in names]
-    source = bundle((RUNTIME / "npu_ops.py").read_text("utf-8"), used).decode()
+    source = bundle(head, used).decode()
     return source.replace(f"{_FUSED_SOCS}()", f"{_FUSED_SOCS}(\n{_fused_socs()})").encode()
 
 
