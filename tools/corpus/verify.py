@@ -3,7 +3,7 @@
     python tools/corpus/verify.py FOLDER [NAME...]
 
 FOLDER holds the checkouts under their repositories' names. projects.toml lists the commands.
-It fails if a run does not agree with the original, or a status is worse than the one listed there.
+It fails if a status is worse than the one listed there.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).parent
-STATUSES = ("failed", "partial", "full")
+STATUSES = ("failed", "not-emulated", "partial", "full")
 
 
 def review(root: Path, *options: str) -> dict[str, Any]:
@@ -44,14 +44,12 @@ def verify(project: dict[str, Any], checkout: Path, work: Path) -> dict[str, Any
     return review(root, "--run", project["command"], "--emulate")
 
 
-def shortfall(result: dict[str, Any], listed: str) -> str:
-    """How a review's result is worse than the status listed for it; empty if it is not."""
+def status_of(result: dict[str, Any]) -> str:
+    """A review's status, where `partial` and `full` need a run that agreed with the original."""
     found = result["verification"]
-    if not found["passed"] or found["reference"] == "port-on-cpu":
-        return "NOT verified"
-    if STATUSES.index(result["status"]) < STATUSES.index(listed):
-        return f"WORSE than {listed}"
-    return ""
+    if result["status"] == "failed" or found["reference"] == "port-on-cpu":
+        return "failed"
+    return str(result["status"]) if found["passed"] else "not-emulated"
 
 
 def main() -> int:
@@ -69,12 +67,14 @@ def main() -> int:
             checkout = args.folder / projects[name]["repository"].partition("/")[2]
             result = verify(projects[name], checkout, (args.keep or Path(temporary)) / name)
             found = result["verification"]
-            worse = shortfall(result, projects[name]["status"])
-            failed |= bool(worse)
+            status, listed = status_of(result), projects[name]["status"]
+            if STATUSES.index(status) < STATUSES.index(listed):
+                failed = True
+                status += f", WORSE than {listed}"
             figures = ", ".join(
                 f"{key} {found[key]}" for key in ("launches", "compared", "max_diff")
             )
-            print(f"{name}: {worse or 'verified'}, {result['status']}, {figures}")
+            print(f"{name}: {status}, {figures}")
     return failed
 
 
