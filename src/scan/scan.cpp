@@ -6,6 +6,7 @@
 #include <memory>
 #include <thread>
 
+#include "scan/analysis/code.h"
 #include "scan/configs/config_file.h"
 #include "scan/cpp/cpp_file.h"
 #include "scan/python/imports.h"
@@ -23,6 +24,9 @@ struct Work {
   std::unique_ptr<ConfigFile> config;
   std::unique_ptr<Notebook> notebook;
   Strings extensions;
+  Strings options_parsed;
+  bool has_inline_cuda = false;
+  bool defines_cuda_method = false;
   DeviceCode device_code;
   Translations translated_settings;
   std::vector<Match> matches;
@@ -35,10 +39,7 @@ struct Work {
 
   bool is_python() const { return language == Language::python || language == Language::notebook; }
   bool is_cpp() const { return language == Language::cuda || language == Language::cpp; }
-  bool has_inline_cuda() const {
-    return is_python() && contains(source.text, "load_inline") &&
-           contains(source.text, "__global__");
-  }
+
   /// What the matches' ranges refer to.
   Source code() const { return {source.path, notebook ? notebook->code() : source.text}; }
 };
@@ -57,7 +58,8 @@ class Scanner {
     for_each_file(&Scanner::index);
     for (const Work& work : work_) learn_from_index(work);
     project_.device_code.finish();
-    find_parsed_options();
+    for_each_file(&Scanner::find_parsed_options);
+    for (Work& work : work_) project_.options_parsed.merge(work.options_parsed);
 
     for_each_file(&Scanner::check_code);
     for (const Work& work : work_) {
@@ -98,18 +100,10 @@ class Scanner {
       work.notebook = std::make_unique<Notebook>(project_.grammars.json, source.text);
     }
     facts.lines = syntax::Lines(work.code().text).count();
-    facts.launches_python =
-        work.language == Language::shell &&
-        has_word(source.text, {"python", "torchrun", "accelerate", "deepspeed"});
+    facts.launches_python = work.language == Language::shell && launches_python(source.text);
 
     if (work.is_python()) {
-      if (contains(source.text, "CUDAExtension")) {
-        work.extensions = extensions_built_by(PythonFile(project_, work.code()));
-      }
-      if (work.has_inline_cuda()) {
-        for (const PythonFile file(project_, work.code()); const Node string : file.strings)
-          work.device_code.merge(DeviceCode(Tokens(string_body(string))));
-      }
+      index_python(work);
     } else if (work.is_cpp()) {
       work.device_code = DeviceCode(Tokens(source.text));
     } else if (work.language != Language::other && ConfigFile::is_relevant(source)) {
@@ -119,27 +113,38 @@ class Scanner {
     }
   }
 
+  void index_python(Work& work) const {
+    const std::string_view text = work.code().text;
+    if (!contains_any(text, {"CUDAExtension", "load_inline", "def cuda"})) return;
+    const PythonFile file(project_, work.code());
+    work.extensions = extensions_built_by(file);
+    work.defines_cuda_method = defines_method(file, "cuda");
+    work.has_inline_cuda = compiles_inline_cuda(file);
+    if (!work.has_inline_cuda) return;
+    for (const Node string : file.strings)
+      work.device_code.merge(DeviceCode(Tokens(string_body(string))));
+  }
+
   void learn_from_index(const Work& work) {
     project_.extensions.insert(work.extensions.begin(), work.extensions.end());
     project_.device_code.merge(work.device_code);
-    project_.has_cuda_sources |= work.language == Language::cuda || work.has_inline_cuda();
-    project_.defines_cuda_method |= work.is_python() && contains(work.source.text, "def cuda(");
+    project_.has_cuda_sources |= work.language == Language::cuda || work.has_inline_cuda;
+    project_.defines_cuda_method |= work.defines_cuda_method;
     if (!work.config) return;
     for (const Setting& setting : work.config->settings) {
       if (sets_cuda_device(setting)) project_.device_settings.insert(setting_key(setting.key));
     }
   }
 
-  void find_parsed_options() {
-    for (const Work& work : work_) {
-      if (!work.is_python() || project_.device_settings.empty() ||
-          !contains(work.source.text, "add_argument"))
-        continue;
-      const std::string text = setting_key(work.code().text);
-      for (const std::string& key : project_.device_settings) {
-        if (contains(text, "__" + key + "\"") || contains(text, "__" + key + "'"))
-          project_.options_parsed.insert(key);
-      }
+  void find_parsed_options(Work& work, FileFacts& /*facts*/) const {
+    const Strings& settings = project_.device_settings;
+    if (!work.is_python() || settings.empty() || !contains(work.source.text, "add_argument"))
+      return;
+    const std::string text = setting_key(work.code().text);
+    const auto may_define = [&](const std::string& key) { return contains(text, "__" + key); };
+    if (std::ranges::none_of(settings, may_define)) return;
+    for (const std::string_view option : options_defined_by(PythonFile(project_, work.code()))) {
+      if (settings.contains(setting_key(option))) work.options_parsed.insert(setting_key(option));
     }
   }
 
@@ -197,7 +202,7 @@ class Scanner {
       std::ranges::move(work.findings, std::back_inserter(result.findings));
       if (!work.ported_file) continue;
       result.ported_files[work.source.path] = std::move(*work.ported_file);
-      result.needs_headers |= work.is_cpp() || work.has_inline_cuda();
+      result.needs_headers |= work.is_cpp() || work.has_inline_cuda;
       if (work.needs.any()) result.compat_folders.insert(work.runtime_folder);
       if (!work.needs.adapters.empty())
         result.adapters[work.runtime_folder].merge(work.needs.adapters);

@@ -1,5 +1,8 @@
 #include "scan/analysis/device_strings.h"
 
+#include <algorithm>
+
+#include "scan/analysis/code.h"
 #include "scan/analysis/values.h"
 #include "scan/devices.h"
 
@@ -60,8 +63,7 @@ class Reader {
     }
     if (node.field() == "key") {
       // A table by device type, unless the file also looks "cuda" up by its name.
-      const bool is_table =
-          has_cpu_beside(node) && !contains(file_.text, concat({"[", node.text(), "]"}));
+      const bool is_table = has_cpu_beside(node) && !is_looked_up(string_body(node));
       return is_table ? Reading(Use::test) : std::nullopt;
     }
     if (parent.is("pair"))
@@ -70,7 +72,7 @@ class Reader {
                    "for_statement", "for_in_clause"})) {
       return value_if(
           holds_device(name_of(parent.child(0))) ||
-          (parent.child(0).is("pattern_list") && names_a_device(parent.child(0).text())));
+          (parent.child(0).is("pattern_list") && names_a_device(names_in(parent.child(0)))));
     }
     if (parent.is({"return_statement", "lambda"})) {
       return value_if(names_a_device(node.ancestor({"function_definition"})["name"].text()));
@@ -94,16 +96,22 @@ class Reader {
     bool is_one = is_certain;
     if (is_one_of(call.method, {"get", "getenv", "pop", "setdefault", "getattr"})) {
       const Node key = call.positional(call.method == "getattr" ? 1 : 0);
-      is_one =
-          argument != key && (is_certain || names_a_device(key.text()) || read(call.node, false));
+      is_one = argument != key &&
+               (is_certain || names_a_device(names_in(key)) || read(call.node, false));
     } else if (is_one_of(parameter, {"default", "choices"}) ||
                is_one_of(call.method, {"parametrize", "DEFINE_string"})) {
-      is_one |= names_a_device(call.positional(0).text()) ||
-                names_a_device(call.positional(1).text()) || read(call.node, false);
+      is_one |= names_a_device(names_in(call.positional(0))) ||
+                names_a_device(names_in(call.positional(1))) || read(call.node, false);
     } else {
       is_one |= parameter.empty() || holds_device(parameter);
     }
     return is_one ? Reading(Use::value) : std::nullopt;
+  }
+
+  bool is_looked_up(std::string_view key) const {
+    return std::ranges::any_of(file_.strings, [&](Node string) {
+      return string.field() == "subscript" && literal(string) == key;
+    });
   }
 
   bool holds_device(std::string_view name) const {

@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/text.h"
-#include "scan/python/syntax.h"
+#include "scan/analysis/code.h"
+#include "scan/analysis/conditions.h"
 
 namespace npuport::scan {
 namespace {
-
-bool mentions_cuda(std::string_view text) { return has_word(text, {"cuda", "gpu", "nccl"}); }
 
 /// The conditions that are tried in turn with that of `branching`: its elifs, the ifs that stand
 /// right beside it, or the rest of a chain of conditional expressions.
@@ -34,82 +32,94 @@ std::vector<Node> rival_conditions(Node branching) {
   return conditions;
 }
 
-bool asks_for_npu(Node condition) {
-  return mentions_npu(condition.text()) && !unwrap(condition).is("not_operator") &&
-         !contains(condition.text(), "!=");
+bool is_branching(Node node) {
+  return node.is({"if_statement", "elif_clause", "conditional_expression"});
+}
+
+/// `x.is_cuda or x.is_npu`, ("cuda", "npu"), {"cuda": ..., "npu": ...}
+bool has_npu_beside(const PythonFile& file, Node node) {
+  const Node group = node.parent();
+  if (!group.is({"boolean_operator", "tuple", "list", "set", "dictionary"})) return false;
+  for (const Node other : group.children()) {
+    if (other == node) continue;
+    if (group.is("boolean_operator") ? evaluate_with(file, other, Feature::npu).is_tested
+                                     : literal(other.is("pair") ? other["key"] : other) == "npu")
+      return true;
+  }
+  return false;
+}
+
+bool catches_failed_import(Node handler) {
+  for (const Node caught : handler["value"].walk()) {
+    if (is_one_of(caught.text(),
+                  {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}))
+      return true;
+  }
+  return handler.is("except_clause") && !handler["value"];
 }
 
 }  // namespace
 
-bool mentions_npu(std::string_view text) {
-  for (std::size_t done = 0; done <= text.size();) {
-    const std::size_t runtime_module =
-        std::min(text.find("npu_compat", done), text.find("npu_ops", done));
-    if (has_word(text.substr(done, runtime_module - done), {"npu", "ascend", "hccl"})) return true;
-    if (runtime_module == std::string_view::npos) break;
-    done = runtime_module + 3;
-  }
-  return false;
-}
-
-bool has_npu_alternative(Node node) {
+bool has_npu_alternative(const PythonFile& file, Node node) {
+  const auto takes_npu = [&](Node condition) {
+    return evaluate_with(file, condition, Feature::npu).value == true;
+  };
   for (Node inner = node, outer = node.parent(); outer; inner = outer, outer = outer.parent()) {
-    // `x.is_cuda or x.is_npu`, ("cuda", "npu"), {"cuda": ..., "npu": ...}
-    if (outer.is({"boolean_operator", "tuple", "list", "set", "dictionary"})) {
-      for (const Node other : outer.children()) {
-        const std::string_view text = (other.is("pair") ? other["key"] : other).text();
-        const bool is_rival = outer.is("boolean_operator") || unquote(text) == "npu";
-        if (other != inner && is_rival && mentions_npu(text)) return true;
-      }
-    }
-    if (!outer.is({"if_statement", "elif_clause", "conditional_expression"})) continue;
+    if (has_npu_beside(file, inner)) return true;
+    if (!is_branching(outer)) continue;
 
     const Node condition = condition_of(outer);
     if (inner != condition && inner != body_of(outer)) {
-      if (asks_for_npu(condition)) return true;
+      if (takes_npu(condition)) return true;
       // The else of a chain in which an elif took the NPU.
       for (Node clause = inner.previous(); clause.is("elif_clause"); clause = clause.previous()) {
-        if (asks_for_npu(clause["condition"])) return true;
+        if (takes_npu(clause["condition"])) return true;
       }
-    } else if (mentions_npu(condition.text())) {
-      if (!asks_for_npu(condition)) return true;
-    } else if (mentions_cuda(condition.text())) {
-      if (std::ranges::any_of(rival_conditions(outer), asks_for_npu)) return true;
+    } else if (const Answer npu = evaluate_with(file, condition, Feature::npu); npu.is_tested) {
+      if (npu.value == false) return true;
+    } else if (const Answer cuda = evaluate_without(file, condition, Feature::cuda);
+               cuda.is_tested && cuda.value != true) {
+      if (std::ranges::any_of(rival_conditions(outer), takes_npu)) return true;
     }
   }
   return false;
 }
 
-bool is_optional_import(Node statement) {
+bool is_optional_import(const PythonFile& file, Node statement) {
   for (Node inner = statement, outer = inner.parent(); outer;
        inner = outer, outer = outer.parent()) {
     if (outer.is("try_statement") && inner.field() == "body") {
       for (const Node handler : outer.children()) {
-        const std::string_view caught = handler["value"].text();
-        const bool catches = caught.empty() || has_word(caught, {"import", "module", "exception"});
-        if (handler.is("except_clause") && catches) {
+        if (handler.is("except_clause") && catches_failed_import(handler))
           return !handler.last_child().last_child().is("raise_statement");
-        }
       }
     }
-    if (outer.is({"if_statement", "elif_clause"}) && inner.field() == "consequence") {
-      const std::string_view condition = outer["condition"].text();
-      if (has_word(condition, {"available", "has", "have", "installed", "spec", "checking"}) &&
-          !mentions_cuda(condition) && !contains(condition, "npu_compat")) {
-        return true;
-      }
-    }
+    if (inner.field() != "consequence") continue;
+    const Node condition = outer["condition"];
+    if (evaluate_without(file, condition, Feature::library).value == false &&
+        !evaluate_without(file, condition, Feature::cuda).is_tested)
+      return true;
   }
   return false;
 }
 
-bool is_behind_device_test(Node node) {
+bool is_behind_device_test(const PythonFile& file, Node node) {
   for (Node outer = node.parent(); outer; outer = outer.parent()) {
-    if (outer.is({"if_statement", "elif_clause", "conditional_expression"}) &&
-        body_of(outer).contains(node)) {
-      const std::string_view condition = condition_of(outer).text();
-      if (has_word(condition, {"cuda", "gpu", "pin", "npu"})) return true;
-    }
+    if (is_branching(outer) && body_of(outer).contains(node) &&
+        evaluate_without(file, condition_of(outer), Feature::accelerator).value == false)
+      return true;
+  }
+  return false;
+}
+
+bool is_behind_capability_test(const PythonFile& file, Node node) {
+  const auto asks_device = [](std::string_view name) {
+    const std::string_view last = after_last(name, '.');
+    return is_one_of(last, {"get_device_capability", "get_device_properties"}) ||
+           (has_word(last, {"supported", "available"}) && contains_any(last, {"bf16", "bfloat16"}));
+  };
+  for (Node outer = node.parent(); outer; outer = outer.parent()) {
+    if (is_branching(outer) && depends_on(file, condition_of(outer), asks_device)) return true;
   }
   return false;
 }
@@ -118,9 +128,14 @@ bool is_demand(Node test) {
   const Node statement = test.ancestor({"assert_statement", "if_statement", "block"});
   if (statement.is("assert_statement")) return true;
   const Node body = statement["consequence"];
-  const std::string_view condition = statement["condition"].text();
-  return body.child_count() == 1 && body.child(0).is("raise_statement") &&
-         (has_word(condition, {"not"}) || contains(condition, "!="));
+  if (body.child_count() != 1 || !body.child(0).is("raise_statement")) return false;
+  bool is_negated = false;
+  for (Node outer = test.parent(); outer != statement; outer = outer.parent()) {
+    is_negated ^= outer.is("not_operator") ||
+                  (outer.is("comparison_operator") &&
+                   is_one_of(operator_after(outer.child(0)), {"!=", "not in", "is not"}));
+  }
+  return is_negated;
 }
 
 }  // namespace npuport::scan

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scan/analysis/code.h"
 #include "scan/devices.h"
 
 namespace npuport::scan {
@@ -40,16 +41,34 @@ std::vector<Node> device_arguments(const Call& call) {
 }
 
 bool is_settings_object(Node node) {
-  return has_word(node.text(), {"args", "cfg", "conf", "config", "configs", "flags", "hparams",
-                                "hps", "opt", "opts", "options", "settings"}) &&
-         !contains(node.text(), "(") && (!node.is("subscript") || literal(node["subscript"]));
+  for (const Node part : node.walk()) {
+    if (part.is("call")) return false;
+  }
+  return has_word(names_in(node), {"args", "cfg", "conf", "config", "configs", "flags", "hparams",
+                                   "hps", "opt", "opts", "options", "settings"}) &&
+         (!node.is("subscript") || literal(node["subscript"]));
+}
+
+bool is_parsed_options(const PythonFile& file, Node node) {
+  return file.flow.any_source(
+      node, [](Node source) { return name_of(source["function"]) == "parse_args"; });
+}
+
+bool is_tensor(const PythonFile& file, Node node) {
+  const bool is_annotated = file.flow.any_source(node, [&](Node source) {
+    return file.names.resolve(source.parent()["type"].child(0)) == "torch.Tensor";
+  });
+  return is_annotated || trace_tensor(file, node, [](const Call& call) -> std::optional<bool> {
+           if (before_last(call.name, '.') == "torch") return call.method != "load";
+           return call.method == "cuda" ? std::optional(true) : std::nullopt;
+         });
 }
 
 bool may_be_device(const PythonFile& file, Node node) {
   return file.flow.any_source(node, [&](Node source) {
     if (const Call* call = file.call_at(source)) {
-      if (call->method == "str") return names_a_device(call->positional(0).text());
-      return names_a_device(call->function.text()) || names_a_device(name_of(source));
+      if (call->method == "str") return names_a_device(names_in(call->positional(0)));
+      return names_a_device(names_in(call->function)) || names_a_device(name_of(source));
     }
     if (source.is("string")) return literal(source) == "cpu";
     if (name_of(source) == "type") return true;
@@ -98,10 +117,15 @@ bool sets_dtype(const PythonFile& file, const Call& call) {
                               "item", "tolist", "numpy", "size", "argmax", "argmin"})) {
     return true;
   }
-  return call.method == "to" && std::ranges::any_of(call.positionals(), [&](Node argument) {
-           return has_word(argument.text(), {"dtype"}) ||
-                  (argument.is("attribute") && is_under(file.names.resolve(argument), "torch"));
-         });
+  // What to() takes, if it is no device, is a dtype or a tensor that has one.
+  const auto is_device = [&](Node argument) {
+    return may_be_device(file, argument) || may_be_device_index(file, argument) ||
+           file.flow.any_source(argument, [&](Node source) {
+             return source.is("string") ||
+                    (file.is_ported(source) && name_of(source) != "BFLOAT16");
+           });
+  };
+  return call.method == "to" && !std::ranges::all_of(call.positionals(), is_device);
 }
 
 bool makes_float64(const PythonFile& file, const Call& call) {

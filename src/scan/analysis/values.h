@@ -4,7 +4,7 @@
 
 #include "scan/python/python_file.h"
 
-// Guesses at what kind of value an expression has.
+// What kind of value an expression has. Where the file does not show it, a name may suggest it.
 
 namespace npuport::scan {
 
@@ -13,6 +13,12 @@ std::vector<Node> device_arguments(const Call& call);
 
 /// Whether `node` is named as parsed options or a config are: `args`, `self.cfg.model`.
 bool is_settings_object(Node node);
+
+/// Whether the file shows that `node` is what an argparse parser returned.
+bool is_parsed_options(const PythonFile& file, Node node);
+
+/// Whether the file shows that `node` is a tensor: torch made it, or an annotation says so.
+bool is_tensor(const PythonFile& file, Node node);
 
 /// Whether `node` is, or may be, a device or a device's type.
 bool may_be_device(const PythonFile& file, Node node);

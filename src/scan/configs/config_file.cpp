@@ -63,8 +63,9 @@ bool ConfigFile::is_relevant(Source source) {
   const Language language = language_of(source.path);
   if (language == Language::requirements || language == Language::dockerfile) return true;
   if (is_one_of(after_last(source.path, '/'), {"pyproject.toml", "setup.cfg"})) return true;
-  return is_conda_file(source) || contains(source.text, "pip install") ||
-         has_word(source.text, {"cuda", "nccl", "nvidia", "nvcc", "nsys"});
+  return is_conda_file(source) ||
+         (contains(source.text, "install") && has_word(source.text, {"pip"})) ||
+         has_word(source.text, {"cuda", "nccl", "nvidia", "nvcc", "nsys", "ncu", "nvprof"});
 }
 
 ConfigFile::ConfigFile(const Project& project, Source source)

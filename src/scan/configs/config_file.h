@@ -52,6 +52,12 @@ class ConfigFile final : public File {
   std::vector<std::string> commands() const;
 };
 
+/// A line of a script, an INI file or a list of requirements, less its comment and outer blanks.
+std::string_view without_comment(std::string_view line);
+
+/// Whether a shell script starts Python, itself or through a launcher.
+bool launches_python(std::string_view script);
+
 /// The readers of each format, which fill the lists above.
 void read_tree_of_settings(ConfigFile& file);
 void read_ini(ConfigFile& file);

@@ -30,14 +30,14 @@ void add_setting(ConfigFile& file, Node scalar) {
   file.settings.push_back(std::move(setting));
 }
 
+}  // namespace
+
 std::string_view without_comment(std::string_view line) {
   for (std::size_t at = line.find('#'); at != std::string_view::npos; at = line.find('#', at + 1)) {
     if (at == 0 || line[at - 1] == ' ' || line[at - 1] == '\t') return trim(line.substr(0, at));
   }
   return trim(line);
 }
-
-}  // namespace
 
 void read_tree_of_settings(ConfigFile& file) {
   const Grammars& grammars = file.project.grammars;

@@ -51,11 +51,24 @@ void read_words(ConfigFile& file, std::span<const std::string_view> words) {
   }
 }
 
+/// Docker drops a comment line within an instruction, which goes on after it.
+void blank_comment_lines(std::string& script) {
+  for (const std::string_view line : split(script, '\n')) {
+    const std::string_view code = trim(line);
+    if (!code.starts_with('#')) continue;
+    const auto first = script.begin() + (line.data() - script.data());
+    const auto last = first + line.size() - 1 - line.ends_with('\r');
+    std::fill(first, last, ' ');
+    *last = '\\';
+  }
+}
+
 }  // namespace
 
 void read_shell(ConfigFile& file, Range range) {
   // The grammar takes the \r of a Windows line end for part of a word, and loses a continuation.
   std::string script(range.in(file.text));
+  if (file.language == Language::dockerfile) blank_comment_lines(script);
   for (std::size_t at = script.find("\r\n"); at != std::string::npos;
        at = script.find("\r\n", at)) {
     const bool continues = at > 0 && script[at - 1] == '\\';
@@ -79,12 +92,22 @@ void read_shell(ConfigFile& file, Range range) {
   }
 }
 
+bool launches_python(std::string_view script) {
+  return std::ranges::any_of(split(script, '\n'), [](std::string_view line) {
+    return has_word(without_comment(line), {"python", "torchrun", "accelerate", "deepspeed"});
+  });
+}
+
 void read_dockerfile(ConfigFile& file) {
   for (int number = 1; number <= file.lines.count(); ++number) {
     Range range = file.lines.line(number);
     if (trim(range.in(file.text)).starts_with('#')) continue;
-    while (trim(range.in(file.text)).ends_with('\\') && number < file.lines.count()) {
-      range.end = file.lines.line(++number).end;
+    for (bool goes_on = trim(range.in(file.text)).ends_with('\\');
+         goes_on && number < file.lines.count();) {
+      const Range line = file.lines.line(++number);
+      if (trim(line.in(file.text)).starts_with('#')) continue;
+      range.end = line.end;
+      goes_on = trim(line.in(file.text)).ends_with('\\');
     }
     const std::string_view instruction = trim(range.in(file.text));
     const std::string keyword = lower(before_first(instruction, ' '));

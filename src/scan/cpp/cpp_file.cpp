@@ -3,18 +3,33 @@
 #include <algorithm>
 #include <limits>
 
+#include "scan/analysis/cpp_source.h"
 #include "scan/libraries.h"
 
 namespace npuport::scan {
 
-bool CppFile::may_use_cuda(Source source, const Project& project) {
+namespace {
+
+/// Whether a file's text, or one of its tokens, has something of CUDA's.
+bool suggests_cuda(std::string_view text, const Project& project) {
   // A plain header may hold a struct that a kernel takes.
-  if (project.device_code.has_kernels() && contains(source.text, "struct")) return true;
-  return language_of(source.path) == Language::cuda || contains(source.text, "NvInfer") ||
-         contains(source.text, "__device__") || contains(source.text, "__global__") ||
-         contains(source.text, headers_folder) ||
-         has_word(source.text, {"cuda", "cu", "cublas", "cudnn", "cufft", "curand", "cusparse",
-                                "cutlass", "nccl", "thrust"});
+  if (project.device_code.has_kernels() && contains(text, "struct")) return true;
+  return contains_any(text, {"NvInfer", "__device__", "__global__", headers_folder}) ||
+         has_word(text, {"cuda", "cu", "cublas", "cudnn", "cufft", "curand", "cusparse", "cutlass",
+                         "nccl", "thrust"});
+}
+
+}  // namespace
+
+bool CppFile::may_use_cuda(Source source, const Project& project) {
+  return language_of(source.path) == Language::cuda || suggests_cuda(source.text, project);
+}
+
+bool CppFile::uses_cuda() const {
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (suggests_cuda(tokens[i].text, project)) return true;
+  }
+  return language_of(path) == Language::cuda;
 }
 
 CppFile::CppFile(const Project& project, Source source, bool is_inline)
@@ -31,13 +46,14 @@ CppFile::CppFile(const Project& project, Source source, bool is_inline)
 }
 
 void CppFile::check() {
+  if (!uses_cuda()) return;
   run_rules(&Rule::cpp);
   include_header();
 }
 
 bool CppFile::drives_device() const {
-  return language_of(path) == Language::cuda || contains(text, "<<<") ||
-         contains(text, "cudaLaunchKernel");
+  return language_of(path) == Language::cuda || has_launch(tokens) ||
+         has_sequence(tokens, {"cudaLaunchKernel"});
 }
 
 std::string CppFile::header(std::string_view name) const {
@@ -94,7 +110,7 @@ void CppFile::include_header() {
                            fix_has("on_device") || fix_has("device_type") || fix_has("Accessor") ||
                            fix_has("current_properties");
   const auto includes = [&](std::string_view name) {
-    return fix_has(name) || contains(text, name);
+    return fix_has(name) || includes_header(tokens, name);
   };
   if (includes("npu_torch.h") || (!needs_torch && includes("npu_runtime.h"))) return;
 

@@ -46,6 +46,8 @@ class CppFile final : public File {
   void report_device_code(Span at, Report report);
 
  private:
+  /// As may_use_cuda, with the comments left out.
+  bool uses_cuda() const;
   void include_header();
 
   bool is_inline_;

@@ -70,6 +70,13 @@ std::vector<Node> Flow::sources(Node node) const {
   return found;
 }
 
+std::vector<Node> Flow::steps(Node node) const {
+  std::vector<Node> found;
+  add_steps(node, found);
+  std::erase(found, Node());
+  return found;
+}
+
 bool Flow::any_source(Node node, const std::function<bool(Node)>& test) const {
   return std::ranges::any_of(sources(node), test);
 }

@@ -20,6 +20,11 @@ class Flow {
   /// A parameter appears as its name in the signature, and a loop variable as its target.
   std::vector<Node> sources(Node node) const;
   bool any_source(Node node, const std::function<bool(Node)>& test) const;
+  /// Those that `node` takes its value from directly.
+  std::vector<Node> steps(Node node) const;
+
+  /// Whether a class of this file defines a method of this name.
+  bool has_method(std::string_view name) const { return methods_.contains(name); }
 
   /// The def or class of this file that the call's function names, or null.
   Node definition_of(const Call& call) const;

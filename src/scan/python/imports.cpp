@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "scan/analysis/code.h"
+
 namespace npuport::scan {
 namespace {
 
@@ -60,7 +62,8 @@ class StatementPlan {
     const bool own_line = file_.lines.starts_line(range.begin);
     if (kept_.empty() && names_.empty()) {
       const Range line = file_.lines.around(range);
-      if (own_line && !contains(Range{range.end, line.end}.in(file_.text), ";")) {
+      const Node after = statement_.next();
+      if (own_line && (!after || after.range().begin > line.end)) {
         const auto next = std::min(file_.text.find('\n', line.end), file_.text.size() - 1) + 1;
         needs.removals.push_back({{line.begin, static_cast<std::uint32_t>(next)}});
       }
@@ -232,7 +235,7 @@ Loading find_loading(const PythonFile& file, const RuntimeNeeds& needs, bool is_
   }
 
   // A bare `import sibling` inside a package, or one that sys.path was prepared for.
-  const bool edits_path = contains(file.text, "sys.path");
+  const bool edits_path = refers_to(file, "sys.path") || refers_to(file, "os.sys.path");
   const bool acts_loose = !imports_own_package && loading.relative_level == 0;
   for (const std::string& top : tops) {
     if (acts_loose && layout.holds_module(folder, top) && top != stem_of(file.path)) {

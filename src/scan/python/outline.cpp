@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scan/analysis/code.h"
 #include "scan/libraries.h"
 
 namespace npuport::scan {
@@ -21,7 +22,7 @@ std::vector<std::string> roles_of(const PythonFile& file) {
   const auto add = [&](bool holds, Text role) {
     if (holds) roles.push_back(file.translate(role));
   };
-  add(uses({"torch.nn"}) && contains(file.text, "def forward("), {"model", "模型"});
+  add(uses({"torch.nn"}) && defines_method(file, "forward"), {"model", "模型"});
   add(calls("backward") && calls("step"), {"training loop", "训练循环"});
   add(calls("eval") && !calls("backward") && uses({"torch"}), {"inference", "推理"});
   add(uses({"torch.utils.data"}), {"data loading", "数据加载"});
@@ -59,8 +60,8 @@ Outline outline_of(const PythonFile& file) {
     if (statement.is("function_definition"))
       outline.functions.emplace_back(statement["name"].text());
     outline.has_main |=
-        contains(statement["condition"].text(), "__main__") ||
-        (statement.is("expression_statement") && contains(statement.text(), ".parse_args("));
+        contains(names_in(statement["condition"]), "__main__") ||
+        (statement.is("expression_statement") && contains(names_in(statement), " parse_args"));
     outline.runs_code |=
         statement.is({"for_statement", "while_statement", "with_statement"}) ||
         (statement.is("expression_statement") && statement.text().starts_with("print("));

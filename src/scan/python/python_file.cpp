@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scan/analysis/code.h"
 #include "scan/analysis/guards.h"
 #include "scan/analysis/values.h"
 #include "scan/python/replacements.h"
@@ -62,7 +63,7 @@ PythonFile::PythonFile(const Project& project, Source source)
       strings(find_strings(tree)),
       references(find_references(*this)),
       flow(tree, names, calls),
-      mentions_npu_(mentions_npu(text)) {
+      may_test_for_npu_(has_word(text, {"npu", "ascend", "hccl"})) {
   for (const Call& call : calls) {
     for (const Node device : device_arguments(call)) device_names_.emplace(name_of(device));
     if (is_one_of(call.name, {"torch.autocast", "torch.amp.autocast"})) {
@@ -109,14 +110,14 @@ bool PythonFile::report(Node at, Report report) {
   };
   const bool adapts = !report.fix.empty() || report.verdict == Verdict::adapted;
 
-  if (mentions_npu_ && rule().verdict != Verdict::broken && has_npu_alternative(at)) {
+  if (may_test_for_npu_ && rule().verdict != Verdict::broken && has_npu_alternative(*this, at)) {
     leave(Verdict::guarded,
           {"The project treats the NPU beside it.", "项目已在此处单独处理 NPU。"});
   } else if (adapts && tree.first_error()) {
     leave(Verdict::open,
           {"It is not rewritten, since the file does not parse.", "文件无法解析，因此未改写。"});
-  } else if (adapts && after_last(path, '/') == "setup.py" && contains(text, "setup(") &&
-             !(project.can_port_extensions() && contains(text, "CUDAExtension"))) {
+  } else if (adapts && is_build_script(*this) &&
+             !(project.can_port_extensions() && has_identifier(*this, "CUDAExtension"))) {
     // pip runs it in isolation, where torch may be missing unless it builds an extension.
     leave(Verdict::guarded, {"It only steers the package's build.", "仅影响软件包的构建过程。"});
   }

@@ -56,6 +56,10 @@ class PythonFile final : public File {
 
   void check() { run_rules(&Rule::python); }
 
+  /// Whether the raw text, comments and all, has one of these. Only for skipping work that could
+  /// find nothing: what the code means is asked of scan/analysis.
+  bool may_hold(Words pieces) const { return contains_any(text, pieces); }
+
   /// The call that `node` is, or null.
   const Call* call_at(Node node) const;
   /// The call that `argument` is passed to, by position or keyword, or null.
@@ -74,7 +78,7 @@ class PythonFile final : public File {
   bool run_rejected(Node node, Words words) const;
 
  private:
-  bool mentions_npu_;
+  bool may_test_for_npu_;
   Strings device_names_;
 };
 

@@ -11,7 +11,7 @@ using chips::Row;
 using chips::Table;
 
 /// The table, with what each look-up would otherwise work out again.
-struct Index {
+struct ListedNames {
   const Table& table = Table::get("scan/torch_names");
   Strings modules;  // Every proper prefix of a listed name.
   std::set<std::pair<std::string_view, std::string_view>> endings;
@@ -21,7 +21,7 @@ struct Index {
     return endings.contains({rule, after_last(name, '.')});
   }
 
-  Index() {
+  ListedNames() {
     for (const Row& row : table.rows()) {
       endings.emplace(row["rule"], after_last(row.key(), '.'));
       for (auto name = before_last(row.key(), '.'); !name.empty(); name = before_last(name, '.')) {
@@ -31,8 +31,8 @@ struct Index {
   }
 };
 
-const Index& index() {
-  static const Index instance;
+const ListedNames& listed_names() {
+  static const ListedNames instance;
   return instance;
 }
 
@@ -65,8 +65,8 @@ std::optional<Replacement> find_replacement(const PythonFile& file, std::string_
     append(key, ".", part);
     covered += part.size() + 1;
     if (is_inner_module(key)) key.resize(key.rfind('.'));
-  } while (covered < name.size() && index().modules.contains(key));
-  const Row* row = index().table.find(key, file.target());
+  } while (covered < name.size() && listed_names().modules.contains(key));
+  const Row* row = listed_names().table.find(key, file.target());
   if (!row || !file.is_third_party(name)) return std::nullopt;
   return Replacement{std::string(name.substr(0, covered - 1)), (*row)["rule"],
                      (*row)["compat_name"], (*row)["npu"], row->flag("changes_results")};
@@ -92,7 +92,7 @@ void port_listed_names(PythonFile& file) {
 void port_listed_names_except(PythonFile& file,
                               const std::function<bool(std::string_view, Node)>& keep) {
   for (const Import& import : file.names.imports()) {
-    if (!index().mentions(file.rule().name, import.meaning)) continue;
+    if (!listed_names().mentions(file.rule().name, import.meaning)) continue;
     const std::optional<Replacement> substitute = find_replacement(file, import);
     if (!substitute || substitute->rule != file.rule().name || keep(import.meaning, import.item))
       continue;

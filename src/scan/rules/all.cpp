@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <stdexcept>
+#include <vector>
+
 #include "scan/rule.h"
 
 // clang-format off
@@ -25,7 +29,7 @@
   X(inline_cuda) \
   X(cuda_extension) \
   X(cuda_build) \
-  /* Devices. A rule for a larger pattern precedes those for its parts. */ \
+  /* Devices. */ \
   X(device_option) \
   X(device_setting) \
   X(device_string) \
@@ -68,7 +72,7 @@
   X(fusable) \
   X(sync_in_loop) \
   X(growing_cache) \
-  /* Last, since it drops what the others have found. */ \
+  /* What the project already guards. */ \
   X(cuda_fast_path)
 // clang-format on
 
@@ -82,9 +86,61 @@ namespace rules {
 NPUPORT_RULES(NPUPORT_DECLARE)
 }  // namespace rules
 
+namespace {
+
+/// Two rules whose order changes the result. The list above only gives the order of the manual.
+struct Precedence {
+  const Rule* first;  ///< Null for every other rule.
+  const Rule* second;
+};
+
+constexpr Precedence precedences[] = {
+    // The first redirects imports, and the second asks which were.
+    {&rules::adapted_library::rule, &rules::cuda_library::rule},
+    // The first replaces a larger pattern, whose parts the second would match.
+    {&rules::cuda_kernel::rule, &rules::cuda_runtime::rule},
+    {&rules::cuda_kernel::rule, &rules::device_intrinsic::rule},
+    {&rules::cuda_kernel::rule, &rules::device_limit::rule},
+    {&rules::shared_memory::rule, &rules::cuda_runtime::rule},
+    {&rules::shared_memory::rule, &rules::device_intrinsic::rule},
+    {&rules::shared_memory::rule, &rules::device_limit::rule},
+    {&rules::device_option::rule, &rules::device_string::rule},
+    {&rules::device_option::rule, &rules::nccl_backend::rule},
+    {&rules::device_string::rule, &rules::cuda_probe::rule},
+    {&rules::device_index::rule, &rules::device_selection::rule},
+    // Both may edit at one offset, where edits keep the order of their rules.
+    {&rules::cuda_header::rule, &rules::cuda_kernel::rule},
+    {&rules::kernel_launch::rule, &rules::cuda_runtime::rule},
+    {&rules::tensor_device::rule, &rules::cuda_runtime::rule},
+    {&rules::device_setting::rule, &rules::device_index::rule},
+    // The second turns the others' matches into guarded code.
+    {nullptr, &rules::cuda_fast_path::rule},
+};
+
+/// Keeps the given order wherever no precedence says otherwise.
+std::vector<const Rule*> in_running_order(std::vector<const Rule*> waiting) {
+  const auto is_ready = [&](const Rule* rule) {
+    return std::ranges::none_of(precedences, [&](const Precedence& precedence) {
+      if (precedence.second != rule) return false;
+      return precedence.first ? std::ranges::count(waiting, precedence.first) > 0
+                              : waiting.size() > 1;
+    });
+  };
+  std::vector<const Rule*> ordered;
+  while (!waiting.empty()) {
+    const auto next = std::ranges::find_if(waiting, is_ready);
+    if (next == waiting.end()) throw std::logic_error("the precedences of the rules form a cycle");
+    ordered.push_back(*next);
+    waiting.erase(next);
+  }
+  return ordered;
+}
+
+}  // namespace
+
 std::span<const Rule* const> all_rules() {
 #define NPUPORT_ADDRESS(name) &rules::name::rule,
-  static constexpr const Rule* all[] = {NPUPORT_RULES(NPUPORT_ADDRESS)};
+  static const std::vector<const Rule*> all = in_running_order({NPUPORT_RULES(NPUPORT_ADDRESS)});
   return all;
 }
 

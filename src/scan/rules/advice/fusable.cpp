@@ -1,4 +1,5 @@
-#include "scan/analysis/guards.h"
+#include "scan/analysis/code.h"
+#include "scan/analysis/conditions.h"
 #include "scan/python/python_file.h"
 
 namespace npuport::scan::rules::fusable {
@@ -29,7 +30,8 @@ static std::string_view fusion_at(const PythonFile& file, const Call& call) {
   const bool is_factor = parent.is("binary_operator") && operator_after(parent["left"]) == "*";
   const Node input = call.name.empty() ? call.receiver : call.positional(0);
   const auto made_by = [&](Node node, Words words) {
-    return file.flow.any_source(node, [&](Node source) { return has_word(source.text(), words); });
+    return file.flow.any_source(node,
+                                [&](Node source) { return has_word(names_in(source), words); });
   };
   const auto any_part = [&](Words words) {
     for (const Node part : input.walk()) {
@@ -47,10 +49,9 @@ static std::string_view fusion_at(const PythonFile& file, const Call& call) {
 }
 
 static void check(PythonFile& file) {
-  if (mentions_npu(file.text)) return;
   for (const Call& call : file.calls) {
     if (!is_one_of(call.method, {"rsqrt", "silu", "rotate_half", "softmax"})) continue;
-    if (const std::string_view fused = fusion_at(file, call); !fused.empty())
+    if (const std::string_view fused = fusion_at(file, call); !fused.empty() && !uses_npu(file))
       file.report(call.function,
                   {.api = std::string(call.method), .replacement = concat({"torch_npu.", fused})});
   }

@@ -1,3 +1,4 @@
+#include "scan/analysis/code.h"
 #include "scan/python/python_file.h"
 
 namespace npuport::scan::rules::growing_cache {
@@ -27,8 +28,8 @@ static void check(PythonFile& file) {
     if (!is_one_of(call.name, {"torch.cat", "torch.concat"})) continue;
     const Node parts = call.argument(0, "tensors");
     if (!parts.is({"list", "tuple"}) || parts.child_count() != 2) continue;
-    if (has_word(parts.child(0).text(), {"past", "cache", "cached"}) &&
-        has_word(parts.text(), {"k", "v", "kv", "key", "keys", "value", "values"})) {
+    if (has_word(names_in(parts.child(0)), {"past", "cache", "cached"}) &&
+        has_word(names_in(parts), {"k", "v", "kv", "key", "keys", "value", "values"})) {
       file.report(call.function, {.api = call.name, .replacement = "Tensor.index_copy_"});
     }
   }

@@ -25,6 +25,14 @@ extern const Rule rule{
     .python = check,
 };
 
+static bool calls_model(Node loop) {
+  for (const Node node : loop.walk()) {
+    const std::string_view callee = name_of(node["function"]);
+    if (callee.ends_with("backward") || callee.ends_with("model")) return true;
+  }
+  return false;
+}
+
 static void check(PythonFile& file) {
   for (const Call& call : file.calls) {
     if (!is_one_of(call.method, {"item", "tolist", "cpu"}) || !call.receiver || call.positional(0))
@@ -33,8 +41,7 @@ static void check(PythonFile& file) {
     const Node loop = call.node.ancestor(
         {"for_statement", "while_statement", "if_statement", "function_definition"});
     const bool runs_model = loop.is({"for_statement", "while_statement"}) &&
-                            loop["body"].contains(call.node) &&
-                            (contains(loop.text(), "backward(") || contains(loop.text(), "model("));
+                            loop["body"].contains(call.node) && calls_model(loop);
     if (runs_model)
       file.report(call.function["attribute"], {.api = concat({"Tensor.", call.method})});
   }

@@ -1,3 +1,4 @@
+#include "scan/analysis/code.h"
 #include "scan/analysis/guards.h"
 #include "scan/libraries.h"
 #include "scan/python/python_file.h"
@@ -57,11 +58,11 @@ static std::string_view builder_name(std::string_view name) {
 static bool builds_cuda(const PythonFile& file, const Call& call) {
   if (call.method == "CUDAExtension") return true;
   if (!contains(call.name, "cpp_extension.load")) {
-    return call.function.is("identifier") && contains(file.text, "CUDAExtension") &&
+    return call.function.is("identifier") && file.may_hold({"CUDAExtension"}) &&
            file.flow.any_source(call.function,
                                 [](Node source) { return name_of(source) == "CUDAExtension"; });
   }
-  return has_word(file.text, {"cu", "cuda"}) ||
+  return has_word(names_in(file.tree.root()), {"cu", "cuda"}) ||
          (file.project.has_cuda_sources && !call.argument(1, "sources").is("list"));
 }
 
@@ -110,7 +111,7 @@ static void check(PythonFile& file) {
   if (is_portable && !builds.empty() && !port_builder(file)) builds.clear();
   for (const Call* call : builds) {
     // The statement may be all of setup(...), most of which is no blocker.
-    if (contains(call->node.ancestor({"expression_statement"}).text().substr(0, 20), "setup(")) {
+    if (name_of(call->node.ancestor({"expression_statement"}).child(0)["function"]) == "setup") {
       file.File::report(call->function.range(), call->node.range(), describe(call->method));
     } else {
       file.report(call->function, describe(call->method));
@@ -119,7 +120,7 @@ static void check(PythonFile& file) {
 
   for (const Import& import : file.names.imports()) {
     if (!is_extension(file, import.path)) continue;
-    const bool is_optional = is_optional_import(import.statement);
+    const bool is_optional = is_optional_import(file, import.statement);
     file.report(import.item, describe(import.path, is_optional ? std::optional(Verdict::guarded)
                                                                : std::nullopt));
     // Unlike a library's, its calls are often the only path, whatever becomes of the import.

@@ -39,9 +39,12 @@ static void check(CppFile& file) {
     if (ours.empty()) {
       report.note =
           file.translate({"The library has no Ascend form.", "该库在昇腾上没有对应实现。"});
-    } else if (included.emplace(ours).second ||
-               tokens.range(i + 1).end != file.lines.around(tokens.range(i)).end) {
+    } else if (included.emplace(ours).second) {
       report.fix = syntax::replace(tokens.range(i + 1), file.header(ours));
+    } else if (const Range directive = tokens.range({i - 1, i + 2});
+               directive.end != file.lines.around(directive).end ||
+               !file.lines.starts_line(directive.begin)) {
+      report.fix = syntax::replace(directive, "");  // The comment beside it stays.
     } else {
       const Range line = file.lines.around(tokens.range(i));
       const std::size_t next = std::min(file.text.find('\n', line.end), file.text.size() - 1) + 1;

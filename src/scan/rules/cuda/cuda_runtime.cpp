@@ -1,3 +1,4 @@
+#include "scan/analysis/cpp_source.h"
 #include "scan/cpp/cpp_file.h"
 
 namespace npuport::scan::rules::cuda_runtime {
@@ -35,7 +36,7 @@ extern const Rule rule{
 /// CUDA starts at its first call, and ACL does not.
 static void start_acl(CppFile& file) {
   const Tokens& tokens = file.tokens;
-  if (contains(file.text, "npu_port::start")) return;
+  if (has_sequence(tokens, {"npu_port", "::", "start"})) return;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (!tokens[i].is("main") || !tokens[i - 1].is("int") || !tokens.opens(i + 1)) continue;
     const std::size_t brace = tokens.after(i + 1);
@@ -58,7 +59,7 @@ static void check(CppFile& file) {
     }
     file.report(use.name, std::move(report));
   }
-  if (!file.names("runtime").empty() || (file.has_simt() && contains(file.text, "<<<")))
+  if (!file.names("runtime").empty() || (file.has_simt() && has_launch(file.tokens)))
     start_acl(file);
 }
 

@@ -1,3 +1,4 @@
+#include "scan/analysis/cpp_source.h"
 #include "scan/cpp/cpp_file.h"
 
 namespace npuport::scan::rules::device_intrinsic {
@@ -31,11 +32,7 @@ extern const Rule rule{
 
 static bool has_full_mask(const Tokens& tokens, std::size_t open) {
   const std::vector<Span> arguments = tokens.items(tokens.inside(open));
-  if (!tokens.opens(open) || arguments.empty()) return false;
-  const std::string mask = tokens.spelling(arguments[0]);
-  return lower(mask).starts_with("0xffffffff") || mask.starts_with("~0") ||
-         mask.starts_with("-1") || mask.ends_with("(-1)") ||
-         has_word(mask, {"full", "final", "all", "activemask"});
+  return tokens.opens(open) && !arguments.empty() && is_full_mask(tokens, arguments[0]);
 }
 
 static void check_qualifier(CppFile& file, std::size_t at) {

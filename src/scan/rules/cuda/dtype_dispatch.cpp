@@ -38,11 +38,12 @@ static void check_instantiation(CppFile& file, std::size_t i) {
     return;
   }
   const Range range = tokens.range({i, statement.end + 1});
-  if (contains(file.text.substr(0, range.begin).substr(range.begin - std::min(range.begin, 24U)),
-               "NPU_PORT_CUDA") ||
-      !file.lines.starts_line(range.begin) || file.lines.around(range).end != range.end) {
-    return;
-  }
+  const auto share_line = [&](std::size_t first) {
+    return first < tokens.size() && first + 1 < tokens.size() &&
+           file.lines.line_of(tokens.range(first).begin) ==
+               file.lines.line_of(tokens.range(first + 1).begin);
+  };
+  if (tokens[i - 1].is("NPU_PORT_CUDA") || share_line(i - 1) || share_line(statement.end)) return;
   const std::string_view end = file.lines.line_end();
   file.report(i, {.api = "double",
                   .replacement = "NPU_PORT_CUDA",

@@ -1,3 +1,4 @@
+#include "scan/analysis/code.h"
 #include "scan/cpp/cpp_file.h"
 #include "scan/python/python_file.h"
 
@@ -36,14 +37,14 @@ static void review_source(PythonFile& file, std::string_view body) {
 }
 
 static void check(PythonFile& file) {
-  if (!contains(file.text, "__global__")) return;
+  if (!file.may_hold({"__global__"})) return;
+  const bool is_compiled = compiles_inline_cuda(file);
   for (const Node string : file.strings) {
     const std::string_view body = string_body(string);
     const bool is_plain =
         literal(string) && (string.text().ends_with("\"\"\"") || string.text().ends_with("'''"));
-    const bool is_docstring = string.parent().is("expression_statement");
-    if (is_docstring || !contains(body, ";")) continue;
-    if (is_plain && contains(file.text, "load_inline") && !file.tree.first_error()) {
+    if (!contains(body, ";")) continue;
+    if (is_plain && is_compiled && !file.tree.first_error()) {
       review_source(file, body);
     } else if (contains(body, "__global__")) {
       file.report(string, {.api = "__global__", .replacement = "Ascend C", .needs_cuda = true});

@@ -1,3 +1,4 @@
+#include "scan/analysis/cpp_source.h"
 #include "scan/cpp/cpp_file.h"
 
 namespace npuport::scan::rules::kernel_launch {
@@ -86,7 +87,7 @@ static void check_pointer(CppFile& file, std::size_t i) {
         syntax::insert(tokens.range(end - 1).end, ")");
   } else if (const std::size_t list = tokens.after(i + 3) + 1;
              tokens[i + 3].is("[") && tokens[list].is("{") && tokens.opens(list) &&
-             tokens[list + 1].is({"&", "("}) && contains(file.text, "cudaLaunchKernel")) {
+             tokens[list + 1].is({"&", "("}) && has_sequence(tokens, {"cudaLaunchKernel"})) {
     const Span addresses = tokens.inside(list);
     report.fix = syntax::replace(tokens.range({i, list + 1}),
                                  concat({"auto ", tokens[i + 2].text, " = npu_port::arguments("})) +

@@ -1,3 +1,4 @@
+#include "scan/analysis/code.h"
 #include "scan/python/python_file.h"
 
 namespace npuport::scan::rules::cuda_call {
@@ -29,7 +30,7 @@ extern const Rule rule{
 static bool has_own_method(const PythonFile& file, Node receiver) {
   const auto defines_it = [](Node definition) {
     return definition.is("class_definition") && !definition["superclasses"].child(0) &&
-           contains(definition.text(), "def cuda(");
+           defines_method(definition, "cuda");
   };
   if (receiver.text() == "self") return defines_it(receiver.ancestor({"class_definition"}));
   return file.flow.any_source(receiver, [&](Node source) {

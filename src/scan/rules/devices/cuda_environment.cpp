@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "chips/table.h"
+#include "scan/analysis/code.h"
 #include "scan/configs/config_file.h"
 #include "scan/python/python_file.h"
 
@@ -33,13 +34,21 @@ extern const Rule rule{
 
 constexpr std::string_view visible_devices = "CUDA_VISIBLE_DEVICES";
 
+static bool names_variable(const PythonFile& file, std::string_view name) {
+  return has_literal(file, name);
+}
+
+static bool names_variable(const ConfigFile& file, std::string_view name) {
+  return std::ranges::find(file.settings, name, &Setting::key) != file.settings.end();
+}
+
 /// The report on a variable that is set, with no fix yet. Nothing if it is not CUDA's, or if the
 /// file sets its counterpart too.
-static std::optional<Report> judge(const File& file, std::string_view name) {
+static std::optional<Report> judge(const auto& file, std::string_view name) {
   const chips::Row* row = chips::Table::get("scan/environment").find(name, file.target());
   if (!row && !name.starts_with("NCCL_") && !name.starts_with("TORCH_NCCL_")) return std::nullopt;
   Report report{.api = std::string(name), .replacement = row ? std::string((*row)["npu"]) : ""};
-  if (row && contains(file.text, report.replacement)) return std::nullopt;
+  if (row && names_variable(file, report.replacement)) return std::nullopt;
   if (!row || !row->flag("same_value")) report.verdict = Verdict::advice;
   return report;
 }

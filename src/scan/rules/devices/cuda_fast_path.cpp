@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "scan/analysis/conditions.h"
 #include "scan/python/python_file.h"
 
 namespace npuport::scan::rules::cuda_fast_path {
@@ -39,12 +40,10 @@ static void check(PythonFile& file) {
   for (const Node branching : file.tree.root().walk()) {
     if (!branching.is({"if_statement", "elif_clause", "conditional_expression"})) continue;
     const Node condition = condition_of(branching);
-    const std::string_view test = condition.text();
-    if (!has_word(test, {"cuda"}) || has_word(test, {"not", "or"}) || contains(test, "!="))
-      continue;
+    if (!needs_cuda_in_itself(file, condition)) continue;
     const Node body = body_of(branching);
 
-    const auto any_hit = [&](Node node, auto&& holds) {
+    const auto any_match = [&](Node node, auto&& holds) {
       return std::ranges::any_of(file.matches, [&](const Match& match) {
         return node.range().contains(match.at) && holds(match);
       });
@@ -52,18 +51,23 @@ static void check(PythonFile& file) {
     const auto is_from = [](std::string_view name) {
       return [=](const Match& match) { return match.rule->name == name; };
     };
-    const bool tests_tensor = any_hit(condition, is_from("device-test"));
-    if (!tests_tensor && !any_hit(condition, is_from("cuda-probe"))) continue;
-    if (!any_hit(body, [](const Match& match) { return match.needs_cuda; })) continue;
+    const bool tests_tensor = any_match(condition, is_from("device-test"));
+    if (!tests_tensor && !any_match(condition, is_from("cuda-probe"))) continue;
+    if (!any_match(body, [](const Match& match) { return match.needs_cuda; })) continue;
+    // A test that is ported where it is imported cannot be left as it was.
+    const auto is_redirected = [](const Match& match) {
+      return match.is(Verdict::adapted) && match.fix.empty();
+    };
+    if (any_match(condition, is_redirected)) continue;
     // A branch that also sets up the device is one that an NPU must take.
     const bool ports_more =
-        any_hit(body, [](const Match& match) { return match.is(Verdict::adapted); });
+        any_match(body, [](const Match& match) { return match.is(Verdict::adapted); });
     if (ports_more && !(tests_tensor && has_other_path(branching, body))) continue;
 
     for (Match& match : file.matches) {
       if (condition.range().contains(match.at) ||
           (body.range().contains(match.at) && !match.is(Verdict::broken) &&
-           !(match.is(Verdict::adapted) && match.fix.empty()))) {
+           !is_redirected(match))) {
         match.guard(file.translate(rule.problem));
         match.rule = &rule;
       }

@@ -1,3 +1,4 @@
+#include "scan/analysis/code.h"
 #include "scan/analysis/values.h"
 #include "scan/configs/config_file.h"
 
@@ -43,6 +44,13 @@ static std::string key_read_by(Node node) {
   return is_lookup ? setting_key(name_of(node)) : "";
 }
 
+/// `x.device` is read as a setting only by the name of `x`, so that name may also show an option.
+static bool reads_option(const PythonFile& file, Node node) {
+  const Node owner = node["object"];
+  return is_parsed_options(file, owner) ||
+         (name_of(node) == "device" && has_word(names_in(owner), {"args", "opt", "opts"}));
+}
+
 static void check_reads(PythonFile& file) {
   if (file.project.device_settings.empty()) return;
   for (const Node node : file.tree.root().walk()) {
@@ -50,9 +58,7 @@ static void check_reads(PythonFile& file) {
     const std::string key = key_read_by(node);
     if (!file.project.device_settings.contains(key) || !file.names.resolve(node).empty()) continue;
     // An option is translated as it is parsed, and one that is tested or printed needs nothing.
-    if (file.project.options_parsed.contains(key) &&
-        has_word(node.child(0).text(), {"args", "opt", "opts"}))
-      continue;
+    if (file.project.options_parsed.contains(key) && reads_option(file, node)) continue;
     if (is_assigned(node) ||
         node.parent().is({"attribute", "interpolation", "not_operator", "if_statement"}))
       continue;

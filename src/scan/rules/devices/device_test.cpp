@@ -56,13 +56,14 @@ static void check_strings(PythonFile& file) {
 /// Whether `x.is_cuda` is a flag that the project sets, rather than a tensor's property.
 static bool is_own_flag(const PythonFile& file, Node attribute) {
   const Node object = attribute["object"];
-  return object.text() == "self" || is_settings_object(object) || attribute.field() == "function" ||
-         is_assigned(attribute) || file.flow.sources(attribute).size() > 1;
+  return object.text() == "self" || (is_settings_object(object) && !is_tensor(file, object)) ||
+         attribute.field() == "function" || is_assigned(attribute) ||
+         file.flow.sources(attribute).size() > 1;
 }
 
 static void check(PythonFile& file) {
   check_strings(file);
-  if (!contains(file.text, "is_cuda")) return;
+  if (!file.may_hold({"is_cuda"})) return;
   for (const Node name : file.tree.root().walk()) {
     if (name.field() != "attribute" || name.text() != "is_cuda") continue;
     const Node attribute = name.parent();

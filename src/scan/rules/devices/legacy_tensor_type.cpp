@@ -1,3 +1,4 @@
+#include "scan/analysis/code.h"
 #include "scan/python/replacements.h"
 
 namespace npuport::scan::rules::legacy_tensor_type {
@@ -28,7 +29,10 @@ extern const Rule rule{
 
 static void check(PythonFile& file) {
   for (const Call& call : file.calls) {
-    const auto is_cuda_type = [](Node source) { return has_word(source.text(), {"cuda"}); };
+    const auto is_cuda_type = [&](Node source) {
+      return is_under(file.names.resolve(source), "torch.cuda") ||
+             has_word(names_in(source), {"cuda"});
+    };
     if (call.name == "torch.set_default_tensor_type" &&
         file.flow.any_source(call.positional(0), is_cuda_type)) {
       file.report(call.function, {.api = call.name,

@@ -29,16 +29,18 @@ extern const Rule rule{
 };
 
 static void check(PythonFile& file) {
-  if (!contains(file.text, "pin_memory")) return;
+  if (!file.may_hold({"pin_memory"})) return;
   for (const Call& call : file.calls) {
     const bool is_method = call.method == "pin_memory" && call.receiver && call.name.empty() &&
                            !call.node["arguments"].child(0);
     const bool is_factory =
         before_last(call.name, '.') == "torch" || call.method.starts_with("new_");
     const Node flag = is_factory ? call.keyword("pin_memory") : Node();
-    if ((!is_method && !flag.is("true")) || is_behind_device_test(call.node)) continue;
+    if ((!is_method && !flag.is("true")) || is_behind_device_test(file, call.node)) continue;
     // A DataLoader calls the pin_memory() of a batch's class only where it can pin.
-    if (call.node.ancestor({"function_definition"})["name"].text() == "pin_memory") continue;
+    const Node function = call.node.ancestor({"function_definition"});
+    if (function["name"].text() == "pin_memory" && function.ancestor({"class_definition"}))
+      continue;
 
     file.report(is_method ? call.function["attribute"] : flag,
                 {.api = "pin_memory",

@@ -38,7 +38,7 @@ static void check(PythonFile& file) {
     for (const Node argument : arguments) {
       const bool minds_cpu =
           argument.is({"none", "conditional_expression"}) || file.is_ported(argument);
-      if (!argument || minds_cpu || is_behind_device_test(call.node)) continue;
+      if (!argument || minds_cpu || is_behind_device_test(file, call.node)) continue;
       file.report(argument, {.api = "device_ids",
                              .replacement = "device_ids",
                              .fix = pass_to("npu_compat.unless_cpu", argument)});

@@ -1,3 +1,4 @@
+#include "scan/analysis/code.h"
 #include "scan/analysis/device_strings.h"
 #include "scan/configs/config_file.h"
 #include "scan/devices.h"
@@ -38,9 +39,7 @@ static void check_strings(PythonFile& file) {
     if (!is_nccl_backend(backend) || file.is_ported(string) || is_mere_text(file, string)) continue;
     // In capitals it is a word of some message, or a variable's prefix, unless it is plainly a
     // backend.
-    if (backend == "NCCL" &&
-        !has_word(statement_around(string).in(file.text), {"backend", "group"}))
-      continue;
+    if (backend == "NCCL" && !has_word(names_in_statement(string), {"backend", "group"})) continue;
     if (string.field() == "key" || string.field() == "subscript") continue;
     file.report(string, {.api = std::string(string.text()),
                          .replacement = "\"hccl\"",

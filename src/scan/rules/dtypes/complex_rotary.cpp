@@ -1,3 +1,4 @@
+#include "scan/analysis/code.h"
 #include "scan/analysis/values.h"
 
 namespace npuport::scan::rules::complex_rotary {
@@ -52,7 +53,7 @@ static void check_indexing(PythonFile& file) {
     // A table is often made in one file and indexed in another, but rarely under another name.
     const bool is_complex =
         is_complex_tensor(file, table) || file.run_rejected(node, {"complex"}) ||
-        (has_word(name_of(table), {"cis"}) && contains(file.text, "view_as_complex"));
+        (has_word(name_of(table), {"cis"}) && has_identifier(file, "view_as_complex"));
     if (!is_complex) continue;
     file.report(node, {.api = "complex[tensor]",
                        .replacement = "torch.view_as_real",
@@ -61,8 +62,7 @@ static void check_indexing(PythonFile& file) {
 }
 
 static void check(PythonFile& file) {
-  const bool has_complex =
-      contains(file.text, "complex") || contains(file.text, "polar") || contains(file.text, "fft");
+  const bool has_complex = file.may_hold({"complex", "polar", "fft", "view_as_real"});
   if (!has_complex && file.project.options.run_findings.empty()) return;
   check_indexing(file);
 
@@ -71,7 +71,7 @@ static void check(PythonFile& file) {
     if (call.name == "torch.view_as_real" && product.is("binary_operator") &&
         operator_after(product.child(0)) == "*") {
       const std::uint32_t left_end = product.child(0).range().end;
-      const std::uint32_t star = file.text.find('*', left_end);
+      const std::uint32_t star = Range::of(operator_after(product.child(0)), file.text).begin;
       const bool same_line =
           trim(Range{left_end, star}.in(file.text)).empty() && !file.lines.starts_line(star);
       file.report(call.function,

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "chips/table.h"
+#include "scan/analysis/code.h"
 #include "scan/analysis/values.h"
 
 namespace npuport::scan::rules::device_float64 {
@@ -71,9 +72,7 @@ static bool is_tally(const PythonFile& file, Node tensor) {
 }
 
 static void check(PythonFile& file) {
-  if (!contains(file.text, "float64") && !contains(file.text, "ouble") &&
-      !contains(file.text, "complex128"))
-    return;
+  if (!file.may_hold({"float64", "double", "Double", "complex128"})) return;
   for (const Call& call : file.calls) {
     const bool moves = targets_accelerator(file, call);
     bool is_there = false;
@@ -96,7 +95,7 @@ static void check(PythonFile& file) {
       // The fix is that of float64-collective, so it is over once that is made.
       const bool is_rejected =
           chips::Table::get("collectives").find("float64", file.target()) != nullptr;
-      if (!is_rejected || contains(file.text, "npu_compat.all_reduce(")) continue;
+      if (!is_rejected || refers_to(file, "npu_compat.all_reduce")) continue;
       report.verdict = Verdict::adapted;
       report.note = file.translate({"It is only reduced across ranks, with all its bits.",
                                     "它只用于跨进程归约，精度不会损失。"});

@@ -1,3 +1,4 @@
+#include "scan/analysis/guards.h"
 #include "scan/python/python_file.h"
 
 namespace npuport::scan::rules::missing_dtype {
@@ -36,14 +37,6 @@ static bool is_only_named(Node node) {
          node.ancestor({"type"});
 }
 
-/// Whether the code picks bfloat16 only after asking for it.
-static bool is_asked_for(Node node) {
-  for (Node outer = node.parent(); outer; outer = outer.parent()) {
-    if (has_word(condition_of(outer).text(), {"supported", "capability", "major"})) return true;
-  }
-  return false;
-}
-
 static void check(PythonFile& file) {
   const chips::Chip& chip = file.target().chip;
   for (const Reference& reference : file.references) {
@@ -51,7 +44,8 @@ static void check(PythonFile& file) {
     if (!chip.float8 && (name.starts_with("torch.float8_") || name == "torch._scaled_mm")) {
       if (!is_only_named(reference.node))
         file.report(reference.node, {.api = reference.name, .replacement = "torch.bfloat16"});
-    } else if (!chip.bfloat16 && name == "torch.bfloat16" && !is_asked_for(reference.node)) {
+    } else if (!chip.bfloat16 && name == "torch.bfloat16" &&
+               !is_behind_capability_test(file, reference.node)) {
       file.report(reference.node,
                   {.api = reference.name,
                    .replacement = "torch.float16",
@@ -63,7 +57,7 @@ static void check(PythonFile& file) {
     if (chip.bfloat16 || call.method != "bfloat16" || !call.receiver || !call.name.empty())
       continue;
     const Node name = call.function["attribute"];
-    if (call.node["arguments"].child(0) || is_asked_for(name)) continue;
+    if (call.node["arguments"].child(0) || is_behind_capability_test(file, name)) continue;
     file.report(name, {.api = ".bfloat16()",
                        .replacement = "torch.float16",
                        .fix = syntax::replace(name.range(), "to") +

@@ -24,7 +24,8 @@ static void check(PythonFile& file) {
   constexpr std::size_t most_dimensions = 8;
   for (const Call& call : file.calls) {
     if (call.method != "permute") continue;
-    const Node last = call.node["arguments"].last_child();
+    const Node named = call.keyword("dims");
+    const Node last = named ? named : call.node["arguments"].last_child();
     const std::size_t rank =
         last.is({"tuple", "list"}) ? last.child_count() : call.positionals().size();
     if (rank <= most_dimensions) continue;

@@ -67,7 +67,7 @@ static bool is_served(const PythonFile& file, const Import& import) {
       !adapter_offers(import.path, file.target())) {
     return false;
   }
-  if (is_optional_import(import.statement)) return serves_optional_import(file, import);
+  if (is_optional_import(file, import.statement)) return serves_optional_import(file, import);
   // With nothing that the file uses on offer, the adapter would only put off the failure.
   bool is_used = false;
   for (const Reference& reference : file.references) {

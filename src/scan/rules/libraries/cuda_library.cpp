@@ -44,7 +44,7 @@ static void check(PythonFile& file) {
       blocking.insert(&import);
       continue;
     }
-    if (report->needs_cuda && is_optional_import(import.statement)) {
+    if (report->needs_cuda && is_optional_import(file, import.statement)) {
       report->verdict = Verdict::guarded;
       report->note =
           file.translate({"The program goes on without it.", "缺少它时程序仍会继续运行。"});

@@ -1,3 +1,4 @@
+#include "scan/analysis/code.h"
 #include "scan/python/python_file.h"
 
 namespace npuport::scan::rules::triton_kernel {
@@ -44,32 +45,40 @@ static double known_size(const PythonFile& file, Node grid) {
   return grid.is("tuple") ? size : 0;
 }
 
-static bool is_kernel(const PythonFile& file, Node name) {
-  if (!name.is("identifier")) return has_word(name_of(name), {"kernel"});
+/// Whether the name is that of a function of this file under `triton.jit`.
+static bool is_own_kernel(const PythonFile& file, Node name) {
+  if (!name.is("identifier")) return false;
   for (const Binding* binding : file.names.reaching(name)) {
-    if (binding->import) return contains(file.text, "triton") || has_word(name.text(), {"kernel"});
-    const Node decorated = binding->value.parent();
-    if (binding->kind == Binding::Kind::definition && decorated.is("decorated_definition")) {
-      return has_word(Range{decorated.range().begin, binding->value.range().begin}.in(file.text),
-                      {"jit"});
+    if (binding->kind != Binding::Kind::definition) continue;
+    for (Node above = binding->value.previous(); above.is("decorator"); above = above.previous()) {
+      if (depends_on(file, above, [](auto used) { return used == "triton.jit"; })) return true;
     }
   }
   return false;
 }
 
+/// Whether `kernel[grid]` is a launch. Of another file's kernel, that is a guess.
+static bool is_launch(const PythonFile& file, Node kernel, Node grid) {
+  if (is_own_kernel(file, kernel)) return true;
+  const bool is_grid = grid.is({"tuple", "lambda"}) || has_word(names_in(grid), {"grid"});
+  const bool may_be_kernel = kernel.is("identifier") ? file.names.import_of(kernel) != nullptr
+                                                     : has_word(name_of(kernel), {"kernel"});
+  return is_grid && may_be_kernel && has_word(names_in(file.tree.root()), {"triton"});
+}
+
 static void check(PythonFile& file) {
-  if (!contains(file.text, "triton")) return;
+  if (!file.may_hold({"triton", "Triton", "TRITON"})) return;
   for (const Reference& reference : file.references) {
     if (reference.name != "triton.jit") continue;
     const Node kernel = reference.node.ancestor({"decorated_definition"})["definition"];
     Report report{.api = concat({"@triton.jit ", kernel["name"].text()}),
                   .replacement = "triton-ascend",
                   .needs_cuda = true};
-    if (has_word(kernel.text(), {"libdevice", "asm", "tma", "descriptor"})) {
+    if (has_word(names_in(kernel), {"libdevice", "asm", "tma", "descriptor"})) {
       report.note =
           file.translate({"It uses NVIDIA's own instructions or library, which must be rewritten.",
                           "其中用到 NVIDIA 专有的指令或库，必须重写。"});
-    } else if (!file.target().chip.float8 && contains(kernel.text(), "float8")) {
+    } else if (!file.target().chip.float8 && contains(names_in(kernel), "float8")) {
       report.note = file.translate(
           {"It uses float8, which this chip lacks.", "其中用到该芯片不支持的 float8。"});
     }
@@ -80,8 +89,7 @@ static void check(PythonFile& file) {
   for (const Call& call : file.calls) {
     if (!call.function.is("subscript")) continue;
     const Node grid = call.function["subscript"];
-    const bool is_grid = grid.is({"tuple", "lambda"}) || has_word(grid.text(), {"grid"});
-    if (!is_grid || !is_kernel(file, call.function["value"])) continue;
+    if (!is_launch(file, call.function["value"], grid)) continue;
     Report report{.api = concat({call.function["value"].text(), "[grid]"}),
                   .replacement = "triton-ascend",
                   .needs_cuda = true};

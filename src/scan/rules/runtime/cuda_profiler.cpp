@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "scan/analysis/code.h"
 #include "scan/python/replacements.h"
 
 namespace npuport::scan::rules::cuda_profiler {
@@ -33,9 +34,7 @@ static void check(PythonFile& file) {
     return reference.name == "torch.profiler.ProfilerActivity.CUDA";
   };
   const bool asks_for_cuda = std::ranges::any_of(file.references, is_cuda_activity);
-  const bool reads_tables =
-      contains(file.text, ".key_averages(") || contains(file.text, ".events(");
-  const bool keeps_profiler = !asks_for_cuda || reads_tables;
+  const bool keeps_profiler = !asks_for_cuda || calls_method(file, {"key_averages", "events"});
   port_listed_names_except(file, [&](std::string_view name, Node /*place*/) {
     return keeps_profiler && is_under(name, "torch.profiler");
   });

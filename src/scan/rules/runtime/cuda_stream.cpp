@@ -33,12 +33,12 @@ static void check(PythonFile& file) {
   port_listed_names(file);
   for (const Call& call : file.calls) {
     if (call.method != "record_stream" || !call.receiver || !call.name.empty()) continue;
-    if (is_behind_device_test(call.node)) continue;
+    if (is_behind_device_test(file, call.node)) continue;
     file.report(call.function["attribute"], {.api = ".record_stream()",
                                              .replacement = ".record_stream()",
                                              .fix = call.as_function("npu_compat.record_stream")});
   }
-  if (!contains(file.text, ".cuda_stream")) return;
+  if (!file.may_hold({"cuda_stream"})) return;
   for (const Node name : file.tree.root().walk()) {
     if (name.field() == "attribute" && name.text() == "cuda_stream" &&
         name.previous().text() != "self") {
