@@ -54,6 +54,16 @@ bool is_parsed_options(const PythonFile& file, Node node) {
       node, [](Node source) { return name_of(source["function"]) == "parse_args"; });
 }
 
+bool is_record(const PythonFile& file, Node node) {
+  return is_parsed_options(file, node) || file.flow.any_source(node, [&](Node source) {
+    const Call* call = file.call_at(source);
+    if (!call) return false;
+    const Node definition = file.flow.definition_of(*call);
+    return is_one_of(call->name, {"argparse.Namespace", "types.SimpleNamespace"}) ||
+           (definition.is("class_definition") && !definition["superclasses"].child(0));
+  });
+}
+
 bool is_tensor(const PythonFile& file, Node node) {
   const bool is_annotated = file.flow.any_source(node, [&](Node source) {
     return file.names.resolve(source.parent()["type"].child(0)) == "torch.Tensor";

@@ -17,6 +17,10 @@ bool is_settings_object(Node node);
 /// Whether the file shows that `node` is what an argparse parser returned.
 bool is_parsed_options(const PythonFile& file, Node node);
 
+/// Whether it shows that `node` only holds fields: options, a namespace, or a plain class's
+/// instance.
+bool is_record(const PythonFile& file, Node node);
+
 /// Whether the file shows that `node` is a tensor: torch made it, or an annotation says so.
 bool is_tensor(const PythonFile& file, Node node);
 

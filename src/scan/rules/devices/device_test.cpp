@@ -56,9 +56,8 @@ static void check_strings(PythonFile& file) {
 /// Whether `x.is_cuda` is a flag that the project sets, rather than a tensor's property.
 static bool is_own_flag(const PythonFile& file, Node attribute) {
   const Node object = attribute["object"];
-  return object.text() == "self" || (is_settings_object(object) && !is_tensor(file, object)) ||
-         attribute.field() == "function" || is_assigned(attribute) ||
-         file.flow.sources(attribute).size() > 1;
+  return object.text() == "self" || is_record(file, object) || attribute.field() == "function" ||
+         is_assigned(attribute) || file.flow.sources(attribute).size() > 1;
 }
 
 static void check(PythonFile& file) {
@@ -68,11 +67,20 @@ static void check(PythonFile& file) {
     if (name.field() != "attribute" || name.text() != "is_cuda") continue;
     const Node attribute = name.parent();
     if (is_own_flag(file, attribute)) continue;
-    const std::string_view test =
-        is_demand(name) ? "npu_compat.on_device" : "npu_compat.on_accelerator";
-    file.report(
-        name,
-        {.api = ".is_cuda", .replacement = ".is_npu", .fix = attribute_as_call(attribute, test)});
+    Report report{.api = ".is_cuda", .replacement = ".is_npu"};
+    if (const Node object = attribute["object"];
+        is_settings_object(object) && !is_tensor(file, object)) {
+      // Its name suggests a flag, so the rewrite must be right for a flag and for a tensor.
+      report.fix = syntax::wrap(
+          attribute.range(), "(",
+          concat({" or getattr(", object.text(), ", ",
+                  attribute.ancestor({"string"}).text().ends_with('"') ? "'is_npu'" : "\"is_npu\"",
+                  ", False))"}));
+    } else {
+      report.fix = attribute_as_call(
+          attribute, is_demand(name) ? "npu_compat.on_device" : "npu_compat.on_accelerator");
+    }
+    file.report(name, std::move(report));
   }
 }
 

@@ -45,13 +45,16 @@ static double known_size(const PythonFile& file, Node grid) {
   return grid.is("tuple") ? size : 0;
 }
 
-/// Whether the name is that of a function of this file under `triton.jit`.
+/// Whether the name is that of a function of this file under a `jit` of Triton's.
 static bool is_own_kernel(const PythonFile& file, Node name) {
   if (!name.is("identifier")) return false;
+  const auto is_jit = [](std::string_view used) {
+    return is_under(used, "triton") && used.ends_with(".jit");
+  };
   for (const Binding* binding : file.names.reaching(name)) {
     if (binding->kind != Binding::Kind::definition) continue;
     for (Node above = binding->value.previous(); above.is("decorator"); above = above.previous()) {
-      if (depends_on(file, above, [](auto used) { return used == "triton.jit"; })) return true;
+      if (depends_on(file, above, is_jit)) return true;
     }
   }
   return false;
