@@ -91,3 +91,9 @@ def test_each_listed_name_can_be_imported_on_its_own(scanned, repository):
     assert b"from npu_compat import nvtx_mark as mark\nmark()\n" in ported_files
     for ported_file in ported_files:
         ast.parse(ported_file)
+
+
+def test_a_class_with_its_own_cuda_method_is_not_moved(scanned):
+    code = "class Fish:\n    def cuda(self):\n        pass\nFish().cuda()\nx.cuda()\n"
+    [blocker] = scanned({"main.py": code}).blockers
+    assert blocker.after == "npu_compat.to_device(x)"
