@@ -26,7 +26,7 @@ extern const Rule rule{
 static void check_test(CppFile& file, std::size_t name) {
   const Tokens& tokens = file.tokens;
   std::size_t dot = name - 1;
-  if (tokens.spelling({dot - 4, dot}) == ".type()") dot -= 4;
+  if (is_one_of(tokens.spelling({dot - 4, dot}), {".type()", "->type()"})) dot -= 4;
   const std::size_t first = tokens.operand_before(dot);
   Report report{.api = "is_cuda", .replacement = "npu_port::on_device"};
   if (first < dot) {
