@@ -34,7 +34,8 @@ def review_and_apply(name, work):
     root, expected = copy_case(name, work), EXPECTED[name]
     chip = expected.get("chip", "a2")
     flags = ["--run", expected["command"], "--chip", chip, "--emulate", "--json", "result.json"]
-    for words in (["review", "case", *flags], ["apply", "case"]):
+    manual = expected["needs"] == "manual"
+    for words in (["review", "case", *flags], ["apply", "case", *["--force"] * manual]):
         done = subprocess.run([*NPUPORT, *words], cwd=work, capture_output=True, text=True)
         assert done.returncode in (0, 1), done.stderr
         assert "Traceback" not in done.stderr, done.stderr
@@ -46,13 +47,13 @@ def review_and_apply(name, work):
 
 @pytest.fixture(scope="module")
 def reviews(request, tmp_path_factory):
-    """The reviews of the selected cases, under way on every core."""
+    """The reviews of the selected cases, under way on half of the cores."""
     names = dict.fromkeys(
         item.callspec.params["case"]
         for item in request.session.items
         if item.path == request.path and not item.get_closest_marker("skip")
     )
-    pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 4))
+    pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)) // 2, 4) or 1)
     yield {n: pool.submit(review_and_apply, n, tmp_path_factory.mktemp(n)) for n in names}
     pool.shutdown(cancel_futures=True)
 
@@ -109,7 +110,12 @@ def test_its_unchanged_lines_are_left_alone(case):
 
 def test_the_review_verifies_it(case):
     if case.expected["needs"] == "manual":
-        assert case.result["status"] != "full"
+        assert case.result["status"] == "failed"
+        assert [
+            {key: found[key] for key in ("file", "line", "rule")}
+            for found in sorted(case.result["blockers"], key=lambda found: found["line"])
+            if found["state"] == "open"
+        ] == case.expected["open"]
     elif case.expected["needs"] == "extension":  # With no GPU, the original does not build.
         assert case.result["verification"]["passed"], case.result["verification"]
         assert not [found for found in case.result["blockers"] if found["state"] == "open"]
@@ -126,7 +132,9 @@ def test_the_applied_port_prints_the_result(case, execute, device):
     else:
         prefix = (*NPUPORT, "run", "--emulate", "--chip", case.chip)
     status, output = execute(case, prefix)
-    if status != 0 and case.expected["needs"] == "manual":
+    if error := case.expected.get("cpu_error" if device == "cpu" else "error"):
+        assert status != 0, output
+        assert re.search(error, output), output
         assert "RESULT" not in re.findall(r"^\w+", output, re.MULTILINE)
         return
     assert status == 0, output
