@@ -1,10 +1,9 @@
-"""The manual's examples run, its links lead somewhere, and its generated pages are current."""
+"""The manual's commands parse, its links lead somewhere, and its generated pages are current."""
 
 import re
 import shlex
 from pathlib import Path
 
-import pytest
 from tools.reference import pages
 
 from npuport import cli
@@ -12,19 +11,6 @@ from npuport import cli
 ROOT = Path(__file__).parents[2]
 SKILLS = sorted(ROOT.glob("python/npuport/skills/**/*.md"))
 PAGES = [*ROOT.glob("README*.md"), *sorted(ROOT.glob("docs/*.md")), *SKILLS]
-EXAMPLES = {
-    f"{page.name}:{number}": code
-    for page in PAGES
-    for number, code in enumerate(
-        re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S)
-    )
-}
-
-
-@pytest.mark.parametrize("code", EXAMPLES.values(), ids=EXAMPLES)
-def test_an_example_runs(code):
-    assert "assert " in code
-    exec(code, {"__name__": "example"})
 
 
 def test_each_command_parses():

@@ -54,3 +54,17 @@ def test_a_command_that_fails_or_hangs_is_explained(project, review, command, me
     assert (result.code, result.json["status"]) == (1, "failed")
     assert message in result.out
     assert message in result.report
+
+
+def test_a_failed_verification_stands_until_the_port_changes(make_project, review, cli):
+    root = make_project({"a.py": "import torch\n\nprint(torch.ones(2).cuda())\n"})
+    result = review(root, "--run", "python a.py; exit 3")
+    assert result.json["status"] == "failed"
+    review(root)
+    assert "failed its verification" in cli("apply", root).err
+    assert cli("apply", root, "--force").code == 0
+    assert cli("apply", root, "--undo").code == 0
+    assert cli("apply", root).code == 2
+    (root / "a.py.npu").write_text((root / "a.py.npu").read_text() + "# fixed\n")
+    review(root)
+    assert cli("apply", root).code == 0

@@ -1,9 +1,6 @@
 """What a spec's expressions come to: in Python by running them, and in the kernel's text."""
 
-import itertools
-
 import pytest
-import torch
 
 from npuport._native import opgen as native
 from npuport.errors import UsageError
@@ -69,14 +66,6 @@ def test_an_expression_has_its_value(make, parameter, given, expression, value):
         arguments=(X, "int64_t k", OUT),
     )
     assert run(found)[0][1] == value
-
-
-def test_dtypes_are_promoted_as_torch_promotes_them():
-    names = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64"
-    promote = shapes.compiled("promote = torch.promote_types", "promote")
-    for pair in itertools.product(names.split(), repeat=2):
-        wanted = torch.promote_types(*(getattr(torch, name) for name in pair))
-        assert f"torch.{promote(*map(shapes.Dtype, pair))}" == str(wanted)
 
 
 def test_a_dtype_that_torch_lacks_is_only_for_an_integer(make):

@@ -156,20 +156,6 @@ def test_a_broken_port_needs_force(project, review, cli, snapshot, name, reviewe
     assert before["train.py"] in snapshot(project / ".npuport").values()
 
 
-def test_a_failed_verification_stands_until_the_port_changes(make_project, review, cli):
-    root = make_project({"a.py": CUDA})
-    result = review(root, "--run", "python a.py; exit 3")
-    assert result.json["status"] == "failed"
-    review(root)
-    assert "failed its verification" in cli("apply", root).err
-    assert cli("apply", root, "--force").code == 0
-    assert cli("apply", root, "--undo").code == 0
-    assert cli("apply", root).code == 2
-    append(root / "a.py.npu", "# fixed\n")
-    review(root)
-    assert cli("apply", root).code == 0
-
-
 @pytest.mark.parametrize("git", ["none", "committed", "modified"])
 def test_undo_brings_the_originals_back(project, review, cli, commit, snapshot, git):
     if git != "none":
