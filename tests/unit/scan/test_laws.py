@@ -67,6 +67,7 @@ def with_comments(path, text, comment):
     if path.endswith((".json", ".ipynb")):
         return text
     lead = "//" if path.endswith(CPP) else "#"
+    comment = comment.replace("]]", "")  # It would end a bracket comment of CMake's.
     in_strings = set()
     if tree := parse(path, text):
         for node in ast.walk(tree):

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "scan/configs/config_file.h"
 
 namespace npuport::scan::rules::cuda_build {
@@ -25,12 +27,18 @@ extern const Rule rule{
 
 static void check(ConfigFile& file) {
   if (file.language != Language::build) return;
+  std::size_t comment_end = 0;  // Of the last of CMake's #[[bracket comments]].
   for (int number = 1; number <= file.lines.count(); ++number) {
     const Range line = file.lines.line(number);
-    if (has_word(before_first(line.in(file.text), '#'), {"cuda", "nvcc"})) {
+    if (comment_end > line.end) continue;
+    const std::size_t begin = std::max<std::size_t>(line.begin, comment_end);
+    const std::string_view code = before_first(file.text.substr(begin, line.end - begin), '#');
+    if (has_word(code, {"cuda", "nvcc"})) {
       file.report(line, {.api = "nvcc", .replacement = "bisheng"});
       return;
     }
+    if (const std::size_t mark = begin + code.size(); file.text.substr(mark).starts_with("#[["))
+      comment_end = file.text.find("]]", mark);
   }
 }
 
