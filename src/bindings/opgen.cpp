@@ -75,7 +75,7 @@ void bind_inputs(nb::module_& m) {
   m.def("read_api_doc", &read_api_doc);
   m.def("read_definition",
         [](const std::string& file, std::string_view text, const nb::capsule& cpp) {
-          return read_definition(file, text, grammar(cpp));
+          return aclnn_doc::read_definition(file, text, grammar(cpp));
         });
   m.def("conflicts", &conflicts);
   m.def("draft_schema", &draft_schema, "prototype"_a, "definition"_a.none(), "name"_a);

@@ -2,13 +2,16 @@
 
 #include <utility>
 
+#include "aclnn_doc/markup.h"
 #include "base/text.h"
 #include "opgen/lexical.h"
-#include "opgen/markup.h"
 #include "syntax/lines.h"
 
 namespace npuport::opgen {
 namespace {
+
+using aclnn_doc::plain_text, aclnn_doc::read_limits, aclnn_doc::Row, aclnn_doc::section_of,
+    aclnn_doc::table_rows;
 
 constexpr std::string_view kFirstPhase = "GetWorkspaceSize";
 constexpr std::size_t kMostArguments = 200;

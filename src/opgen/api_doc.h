@@ -5,9 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "opgen/error.h"
-#include "opgen/kind.h"
-#include "opgen/limits.h"
+#include "opgen/inputs.h"
 
 namespace npuport::opgen {
 

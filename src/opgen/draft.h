@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "opgen/api_doc.h"
-#include "opgen/definition.h"
+#include "opgen/inputs.h"
 #include "opgen/schema.h"
 
 namespace npuport::opgen {

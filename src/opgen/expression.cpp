@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "opgen/builtins.h"
-#include "opgen/parsed.h"
+#include "opgen/inputs.h"
 
 namespace npuport::opgen {
 namespace {

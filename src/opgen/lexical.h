@@ -1,26 +1,20 @@
-// Names and lists, as API docs, defs, schemas and kernels spell them.
+// Names and literals, as generated code spells them.
 #pragma once
 
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "aclnn_doc/lexical.h"
 #include "base/text.h"
 
 namespace npuport::opgen {
 
+using aclnn_doc::bare_name;
+using aclnn_doc::closing_bracket;
+using aclnn_doc::split_arguments;
+
 /// Whether C++ or Python keeps this name for itself.
 bool is_keyword(std::string_view name);
-
-/// The trimmed pieces between commas that lie outside brackets and quotes.
-std::vector<std::string_view> split_arguments(std::string_view text);
-
-/// The position of the bracket that closes the one at `open`, or npos.
-std::size_t closing_bracket(std::string_view text, std::size_t open);
-
-/// A name less its case, its underscores and the API docs' suffixes. It is the same for "x1Ref" and
-/// "x1", and for "gtBoxesOptional" and "gtboxes".
-std::string bare_name(std::string_view name);
 
 /// A string literal that C++ and Python read alike.
 std::string quoted_text(std::string_view text);

@@ -6,8 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "opgen/error.h"
-#include "opgen/kind.h"
+#include "opgen/inputs.h"
 
 namespace npuport::opgen {
 

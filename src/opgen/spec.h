@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "opgen/document.h"
-#include "opgen/error.h"
+#include "opgen/inputs.h"
 
 namespace npuport::opgen {
 

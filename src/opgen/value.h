@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "opgen/kind.h"
+#include "opgen/inputs.h"
 
 namespace npuport::opgen {
 

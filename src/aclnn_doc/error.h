@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace npuport::opgen {
+namespace npuport::aclnn_doc {
 
 /// A line of a user's file, from 1.
 struct Place {
@@ -20,4 +20,4 @@ class InputError : public std::runtime_error {
       : std::runtime_error(place.text() + ": " + cause) {}
 };
 
-}  // namespace npuport::opgen
+}  // namespace npuport::aclnn_doc

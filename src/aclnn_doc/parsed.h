@@ -5,11 +5,11 @@
 #include <string_view>
 #include <utility>
 
-#include "opgen/error.h"
+#include "aclnn_doc/error.h"
 #include "syntax/lines.h"
 #include "syntax/tree.h"
 
-namespace npuport::opgen {
+namespace npuport::aclnn_doc {
 
 /// A syntax tree whose nodes know their places. The text must outlive it.
 class Parsed {
@@ -44,4 +44,4 @@ class Parsed {
   syntax::Tree tree_;
 };
 
-}  // namespace npuport::opgen
+}  // namespace npuport::aclnn_doc

@@ -1,14 +1,14 @@
-#include "opgen/limits.h"
+#include "aclnn_doc/limits.h"
 
 #include <cctype>
 #include <charconv>
 #include <utility>
 
+#include "aclnn_doc/lexical.h"
 #include "base/text.h"
 #include "chips/dtype.h"
-#include "opgen/lexical.h"
 
-namespace npuport::opgen {
+namespace npuport::aclnn_doc {
 namespace {
 
 using Phrases = std::initializer_list<std::string_view>;
@@ -126,4 +126,4 @@ Limits read_limits(std::string_view dtypes, std::string_view ranks, std::string_
   return limits;
 }
 
-}  // namespace npuport::opgen
+}  // namespace npuport::aclnn_doc

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace npuport::opgen {
+namespace npuport::aclnn_doc {
 
 /// The words of some markup, with a line for each paragraph and each item of a list.
 std::string plain_text(std::string_view markup);
@@ -21,4 +21,4 @@ struct Row {
 /// The rows of every table, HTML or Markdown, headings included, in order.
 std::vector<Row> table_rows(std::string_view markup);
 
-}  // namespace npuport::opgen
+}  // namespace npuport::aclnn_doc

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace npuport::opgen {
+namespace npuport::aclnn_doc {
 
 /// The types that a C prototype, a torch schema and a spec's expressions have in common.
 enum class Kind : std::uint8_t {
@@ -41,4 +41,4 @@ constexpr Kind kind_named(std::string_view name) {
 
 constexpr bool holds_tensors(Kind kind) { return kind == Kind::tensor || kind == Kind::tensors; }
 
-}  // namespace npuport::opgen
+}  // namespace npuport::aclnn_doc

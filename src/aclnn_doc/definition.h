@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
-#include "opgen/error.h"
-#include "opgen/kind.h"
+#include "aclnn_doc/error.h"
+#include "aclnn_doc/kind.h"
 #include "syntax/tree.h"
 
-namespace npuport::opgen {
+namespace npuport::aclnn_doc {
 
 struct Port {
   enum class Role : std::uint8_t { input, output, attribute };
@@ -36,4 +36,4 @@ struct Definition {
 Definition read_definition(const std::string& file, std::string_view text,
                            const syntax::Grammar& cpp);
 
-}  // namespace npuport::opgen
+}  // namespace npuport::aclnn_doc

@@ -1,15 +1,15 @@
-#include "opgen/definition.h"
+#include "aclnn_doc/definition.h"
 
 #include <cstdlib>
 #include <map>
 #include <utility>
 
+#include "aclnn_doc/lexical.h"
+#include "aclnn_doc/limits.h"
+#include "aclnn_doc/parsed.h"
 #include "base/text.h"
-#include "opgen/lexical.h"
-#include "opgen/limits.h"
-#include "opgen/parsed.h"
 
-namespace npuport::opgen {
+namespace npuport::aclnn_doc {
 namespace {
 
 using syntax::Node;
@@ -152,4 +152,4 @@ Definition read_definition(const std::string& file, std::string_view text,
   return definition;
 }
 
-}  // namespace npuport::opgen
+}  // namespace npuport::aclnn_doc

@@ -1,12 +1,12 @@
-#include "opgen/markup.h"
+#include "aclnn_doc/markup.h"
 
 #include <cctype>
 #include <utility>
 
+#include "aclnn_doc/lexical.h"
 #include "base/text.h"
-#include "opgen/lexical.h"
 
-namespace npuport::opgen {
+namespace npuport::aclnn_doc {
 namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
@@ -110,4 +110,4 @@ std::vector<Row> table_rows(std::string_view markup) {
   return rows;
 }
 
-}  // namespace npuport::opgen
+}  // namespace npuport::aclnn_doc

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace npuport::opgen {
+namespace npuport::aclnn_doc {
 
 struct Limits {
   std::vector<std::string> dtypes;  ///< Over all chips, by the names of chips::Dtype.
@@ -24,4 +24,4 @@ Limits read_limits(std::string_view dtypes, std::string_view ranks, std::string_
 /// "float16" for "FLOAT16", "FP16" or "DT_FLOAT16". Empty for a word that is no dtype.
 std::string_view dtype_named(std::string_view word);
 
-}  // namespace npuport::opgen
+}  // namespace npuport::aclnn_doc
