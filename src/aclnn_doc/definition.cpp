@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "aclnn_doc/lexical.h"
-#include "aclnn_doc/limits.h"
 #include "aclnn_doc/parsed.h"
 #include "base/text.h"
+#include "chips/dtype.h"
 
 namespace npuport::aclnn_doc {
 namespace {
@@ -64,8 +64,8 @@ void read_setting(Node call, const Constants& constants, Port& port) {
     if (value.ends_with("DYNAMIC")) port.kind = Kind::tensors;
   } else if (method == "DataType" || method == "DataTypeList") {
     for (const std::string_view word : words_of(value)) {
-      const std::string dtype(word.starts_with("DT_") ? dtype_named(word) : "");
-      if (!dtype.empty() && !is_among(dtype, port.dtypes)) port.dtypes.push_back(dtype);
+      const chips::Dtype* dtype = word.starts_with("DT_") ? chips::Dtype::spelled(word) : nullptr;
+      if (dtype && !is_among(dtype->name, port.dtypes)) port.dtypes.emplace_back(dtype->name);
     }
   }
   for (const auto& [name, kind] : types) {
@@ -87,11 +87,8 @@ std::vector<std::string> port_names(Node call, const Constants& constants) {
 }
 
 std::string_view family_of(std::string_view configuration) {
-  constexpr std::pair<std::string_view, std::string_view> families[] = {
-      {"\"ascend910b\"", "a2"},    {"\"ascend910_93\"", "a3"}, {"\"ascend950\"", "950"},
-      {"\"ascend910_95\"", "950"}, {"\"ascend310p\"", "310p"}, {"\"ascend910\"", "910a"}};
-  for (const auto& [name, family] : families) {
-    if (name == configuration) return family;
+  for (const chips::Chip& chip : chips::all_chips()) {
+    if (is_among(unquote(configuration), chip.def_names())) return chip.name;
   }
   return {};
 }

@@ -1,29 +1,25 @@
 #include "aclnn_doc/limits.h"
 
-#include <cctype>
 #include <charconv>
-#include <utility>
 
-#include "aclnn_doc/lexical.h"
+#include "aclnn_doc/doc.h"
 #include "base/text.h"
 #include "chips/dtype.h"
 
 namespace npuport::aclnn_doc {
 namespace {
 
-using Phrases = std::initializer_list<std::string_view>;
-
 constexpr int kMaxRank = 8;
-const Phrases kAtMost = {"不超过", "不能超过", "不大于", "不高于", "小于等于", "≤"};
+const Words kAtMost = {"不超过", "不能超过", "不大于", "不高于", "小于等于", "≤"};
 
-std::string without(std::string_view text, Phrases phrases) {
+std::string without(std::string_view text, Words phrases) {
   std::string rest(text);
   for (const std::string_view phrase : phrases) rest = replaced(rest, phrase, "");
   return rest;
 }
 
 /// The plain number that follows one of the phrases, or 0. "2^31" and "64*N" are not plain.
-std::int64_t number_after(std::string_view text, Phrases phrases) {
+std::int64_t number_after(std::string_view text, Words phrases) {
   for (const std::string_view phrase : phrases) {
     const auto at = text.find(phrase);
     if (at == text.npos) continue;
@@ -37,20 +33,27 @@ std::int64_t number_after(std::string_view text, Phrases phrases) {
 }
 
 std::vector<std::string> listed_dtypes(std::string_view cell) {
+  // An aside on the tensor's layout may follow the list.
+  if (const auto aside = cell.rfind("（"); aside != cell.npos && cell.ends_with("Tensor）")) {
+    if (dtypes_in(cell.substr(aside)).empty()) cell = cell.substr(0, aside);
+  }
   std::string rest = without(cell, {"、", "，", ",", "/", "和", "或", "。", " ", "\n"});
   std::vector<std::string> dtypes;
   std::size_t letters = 0;
   for (const std::string_view word : words_of(cell)) {
-    const std::string dtype(dtype_named(word));
-    if (dtype.empty()) return {};
+    const chips::Dtype* dtype = chips::Dtype::spelled(word);
+    if (dtype == nullptr) return {};
     letters += word.size();
-    if (!is_among(dtype, dtypes)) dtypes.push_back(dtype);
+    if (!is_among(dtype->name, dtypes)) dtypes.emplace_back(dtype->name);
   }
   return letters == rest.size() ? dtypes : std::vector<std::string>();
 }
 
 std::vector<int> listed_ranks(std::string_view cell) {
   std::string text = without(cell, {"维", "。", " "});
+  if (text.starts_with("不支持") && text.ends_with("以上")) {
+    text = "0-" + without(text, {"不支持", "以上"});
+  }
   for (const auto phrase : kAtMost) text = replaced(text, phrase, "0-");
   for (const auto sign : {"、", "或", "/", "，"}) text = replaced(text, sign, ",");
   const auto rank = [](char c) { return c >= '0' && c <= '0' + kMaxRank; };
@@ -95,23 +98,11 @@ bool read_choices(std::string_view sentence, Limits& limits) {
 
 }  // namespace
 
-std::string_view dtype_named(std::string_view word) {
-  constexpr std::pair<std::string_view, std::string_view> spellings[] = {
-      {"float", "float32"}, {"fp32", "float32"},   {"fp16", "float16"},
-      {"bf16", "bfloat16"}, {"double", "float64"}, {"float8_e4m3", "float8_e4m3fn"},
-      {"hif8", "hifloat8"}};
-  std::string name(word.starts_with("DT_") ? word.substr(3) : word);
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  for (const auto& [spelling, usual] : spellings) {
-    if (name == spelling) return usual;
-  }
-  const chips::Dtype* dtype = chips::Dtype::find(name);
-  return dtype ? dtype->name : std::string_view();
-}
-
-Limits read_limits(std::string_view dtypes, std::string_view ranks, std::string_view prose) {
-  Limits limits{.dtypes = listed_dtypes(dtypes), .ranks = listed_ranks(ranks)};
-  const std::string lines = replaced(replaced(prose, "。", "\n"), "；", "\n");
+Limits read_limits(const Row& row) {
+  Limits limits{.dtypes = listed_dtypes(row.dtypes)};
+  // In the format NZ a doc may count the sizes of the storage, which torch does not show.
+  if (!contains(row.format, "NZ")) limits.ranks = listed_ranks(row.ranks);
+  const std::string lines = replaced(replaced(row.usage, "。", "\n"), "；", "\n");
   for (const std::string_view sentence : split(lines, '\n')) {
     const bool conditional =
         contains_any(without(sentence, {"当前"}), {"当", "如果", "若", "场景"});

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace npuport::aclnn_doc {
@@ -18,10 +17,8 @@ struct Limits {
   std::vector<std::string> unread;
 };
 
-/// From the cells of the argument's row. `prose` is its description and its notes on use.
-Limits read_limits(std::string_view dtypes, std::string_view ranks, std::string_view prose);
+struct Row;
 
-/// "float16" for "FLOAT16", "FP16" or "DT_FLOAT16". Empty for a word that is no dtype.
-std::string_view dtype_named(std::string_view word);
+Limits read_limits(const Row& row);
 
 }  // namespace npuport::aclnn_doc

@@ -30,18 +30,6 @@ std::string_view kind_of(const Item& item) {
 #define FIELD(Class, name) def_ro(#name, &Class::name)
 
 void bind_inputs(nb::module_& m) {
-  nb::class_<Place>(m, "Place")
-      .def(nb::init<std::string, int>())
-      .FIELD(Place, file)
-      .FIELD(Place, line)
-      .def("__str__", &Place::text);
-  nb::class_<Limits>(m, "Limits")
-      .FIELD(Limits, dtypes)
-      .FIELD(Limits, ranks)
-      .FIELD(Limits, last_axis_max)
-      .FIELD(Limits, last_axis_step)
-      .FIELD(Limits, choices)
-      .FIELD(Limits, unread);
   nb::class_<Argument>(m, "Argument")
       .FIELD(Argument, c_name)
       .FIELD(Argument, name)
@@ -52,6 +40,7 @@ void bind_inputs(nb::module_& m) {
       .FIELD(Argument, optional)
       .FIELD(Argument, description)
       .FIELD(Argument, limits)
+      .FIELD(Argument, untested_dtypes)
       .def_prop_ro("kind", kind_of<Argument>);
   nb::class_<Prototype>(m, "Prototype")
       .FIELD(Prototype, name)
@@ -62,21 +51,7 @@ void bind_inputs(nb::module_& m) {
       .FIELD(ApiDoc, prototypes)
       .FIELD(ApiDoc, chips)
       .FIELD(ApiDoc, summary);
-  nb::class_<Port>(m, "Port")
-      .FIELD(Port, name)
-      .FIELD(Port, optional)
-      .FIELD(Port, dtypes)
-      .FIELD(Port, default_value)
-      .def_prop_ro("kind", kind_of<Port>);
-  nb::class_<Definition>(m, "Definition")
-      .FIELD(Definition, name)
-      .FIELD(Definition, ports)
-      .FIELD(Definition, chips);
-  m.def("read_api_doc", &read_api_doc);
-  m.def("read_definition",
-        [](const std::string& file, std::string_view text, const nb::capsule& cpp) {
-          return aclnn_doc::read_definition(file, text, grammar(cpp));
-        });
+  m.def("interpret", &interpret);
   m.def("conflicts", &conflicts);
   m.def("draft_schema", &draft_schema, "prototype"_a, "definition"_a.none(), "name"_a);
 }
@@ -136,6 +111,7 @@ void bind_spec(nb::module_& m) {
       .FIELD(Spec, reference)
       .def_prop_ro("below_950",
                    [](const Spec& spec) { return kOlder[static_cast<int>(spec.below_950)]; });
+  m.attr("LAST_DTYPE_OF_OLDEST_TORCH") = kLastDtypeOfOldestTorch;
   m.attr("SPEC_FORMAT") = kSpecFormat;
   m.def("read_schema", &read_schema);
   m.def("read_spec", &read_spec);
@@ -227,8 +203,7 @@ void bind_checkout(nb::module_& m) {
 
 NB_MODULE(opgen, m) {
   nb::module_::import_("npuport._native.chips");
-  const nb::exception<InputError> error(m, "InputError",
-                                        nb::module_::import_("npuport.errors").attr("UsageError"));
+  nb::module_::import_("npuport._native.aclnn_doc");
   bind_inputs(m);
   bind_spec(m);
   bind_plan(m);

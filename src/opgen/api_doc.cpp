@@ -1,72 +1,12 @@
 #include "opgen/api_doc.h"
 
-#include <utility>
-
-#include "aclnn_doc/markup.h"
 #include "base/text.h"
 #include "opgen/lexical.h"
-#include "syntax/lines.h"
 
 namespace npuport::opgen {
 namespace {
 
-using aclnn_doc::plain_text, aclnn_doc::read_limits, aclnn_doc::Row, aclnn_doc::section_of,
-    aclnn_doc::table_rows;
-
-constexpr std::string_view kFirstPhase = "GetWorkspaceSize";
-constexpr std::size_t kMostArguments = 200;
-constexpr std::size_t kMostPrototypes = 20;
-
-Kind kind_of_c_type(std::string_view type) {
-  constexpr std::pair<std::string_view, Kind> kinds[] = {{"aclTensor*", Kind::tensor},
-                                                         {"aclTensorList*", Kind::tensors},
-                                                         {"aclScalar*", Kind::scalar},
-                                                         {"aclScalarList*", Kind::scalars},
-                                                         {"aclIntArray*", Kind::integers},
-                                                         {"aclBoolArray*", Kind::booleans},
-                                                         {"aclFloatArray*", Kind::reals},
-                                                         {"aclDataType", Kind::dtype},
-                                                         {"char*", Kind::text},
-                                                         {"bool", Kind::boolean},
-                                                         {"float", Kind::real},
-                                                         {"double", Kind::real},
-                                                         {"int", Kind::integer}};
-  for (const auto& [name, kind] : kinds) {
-    if (name == type) return kind;
-  }
-  const bool sized = (type.starts_with("int") || type.starts_with("uint")) && type.ends_with("_t");
-  return sized ? Kind::integer : Kind::other;
-}
-
-/// `code` with blanks for its comments, so that positions hold.
-std::string blank_comments(std::string_view code) {
-  std::string text(code);
-  for (std::size_t at = 0; at + 1 < text.size(); ++at) {
-    if (text[at] != '/' || (text[at + 1] != '/' && text[at + 1] != '*')) continue;
-    const bool block = text[at + 1] == '*';
-    const auto found = text.find(block ? "*/" : "\n", at + 2);
-    const auto end = found == text.npos ? text.size() : found + (block ? 2 : 0);
-    text.replace(at, end - at, end - at, ' ');
-  }
-  return text;
-}
-
-Argument read_argument(std::string_view declaration, const Place& place) {
-  const auto words = words_of(declaration);
-  Argument argument{.line = place.line};
-  if (words.size() > 1 && declaration.ends_with(words.back())) {
-    argument.c_name = words.back();
-    declaration.remove_suffix(words.back().size());
-    argument.c_type = replaced(declaration, "const", "");
-    std::erase_if(argument.c_type, [](char c) { return contains(" \t\r\n", {&c, 1}); });
-    argument.kind = kind_of_c_type(argument.c_type);
-  }
-  if (argument.kind == Kind::other || !is_identifier(argument.c_name)) {
-    const std::string_view shown = trim(declaration.substr(0, declaration.find('\n')));
-    throw InputError(place, "'" + std::string(shown) + "' is not an aclnn type followed by a name");
-  }
-  return argument;
-}
+using aclnn_doc::DtypeStatement;
 
 /// Gives each argument the shortest name that stays apart from the others'.
 void name_arguments(std::vector<Argument>& arguments) {
@@ -89,88 +29,102 @@ void name_arguments(std::vector<Argument>& arguments) {
   }
 }
 
-/// What an API doc says of one argument, whether in a table or in a list.
-struct ArgumentRow {
-  std::string name, direction, description, usage, dtypes, ranks;
-};
-
-std::vector<ArgumentRow> entries_of(std::string_view section) {
-  std::vector<ArgumentRow> entries;
-  std::vector<std::string> headings;
-  for (const Row& row : table_rows(section)) {
-    if (row.cells.size() < 3) continue;
-    if (row.cells[0].starts_with("参数")) headings = row.cells;
-    const auto names = words_of(row.cells[0]);
-    if (names.empty() || !contains_any(row.cells[1], {"入", "出", "属性"})) continue;
-    const auto cell = [&](std::string_view heading) {
-      const auto found =
-          std::ranges::find_if(headings, [&](auto& h) { return contains(h, heading); });
-      const bool lined_up = found != headings.end() && row.cells.size() == headings.size();
-      return lined_up ? row.cells[found - headings.begin()] : "";
-    };
-    // In the format NZ an API doc may count the sizes of the storage, which torch does not show.
-    const bool blocked = contains(cell("数据格式"), "NZ");
-    entries.push_back({std::string(names[0]), row.cells[1], row.cells[2], cell("使用说明"),
-                       cell("数据类型"), blocked ? "" : cell("维度")});
-  }
-  // "- name（type，direction）：description"
-  for (const std::string_view line : split(section, '\n')) {
-    if (!trim(line).starts_with("- ") && !trim(line).starts_with("* ")) continue;
-    const std::string item = replaced(plain_text(trim(line).substr(2)), "：", ":");
-    const auto colon = item.find(':');
-    const auto names = words_of(item);
-    if (colon == item.npos || names.empty() || !item.starts_with(names[0])) continue;
-    entries.push_back({std::string(names[0]), item.substr(0, colon), item.substr(colon + 1)});
-  }
-  return entries;
-}
-
-void describe(Argument& argument, const std::vector<ArgumentRow>& entries) {
+Argument argument_of(const aclnn_doc::Parameter& parameter) {
+  Argument argument{parameter};
+  const aclnn_doc::Row& row = parameter.row;
   const std::string snake = snake_case(argument.c_name) + "_";
-  const ArgumentRow* entry = find_named(entries, argument.c_name);
-  for (const ArgumentRow& other : entries) {
-    if (!entry && bare_name(other.name) == bare_name(argument.c_name)) entry = &other;
-  }
   const bool named_output = snake.ends_with("out_") || snake.ends_with("out_optional_");
-  const bool output = entry ? contains(entry->direction, "出") : named_output;
-  const bool both =
-      contains(snake, "_ref_") || (output && entry && contains(entry->direction, "入"));
+  const bool output = row.name.empty() ? named_output : contains(row.direction, "出");
+  const bool both = contains(snake, "_ref_") || (output && contains(row.direction, "入"));
   argument.written = holds_tensors(argument.kind) && (output || both);
   argument.read = !argument.written || both;
-  argument.optional =
-      contains(snake, "_optional_") || (entry && contains(entry->direction, "可选"));
-  if (!entry) return;
-  argument.description = replaced(trim(entry->description), "\n", "");
-  argument.limits = read_limits(entry->dtypes, entry->ranks, entry->usage);
+  argument.optional = contains(snake, "_optional_") || contains(row.direction, "可选");
+  argument.description = replaced(trim(row.description), "\n", "");
+  return argument;
 }
 
-std::vector<std::string> supported_chips(std::string_view section) {
-  constexpr std::pair<std::string_view, std::string_view> products[] = {{"AtlasA2", "a2"},
-                                                                        {"AtlasA3", "a3"},
-                                                                        {"Ascend950", "950"},
-                                                                        {"Atlas推理系列", "310p"},
-                                                                        {"Atlas训练系列", "910a"}};
-  std::vector<std::string> chips;
-  for (const auto& [product, chip] : products) {
-    const auto says_so = [&, product = product](std::string_view line) {
-      return contains(replaced(line, " ", ""), product) && contains_any(line, {"√", "支持"}) &&
-             !contains(line, "不支持");
-    };
-    if (std::ranges::any_of(split(section, '\n'), says_so)) chips.emplace_back(chip);
-  }
-  return chips;
-}
-
-std::string first_paragraph(std::string_view section) {
-  const std::string text = plain_text(section);
-  for (std::string_view line : split(text, '\n')) {
-    if (line.starts_with("- ")) line.remove_prefix(2);
-    for (const std::string_view label : {"接口功能：", "算子功能：", "功能："}) {
-      if (line.starts_with(label)) line.remove_prefix(label.size());
+/// Lets an argument have the dtypes that a sentence adds to its row's. They are tested only where
+/// the sentence is plain and holds on every chip.
+void widen(Argument& argument, const DtypeStatement& statement, bool everywhere) {
+  using Verb = DtypeStatement::Verb;
+  Limits& limits = argument.limits;
+  if (!holds_tensors(argument.kind) || limits.dtypes.empty()) return;
+  if (statement.verb == Verb::excludes) return;
+  const bool unread = statement.verb == Verb::unread;
+  for (const std::string& dtype : statement.dtypes) {
+    if (is_among(dtype, limits.dtypes)) continue;
+    if (unread && !is_among(statement.text, limits.unread)) limits.unread.push_back(statement.text);
+    if (everywhere && !unread) {
+      limits.dtypes.push_back(dtype);
+      std::erase(argument.untested_dtypes, dtype);
+    } else if (!is_among(dtype, argument.untested_dtypes)) {
+      argument.untested_dtypes.push_back(dtype);
     }
-    if (!line.empty()) return std::string(line);
   }
-  return "";
+}
+
+bool names_parameter(const DtypeStatement& statement, const aclnn_doc::Parameter& parameter) {
+  return std::ranges::any_of(statement.names, [&](const std::string& name) {
+    return bare_name(name) == bare_name(parameter.c_name);
+  });
+}
+
+/// The statement less the dtypes that the table explains. Unless it plainly gives them to the
+/// parameters that it names, a dtype that another parameter has is taken to be that one's.
+DtypeStatement news_in(DtypeStatement statement, const aclnn_doc::Prototype& stated) {
+  using Verb = DtypeStatement::Verb;
+  const auto named = [&](const auto& parameter) { return names_parameter(statement, parameter); };
+  const bool plain =
+      statement.verb == Verb::adds ||
+      (statement.verb != Verb::unread && std::ranges::any_of(stated.parameters, named));
+  if (plain) return statement;
+  for (const aclnn_doc::Parameter& parameter : stated.parameters) {
+    const auto own = aclnn_doc::dtypes_in(parameter.row.dtypes);
+    std::erase_if(statement.dtypes, [&](const std::string& dtype) { return is_among(dtype, own); });
+  }
+  return statement;
+}
+
+void apply_note(const aclnn_doc::Note& note, const aclnn_doc::Prototype& stated,
+                const std::vector<std::string>& chips, std::vector<Argument>& arguments) {
+  const auto applies = [&](const std::string& chip) {
+    return !note.chips || is_among(chip, *note.chips);
+  };
+  const auto first = std::ranges::find_if(
+      stated.parameters, [](const auto& parameter) { return holds_tensors(parameter.kind); });
+  if (std::ranges::none_of(chips, applies) || first == stated.parameters.end()) return;
+  for (const DtypeStatement& written : note.statements) {
+    const DtypeStatement statement = news_in(written, stated);
+    const auto named = [&](const auto& parameter) { return names_parameter(statement, parameter); };
+    const bool names_any = std::ranges::any_of(stated.parameters, named);
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      // A sentence that names no parameter is about those with the first tensor's dtypes.
+      const aclnn_doc::Parameter& parameter = stated.parameters[i];
+      if (names_any ? named(parameter) : parameter.limits.dtypes == first->limits.dtypes) {
+        const bool sure = names_any || statement.names.empty();
+        widen(arguments[i], statement, sure && std::ranges::all_of(chips, applies));
+      }
+    }
+  }
+}
+
+Prototype prototype_of(const aclnn_doc::Prototype& stated, const aclnn_doc::Doc& doc) {
+  Prototype prototype{stated.name, stated.place};
+  for (const aclnn_doc::Parameter& parameter : stated.parameters) {
+    Argument& argument = prototype.arguments.emplace_back(argument_of(parameter));
+    for (const DtypeStatement& statement : aclnn_doc::read_statements(parameter.row.usage)) {
+      if (statement.names.empty() || names_parameter(statement, parameter)) {
+        widen(argument, news_in(statement, stated), true);
+      }
+    }
+  }
+  for (const auto* notes : {&stated.notes, &doc.notes}) {
+    for (const aclnn_doc::Note& note : *notes) {
+      apply_note(note, stated, doc.chips, prototype.arguments);
+    }
+  }
+  name_arguments(prototype.arguments);
+  return prototype;
 }
 
 }  // namespace
@@ -180,60 +134,9 @@ const Argument* Prototype::find(std::string_view wanted) const {
   return found != arguments.end() ? &*found : find_named(arguments, wanted);
 }
 
-ApiDoc read_api_doc(const std::string& file, std::string_view text) {
-  const syntax::Lines lines(text);
-  const auto place_at = [&](std::size_t at) { return Place{file, lines.line_of(at)}; };
-  ApiDoc api_doc{file,
-                 {},
-                 supported_chips(section_of(text, "产品支持情况")),
-                 first_paragraph(section_of(text, "功能说明"))};
-
-  const std::string_view before_sample = text.substr(0, text.find("\n## 调用示例"));
-  for (auto at = text.find(kFirstPhase); at != text.npos;
-       at = before_sample.find(kFirstPhase, at + 1)) {
-    auto start = at;
-    while (start > 0 && is_word_character(text[start - 1])) --start;
-    const std::string name(text.substr(start, at - start));
-    const auto open = text.find_first_not_of(" \t", at + kFirstPhase.size());
-    if (!name.starts_with("aclnn") || open == text.npos || text[open] != '(') continue;
-    // Prose and the sample have calls, which look much like prototypes.
-    const std::string_view before =
-        trim(text.substr(0, start).substr(lines.line(lines.line_of(at)).begin));
-    const bool declared =
-        before.ends_with("aclnnStatus") || (before.empty() && at < before_sample.size());
-    if (!declared || find_named(api_doc.prototypes, name)) continue;
-
-    const auto fence = text.find('`', open);
-    const std::string code = blank_comments(text.substr(open + 1, fence - open - 1));
-    const auto close = code.find(')');
-    if (close == code.npos) throw InputError(place_at(at), "the prototype has no closing bracket");
-    const auto declarations = split_arguments(std::string_view(code).substr(0, close));
-    if (declarations.size() < 2 || !contains(declarations.back(), "aclOpExecutor") ||
-        words_of(declarations[declarations.size() - 2]).size() > 3) {
-      throw InputError(place_at(at), "the prototype does not end with a size and an executor");
-    }
-    if (declarations.size() > kMostArguments || api_doc.prototypes.size() == kMostPrototypes) {
-      throw InputError(place_at(at), "an API doc may have 20 prototypes of 200 arguments at most");
-    }
-
-    Prototype& prototype = api_doc.prototypes.emplace_back(name, place_at(at));
-    const std::string_view own = section_of(text, name + std::string(kFirstPhase));
-    const auto entries = entries_of(own.empty() ? before_sample : own);
-    for (std::size_t i = 0; i + 2 < declarations.size(); ++i) {
-      const Place place = place_at(open + 1 + (declarations[i].data() - code.data()));
-      Argument argument = read_argument(declarations[i], place);
-      if (prototype.find(argument.c_name)) {
-        throw InputError(place, "the prototype has '" + argument.c_name + "' twice");
-      }
-      describe(argument, entries);
-      prototype.arguments.push_back(std::move(argument));
-    }
-    name_arguments(prototype.arguments);
-  }
-  if (api_doc.prototypes.empty()) {
-    throw InputError({file},
-                     "the API doc has no prototype of an aclnn...GetWorkspaceSize function");
-  }
+ApiDoc interpret(const aclnn_doc::Doc& doc) {
+  ApiDoc api_doc{doc.file, {}, doc.chips, doc.summary};
+  for (const auto& stated : doc.prototypes) api_doc.prototypes.push_back(prototype_of(stated, doc));
   return api_doc;
 }
 

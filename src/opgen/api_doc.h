@@ -1,25 +1,24 @@
-// An operator's API doc, aclnnX.md, from CANN's operator repositories.
+// An API doc as the generator takes it: one kernel serves every chip, so a check lets through what
+// any of them accepts.
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "aclnn_doc/doc.h"
 #include "opgen/inputs.h"
 
 namespace npuport::opgen {
 
-struct Argument {
-  std::string c_name;  ///< "rstdOutOptional".
-  std::string name;    ///< As specs and generated code call it: "rstd".
-  std::string c_type;  ///< Without const or blanks: "aclTensor*".
-  Kind kind = Kind::other;
-  int line = 0;
+struct Argument : aclnn_doc::Parameter {
+  std::string name;  ///< As specs and generated code call it: "rstd".
   bool read = true;  ///< From the table or the name. Outputs are often const, so that says nothing.
   bool written = false;
   bool optional = false;
   std::string description;
-  Limits limits;
+  /// Beyond those of `limits`: what a note allows on some chips only, or perhaps.
+  std::vector<std::string> untested_dtypes;
 };
 
 struct Prototype {
@@ -38,7 +37,6 @@ struct ApiDoc {
   std::string summary;                ///< The first paragraph on what it does.
 };
 
-/// Throws InputError.
-ApiDoc read_api_doc(const std::string& file, std::string_view text);
+ApiDoc interpret(const aclnn_doc::Doc& doc);
 
 }  // namespace npuport::opgen

@@ -1,6 +1,7 @@
 #include "opgen/doc_checks.h"
 
 #include "base/prose.h"
+#include "chips/dtype.h"
 
 namespace npuport::opgen {
 
@@ -38,15 +39,18 @@ std::vector<Check> doc_checks(const Argument& argument, const Parameter& paramet
             (span ? ranks.front() + " to " + ranks.back() : enumerate(ranks, "or")) +
             " dimensions");
   }
-  // A dtype that torch lacks travels in a tensor of another, so its presence leaves nothing to
-  // check.
-  const auto in_torch = [](const std::string& dtype) {
-    return dtype_value(dtype).kind == Kind::dtype;
+  // A dtype that some release of torch lacks may travel in a tensor of another, so its presence
+  // leaves nothing to check.
+  const auto in_torch = [](const std::string& name) {
+    const std::optional<int> code = chips::Dtype::find(name)->aten_code;
+    return code && *code <= kLastDtypeOfOldestTorch;
   };
-  if (!limits.dtypes.empty() && std::ranges::all_of(limits.dtypes, in_torch)) {
+  std::vector<std::string> dtypes = limits.dtypes;
+  dtypes.insert(dtypes.end(), argument.untested_dtypes.begin(), argument.untested_dtypes.end());
+  if (!dtypes.empty() && std::ranges::all_of(dtypes, in_torch)) {
     const auto qualified = [](const std::string& dtype) { return "torch." + dtype; };
-    add("dtype", name + ".dtype in [" + joined(limits.dtypes, ", ", qualified) + "]",
-        name + " must be " + enumerate(limits.dtypes, "or"));
+    add("dtype", name + ".dtype in [" + joined(dtypes, ", ", qualified) + "]",
+        name + " must be " + enumerate(dtypes, "or"));
   }
   if (const std::string step = std::to_string(limits.last_axis_step); limits.last_axis_step > 1) {
     add("last_axis_step", name + ".shape[-1] % " + step + " == 0",

@@ -62,7 +62,9 @@ std::vector<std::string> conflicts(const ApiDoc& api_doc, const Prototype& proto
       report(port->line, name + " is optional only " + (port->optional ? "here" : "on the page"));
     }
     if (port->dtypes.empty() || argument.limits.dtypes.empty()) continue;
-    if (const auto more = only_in(port->dtypes, argument.limits.dtypes); !more.empty()) {
+    if (const auto more =
+            only_in(only_in(port->dtypes, argument.limits.dtypes), argument.untested_dtypes);
+        !more.empty()) {
       report(port->line, name + " may be " + joined(more) + " here, but not on the page");
     }
     if (const auto fewer = only_in(argument.limits.dtypes, port->dtypes); !fewer.empty()) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "chips/dtype.h"
 #include "opgen/lexical.h"
 
 namespace npuport::opgen {
@@ -91,48 +92,23 @@ std::string_view cpp_local_type(Kind kind) {
 }
 
 Value dtype_value(std::string_view name) {
-  constexpr std::pair<std::string_view, std::string_view> dtypes[] = {
-      {"float32", "Float"},
-      {"float16", "Half"},
-      {"bfloat16", "BFloat16"},
-      {"float64", "Double"},
-      {"bool", "Bool"},
-      {"int8", "Char"},
-      {"int16", "Short"},
-      {"int32", "Int"},
-      {"int64", "Long"},
-      {"uint8", "Byte"},
-      {"complex32", "ComplexHalf"},
-      {"complex64", "ComplexFloat"},
-      {"complex128", "ComplexDouble"},
-      {"qint8", "QInt8"},
-      {"quint4x2", "QUInt4x2"},
-      {"float8_e8m0fnu", "Float8_e8m0fnu"},
-      {"float8_e4m3fn", "Float8_e4m3fn"},
-      {"float8_e5m2", "Float8_e5m2"}};
-  for (const auto& [python, cpp] : dtypes) {
-    if (python == name)
-      return {Kind::dtype, "at::k" + std::string(cpp), "torch." + std::string(name)};
-  }
-  return {};
+  const chips::Dtype* dtype = chips::Dtype::find(name);
+  // An alias such as "float" is not taken, since a spec may use the word for something else.
+  if (dtype == nullptr || dtype->name != name || dtype->aten.empty()) return {};
+  return {Kind::dtype, concat({"at::k", dtype->aten}), concat({"torch.", name})};
 }
 
 Value code_value(std::string_view name) {
-  struct Code {
-    std::string_view python, cpp, number;
-  };
-  constexpr Code codes[] = {{"int4", "INT4", "285"},
-                            {"hifloat8", "HIFLOAT8", "290"},
-                            {"float8_e8m0fnu", "FLOAT8_E8M0", "293"},
-                            {"float4_e2m1fn_x2", "FLOAT4_E2M1", "296"},
-                            {"float4_e1m2fn_x2", "FLOAT4_E1M2", "297"}};
-  for (const auto& [python, cpp, number] : codes) {
-    if (python != name) continue;
-    return {Kind::integer, "int64_t(c10_npu::DType::" + std::string(cpp) + ")",
-            std::string(number)};
+  std::vector<std::string_view> names;
+  for (const chips::Dtype& dtype : chips::Dtype::all()) {
+    if (!dtype.torch_npu_code) continue;
+    if (dtype.name == name) {
+      return {Kind::integer, concat({"int64_t(c10_npu::DType::", dtype.acl, ")"}),
+              std::to_string(*dtype.torch_npu_code)};
+    }
+    names.push_back(dtype.name);
   }
-  throw BadExpression("'" + std::string(name) + "' is not one of torch_npu's dtypes " +
-                      joined(codes, ", ", &Code::python));
+  throw BadExpression(concat({"'", name, "' is not one of torch_npu's dtypes ", joined(names)}));
 }
 
 }  // namespace npuport::opgen

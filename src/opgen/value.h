@@ -49,6 +49,9 @@ bool converts(Kind from, Kind to);
 /// The type of a C++ local that holds this kind.
 std::string_view cpp_local_type(Kind kind);
 
+/// The last c10::ScalarType of torch 2.1, the oldest release that op-plugin builds for.
+constexpr int kLastDtypeOfOldestTorch = 24;
+
 /// torch's dtype of this name. Its kind is `none` if torch has none.
 Value dtype_value(std::string_view name);
 /// The integer that torch_npu has for a dtype of its own. Throws BadExpression if it has none.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-SPELLINGS = {"fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "fp64": "float64"}
+from npuport.opgen.dtypes import ALIASES
 
 
 @dataclass
@@ -30,6 +30,6 @@ def seen_in_cases(operator: str, folder: Path) -> defaultdict[int, Seen]:
                     is_given = item.get("range_values") not in ("null", ["null"])
                     shape = item.get("shape")
                     if item["type"].startswith("tensor") and is_given and shape and all(shape):
-                        seen[position].dtypes.add(SPELLINGS.get(item["dtype"], item["dtype"]))
+                        seen[position].dtypes.add(ALIASES.get(item["dtype"], item["dtype"]))
                         seen[position].ranks.add(len(shape))
     return seen

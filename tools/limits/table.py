@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from npuport.chips import find_chip
+from npuport.chips import all_chips, rows
+from npuport.opgen.dtypes import exists_on
 
 from . import dtypes, shapes
 from .cases import seen_in_cases
-from .page import PRODUCTS, Entry, Parameter, entries
+from .doc import Operator, Parameter, definitions_in, operators_in
+
+CHIPS = [chip.name for chip in all_chips()]
 
 
 class Limit(NamedTuple):
@@ -57,57 +60,54 @@ def as_text(ranks: set[int]) -> str:
     return " ".join(map(str, sorted(ranks)))
 
 
-def lacking(name: str) -> set[str]:
+def lacking(chip: str) -> set[str]:
     """The dtypes that a chip has for no operator, which most API docs do not repeat."""
-    chip = find_chip(name)
-    narrow = {dtype for dtype in dtypes.SPELLINGS if re.search("float[468]($|_)", dtype)}
-    return (set() if chip.bfloat16 else {"bfloat16"}) | (set() if chip.float8 else narrow)
+    return {dtype for dtype in dtypes.NAMES if not exists_on(dtype, chip)}
 
 
-def checked_tensors(entry: Entry) -> list[Parameter]:
+def checked_tensors(operator: Operator) -> list[Parameter]:
     """An output follows from the inputs, unless there are none or an argument gives its dtype."""
-    tensors = [parameter for parameter in entry.parameters if parameter.is_tensor]
-    inputs = [tensor for tensor in tensors if tensor.cells.get("输入/输出") != "输出"]
-    return tensors if entry.converts or not inputs else inputs
+    tensors = [parameter for parameter in operator.parameters if parameter.is_tensor]
+    inputs = [tensor for tensor in tensors if not tensor.is_output]
+    return tensors if operator.converts or not inputs else inputs
 
 
-def limits_of(entry: Entry, folder: Path, source: str) -> Iterator[Limit]:
-    code = code_of(entry.name, folder)
-    cases = seen_in_cases(entry.name, folder)
-    definition = "".join(
-        file.read_text(encoding="utf-8", errors="replace")
-        for file in sorted(folder.glob("op_host/*_def.cpp"))
-    )
-    for parameter in checked_tensors(entry):
+def limits_of(operator: Operator, folder: Path, source: str) -> Iterator[Limit]:
+    code = code_of(operator.name, folder)
+    cases = seen_in_cases(operator.name, folder)
+    definitions = list(definitions_in(folder))
+    for parameter in checked_tensors(operator):
         seen = cases[parameter.position]
-        by_chip = {chip: dtypes.allowed(entry, parameter, chip, code) for chip in entry.chips}
+        by_chip = {
+            chip: dtypes.allowed(operator, parameter, chip, code) for chip in operator.doc.chips
+        }
         # A case does not say which chip it is for.
         on_any_chip = set().union(*by_chip.values())
-        is_belied = not seen.dtypes & set(dtypes.SPELLINGS) <= on_any_chip
+        is_belied = not seen.dtypes & set(dtypes.NAMES) <= on_any_chip
         # An interface may cast for its kernel, but hardly every dtype that it takes.
-        if of_kernel := dtypes.defined(parameter, definition):
+        if of_kernel := dtypes.defined(parameter, definitions):
             is_belied |= on_any_chip.isdisjoint(of_kernel)
         chips_by_dtypes = defaultdict(list)
-        for chip in PRODUCTS.values():
+        for chip in CHIPS:
             if chip in by_chip:
                 allowed = set() if is_belied else by_chip[chip] - lacking(chip)
                 if "uint64" in allowed and "scale" in parameter.name.lower():
                     allowed.add("int64")  # That is how npu_trans_quant_param gives a packed scale.
                 chips_by_dtypes[" ".join(dtypes.in_order(allowed))].append(chip)
-        leader, instead = dtypes.follows(entry, parameter) or (None, set())
-        ranks = shapes.ranks(entry, parameter, code)
+        leader, instead = dtypes.follows(operator, parameter) or (None, set())
+        ranks = shapes.ranks(operator, parameter, code)
         if not seen.ranks <= ranks:
             ranks = set()
         last_axis = shapes.last_axis(parameter)
         for allowed_text, chips in chips_by_dtypes.items():
             if allowed_text or ranks or any(last_axis):
                 yield Limit(
-                    operator=entry.name,
+                    operator=operator.name,
                     chips=" ".join(chips),
                     position=str(parameter.position),
                     argument=parameter.name,
                     dtypes=allowed_text,
-                    promoted="yes" if dtypes.is_promoted(entry, parameter) else "no",
+                    promoted="yes" if dtypes.is_promoted(operator, parameter) else "no",
                     follows=str(leader.position) if leader else "",
                     instead=" ".join(dtypes.in_order(instead)),
                     ranks=as_text(ranks),
@@ -124,21 +124,22 @@ def code_of(name: str, folder: Path) -> str:
     return "".join(text for text in texts if re.search(rf"\b{name}GetWorkspaceSize\s*\(", text))
 
 
-def absences_of(entry: Entry, source: str) -> Iterator[Absence]:
-    """Only for fused operators and the two old chips: elsewhere the docs deny what is in use."""
-    chips = [chip for chip in ("310p", "910a") if chip in entry.excluded_chips]
-    if chips and entry.chips and source.startswith("ops-transformer "):
-        yield Absence(entry.name, " ".join(chips), source)
+def absences_of(operator: Operator, source: str) -> Iterator[Absence]:
+    """Only for fused operators and the chips with few: elsewhere the docs deny what is in use."""
+    few = (row["name"] for row in rows("chips") if row["fused_operators"] == "no")
+    chips = [chip for chip in few if chip in operator.doc.excluded_chips]
+    if chips and operator.doc.chips and source.startswith("ops-transformer "):
+        yield Absence(operator.name, " ".join(chips), source)
 
 
-def attentions_of(entry: Entry, source: str) -> Iterator[Attention]:
-    by_name = {p.name.removesuffix("Optional"): str(p.position) for p in entry.parameters}
+def attentions_of(operator: Operator, source: str) -> Iterator[Attention]:
+    by_name = {p.name.removesuffix("Optional"): str(p.position) for p in operator.parameters}
     names = ("query", "key", "attenMask", "headNum", "inputLayout", "sparseMode")
-    bounds = shapes.axis_bounds(entry)
-    if entry.name.startswith("aclnnFlashAttention") and bounds and by_name.keys() >= set(names):
-        chips = " ".join(chip for chip in PRODUCTS.values() if chip in entry.chips)
+    bounds = shapes.axis_bounds(operator)
+    if operator.name.startswith("aclnnFlashAttention") and bounds and by_name.keys() >= set(names):
+        chips = " ".join(chip for chip in CHIPS if chip in operator.doc.chips)
         cells = [*(str(bounds.get(axis, "")) for axis in "BNSD"), *(by_name[n] for n in names)]
-        yield Attention._make([entry.name, chips, *cells, source])
+        yield Attention._make([operator.name, chips, *cells, source])
 
 
 @dataclass
@@ -150,14 +151,14 @@ class Tables:
     def read(self, checkout: Path, operators: set[str]) -> None:
         """Add what a checkout's API docs say of these operators. The first of each counts."""
         unread = operators - {limit.operator for limit in self.limits}
-        for page in sorted(checkout.glob("*/*/**/docs/aclnn*.md")):
-            folder = page.parent.parent.relative_to(checkout)
+        for path in sorted(checkout.glob("*/*/**/docs/aclnn*.md")):
+            folder = path.parent.parent.relative_to(checkout)
             if folder.parts[0] == "experimental":
                 continue
             source = f"{checkout.name} {folder.as_posix()}"
-            for entry in entries(page.read_text(encoding="utf-8")):
-                if entry.name in unread:
-                    unread.remove(entry.name)
-                    self.limits += limits_of(entry, checkout / folder, source)
-                    self.absent += absences_of(entry, source)
-                    self.attention += attentions_of(entry, source)
+            for operator in operators_in(path):
+                if operator.name in unread:
+                    unread.remove(operator.name)
+                    self.limits += limits_of(operator, checkout / folder, source)
+                    self.absent += absences_of(operator, source)
+                    self.attention += attentions_of(operator, source)

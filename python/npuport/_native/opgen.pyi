@@ -2,25 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from npuport._native.aclnn_doc import Definition, Doc, Limits, Place
 from npuport._native.chips import Finding
-from npuport.errors import UsageError
 
 SPEC_FORMAT: int
-
-class InputError(UsageError): ...
-
-class Place:
-    file: str
-    line: int
-    def __init__(self, file: str, line: int, /) -> None: ...
-
-class Limits:
-    dtypes: list[str]
-    ranks: list[int]
-    last_axis_max: int
-    last_axis_step: int
-    choices: list[str]
-    unread: list[str]
+LAST_DTYPE_OF_OLDEST_TORCH: int
 
 class Argument:
     c_name: str
@@ -33,6 +19,7 @@ class Argument:
     optional: bool
     description: str
     limits: Limits
+    untested_dtypes: list[str]
 
 class Prototype:
     name: str
@@ -44,18 +31,6 @@ class ApiDoc:
     prototypes: list[Prototype]
     chips: list[str]
     summary: str
-
-class Port:
-    name: str
-    kind: str
-    optional: bool
-    dtypes: list[str]
-    default_value: str | None
-
-class Definition:
-    name: str
-    ports: list[Port]
-    chips: list[str]
 
 class Document:
     name: str
@@ -174,8 +149,7 @@ class MetaFunction:
     shared: bool
 
 def bare_name(name: str, /) -> str: ...
-def read_api_doc(file: str, text: str, /) -> ApiDoc: ...
-def read_definition(file: str, text: str, cpp: object, /) -> Definition: ...
+def interpret(doc: Doc, /) -> ApiDoc: ...
 def read_schema(text: str, place: Place, /) -> Schema: ...
 def read_spec(file: str, document: Document, /) -> Spec: ...
 def conflicts(api_doc: ApiDoc, prototype: Prototype, definition: Definition, /) -> list[str]: ...

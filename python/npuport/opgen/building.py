@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from npuport._native import opgen as native
+from npuport.chips import rows
 from npuport.emulator import machine, wheel
 from npuport.errors import UsageError
 from npuport.opgen.checkout import Checkout
+from npuport.opgen.dtypes import CODES
 from npuport.opgen.reading import CPP
 from npuport.opgen.rendering import TEMPLATES, render
 
@@ -72,6 +74,16 @@ def run_compiler(folder: Path, *arguments: str) -> None:
         raise BuildError(result.stderr.strip())
 
 
+def tables_header() -> str:
+    """What npuport_hidden.h needs of data/chips.tsv and data/dtypes.tsv."""
+    chips = rows("chips")
+    prefixes = [(p, chip["soc_version"]) for chip in chips for p in chip["test_prefixes"].split()]
+    prefixes.append(("Ascend310B", "Ascend310B1"))  # torch_npu runs on it; the emulator does not.
+    prefixes.sort(key=lambda pair: -len(pair[0]))
+    values = {"dtypes": rows("dtypes"), "carried": CODES.values()}
+    return render("tables.h", chips=chips, prefixes=prefixes, **values)
+
+
 def _sources(
     checkout: Checkout, kernel: str, space: str, prototype: native.Prototype | None
 ) -> tuple[dict[str, str], list[str]]:
@@ -89,6 +101,7 @@ def _sources(
     values = {"space": space, "own": own, "mentioned": mentioned, "prototype": prototype}
     files = {
         kernel: code,
+        "npuport_tables.h": tables_header(),
         "binding.cpp": render("binding.cpp", kernel=kernel, code=code, **values),
         "op_plugin/OpApiInterface.h": render("interface.h", **values),
         "op_plugin/AclOpsInterface.h": '#include "op_plugin/OpApiInterface.h"\n',

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from npuport._native import aclnn_doc
 from npuport._native import opgen as native
 from npuport.errors import UsageError
 from npuport.fs.changes import Changes, exclusive
@@ -105,7 +106,9 @@ class Checkout:
         for node in self.section(name, section).items:
             if (schema := node.find(key)) is None:
                 raise UsageError(f"{self.root / name}:{node.line}: this entry has no '{key}'")
-            yield YamlEntry(native.read_schema(schema.text, native.Place(name, schema.line)), node)
+            yield YamlEntry(
+                native.read_schema(schema.text, aclnn_doc.Place(name, schema.line)), node
+            )
 
     def cpp_functions(self, mentioning: str = "") -> list[native.CppFunction]:
         """Every function in the C++ files that have this text."""

@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from npuport._native import opgen as native
+from npuport.chips import rows
 from npuport.opgen import checkout as files
 from npuport.opgen import matrix
 from npuport.opgen.checkout import Checkout
@@ -14,12 +15,10 @@ from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.rendering import MARK, render
 from npuport.opgen.shapes import Tensor
 
+# Newest first, as upstream lists them.
 _PRODUCTS = {
-    "950": "Ascend 950PR/Ascend 950DT",
-    "a3": "Atlas A3 训练系列产品/Atlas A3 推理系列产品",
-    "a2": "Atlas A2 训练系列产品/Atlas A2 推理系列产品",
-    "310p": "Atlas 推理系列产品",
-    "910a": "Atlas 训练系列产品",
+    row["name"]: row["product"]
+    for row in sorted(rows("chips"), key=lambda row: -int(row["generation"]))
 }
 
 

@@ -1,13 +1,16 @@
 """The coverage matrix: a row for each test that an operator must have."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from npuport._native import aclnn_doc
 from npuport._native import opgen as native
 from npuport.chips import all_chips
 from npuport.errors import UsageError
 from npuport.opgen import shapes
+from npuport.opgen.dtypes import CODES, IN_EVERY_TORCH, exists_on
 from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.rendering import render
 from npuport.opgen.samples import Sample, Variation, limits_of
@@ -43,14 +46,8 @@ class Row:
 
     def chips(self, supported: list[str]) -> list[str]:
         """Those that have its dtypes."""
-        dtypes = " ".join(tensor.dtype for tensor in self.tensors)
-        able = (
-            chip.name
-            for chip in all_chips()
-            if (chip.bfloat16 or "bfloat16" not in dtypes)
-            and (chip.float8 or "float8" not in dtypes)
-        )
-        return [name for name in able if name in supported]
+        names = (chip.name for chip in all_chips() if chip.name in supported)
+        return [name for name in names if all(exists_on(t.dtype, name) for t in self.tensors)]
 
 
 class _Rejected(Exception):
@@ -76,10 +73,11 @@ class _Drafter:
 
         self.first = next(p.name for p in self.function.schema.parameters if "Tensor" in p.type)
         limits = limits_of(self.function, self.first)
-        listed = [name for name in limits.dtypes if name in shapes.CODES.values()] if limits else []
+        listed = [name for name in limits.dtypes if name in CODES.values()] if limits else []
+        listed = [name for name in listed if name in IN_EVERY_TORCH] or listed
         given = [field.text for field in plugin_kernel.spec.dtypes]
         for field in plugin_kernel.spec.dtypes:
-            if field.text not in shapes.CODES.values():
+            if field.text not in CODES.values():
                 raise UsageError(f"{field.place}: '{field.text}' is not a dtype of torch")
         self.dtypes = given or [name for name in _FLOATS if name in listed] or listed or ["float32"]
 
@@ -186,7 +184,7 @@ class _Drafter:
                 raise UsageError(f"{check.broken_by.place}: this does not fail its check first")
 
 
-def _other_tensors(old: Tensor, limit: str, limits: native.Limits) -> list[Tensor]:
+def _other_tensors(old: Tensor, limit: str, limits: aclnn_doc.Limits) -> list[Tensor]:
     if limit == "dtype":
         return [old.to(Dtype(name)) for name in ("int32", "float32", "bool", "int16")]
     if limit == "rank":
@@ -197,6 +195,7 @@ def _other_tensors(old: Tensor, limit: str, limits: native.Limits) -> list[Tenso
     return [old.new_empty([1] * (old.dim() - 1) + [last])]
 
 
+@functools.lru_cache(maxsize=4)
 def draft(plugin_kernel: PluginKernel) -> list[Row]:
     """The positive rows, then the negative ones. A check that nothing is known to fail has none."""
     drafter = _Drafter(plugin_kernel)

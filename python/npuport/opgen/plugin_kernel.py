@@ -7,13 +7,14 @@ from pathlib import Path
 
 import yaml
 
+from npuport._native import aclnn_doc
 from npuport._native import opgen as native
 from npuport.errors import UsageError
 from npuport.opgen import reading
 from npuport.opgen.checkout import Checkout
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PluginKernel:
     text: str
     """The spec, as it was written."""
@@ -97,7 +98,7 @@ def _named_file(spec: native.Spec, field: native.Field) -> Path:
 def _schema(
     spec: native.Spec,
     prototype: native.Prototype,
-    definition: native.Definition | None,
+    definition: aclnn_doc.Definition | None,
     checkout: Checkout | None,
 ) -> native.Schema:
     """The spec's own, or else the checkout's for its name, or else a draft."""

@@ -1,18 +1,21 @@
-"""Reads users' files into the types of src/opgen."""
+"""Reads users' files into the types of src/aclnn_doc and src/opgen."""
 
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import tree_sitter_cuda
+import tree_sitter_html
 import tree_sitter_python
 import yaml
 
+from npuport._native import aclnn_doc
 from npuport._native import opgen as native
 from npuport.errors import UsageError
 
 # CUDA's grammar is C++'s, and a little more.
 CPP = tree_sitter_cuda.language()
+HTML = tree_sitter_html.language()
 PYTHON = tree_sitter_python.language()
 
 MOST_BYTES = 4 << 20
@@ -38,12 +41,16 @@ def plain(text: str) -> str:
     return re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
 
 
+def parse_api_doc(path: Path) -> aclnn_doc.Doc:
+    return aclnn_doc.read_doc(str(path), plain(read_text(path)), HTML)
+
+
 def read_api_doc(path: Path) -> native.ApiDoc:
-    return native.read_api_doc(str(path), plain(read_text(path)))
+    return native.interpret(parse_api_doc(path))
 
 
-def read_definition(path: Path) -> native.Definition:
-    return native.read_definition(str(path), plain(read_text(path)), CPP)
+def read_definition(path: Path) -> aclnn_doc.Definition:
+    return aclnn_doc.read_definition(str(path), plain(read_text(path)), CPP)
 
 
 @dataclass

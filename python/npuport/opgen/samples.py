@@ -4,9 +4,11 @@ import ast
 from dataclasses import dataclass
 from typing import Any
 
+from npuport._native import aclnn_doc
 from npuport._native import opgen as native
 from npuport.errors import UsageError
-from npuport.opgen.shapes import CODES, NAMED_CODES, Dtype, Tensor
+from npuport.opgen.dtypes import CODES, NAMED_CODES
+from npuport.opgen.shapes import Dtype, Tensor
 
 _LEADING = (2, 3, 1, 2, 1, 2, 1, 2)
 _MOST_ELEMENTS = 1 << 26
@@ -21,7 +23,7 @@ class Variation:
     """How many sizes `...` stands for."""
 
 
-def limits_of(function: native.Function, parameter: str) -> native.Limits | None:
+def limits_of(function: native.Function, parameter: str) -> aclnn_doc.Limits | None:
     """The API doc's limits on a parameter that reaches aclnn as it is, or as a copy."""
     names = parameter, f"{parameter}_copy"
     return next((p.argument.limits for p in function.call if p.value.variable in names), None)

@@ -1,27 +1,11 @@
 """Tensors that are a shape and a dtype alone, to work out a spec's results without torch."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-# torch's numbers for its dtypes, then torch_npu's own, with the dtypes that carry those.
-CODES = dict(
-    enumerate(["uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"])
-)
-CODES |= {9: "complex64", 10: "complex128", 11: "bool", 12: "qint8", 15: "bfloat16", 16: "quint4x2"}
-CODES |= {
-    23: "float8_e5m2",
-    24: "float8_e4m3fn",
-    29: "uint64",
-    291: "float8_e5m2",
-    292: "float8_e4m3fn",
-}
-CODES |= dict.fromkeys([285, 290, 296, 297], "uint8") | {293: "float8_e8m0fnu"}
-# What a parameter of type int is given for a dtype's name.
-NAMED_CODES = {name: code for code, name in reversed(CODES.items())}
-NAMED_CODES |= {"int4": 285, "hifloat8": 290, "float4_e2m1fn_x2": 296, "float4_e1m2fn_x2": 297}
+from npuport.opgen.dtypes import BITS, CODES
 
 
 class Dtype(str):
@@ -52,8 +36,7 @@ class Tensor:
         return math.prod(self.shape)
 
     def element_size(self) -> int:
-        bits = re.search(r"\d+", self.dtype)
-        return int(bits[0]) // 8 if bits else 1
+        return max(BITS[self.dtype] // 8, 1)
 
     def new_empty(self, shape: Sequence[int], dtype: Dtype | None = None) -> "Tensor":
         if any(size < 0 for size in shape):

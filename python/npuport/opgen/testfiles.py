@@ -4,6 +4,7 @@ import ast
 import re
 from typing import Any
 
+from npuport.chips import rows as table_rows
 from npuport.opgen import matrix
 from npuport.opgen.checkout import FAKE_TESTS, TESTS, Checkout, calls
 from npuport.opgen.generated import Generated
@@ -11,13 +12,7 @@ from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.rendering import MARK, camel_case, render
 
 # As torch_npu's SupportedDevices abridges a device's name.
-_DEVICES = {
-    "a2": ["Ascend910B"],
-    "a3": ["Ascend910_93"],
-    "950": ["Ascend950"],
-    "310p": ["Ascend310P"],
-    "910a": ["Ascend910A", "Ascend910P"],
-}
+_DEVICES = {row["name"]: row["test_prefixes"].split() for row in table_rows("chips")}
 
 
 def unit_test_file(checkout: Checkout, name: str) -> str:

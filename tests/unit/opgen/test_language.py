@@ -71,7 +71,7 @@ def test_an_expression_has_its_value(make, parameter, given, expression, value):
 def test_a_dtype_that_torch_lacks_is_only_for_an_integer(make):
     with pytest.raises(UsageError, match="only a parameter of type int"):
         run(make("Tensor x", LIKE, "samples: tensor(4, dtype=hifloat8)"))
-    with pytest.raises(UsageError, match="'fp3' is not one of torch_npu's dtypes int4, "):
+    with pytest.raises(UsageError, match=r"'fp3' is not one of torch_npu's dtypes .*int4"):
         make("Tensor x", LIKE, "call:\n  x: typed(x, torch_npu.fp3)")
 
 

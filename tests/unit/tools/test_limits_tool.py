@@ -72,7 +72,8 @@ def tables(repository, tmp_path_factory):
     for name, taken in ("aclnnSign", "INT32"), ("aclnnSinh", "FLOAT"):
         definition = write_page(checkout, name, "FLOAT", ranks="0-8") / "op_host" / "op_def.cpp"
         definition.parent.mkdir()
-        definition.write_text(f'Input("x").ParamType(REQUIRED).DataType({{ge::DT_{taken}}});')
+        port = f'Input("x").ParamType(REQUIRED).DataType({{ge::DT_{taken}}});'
+        definition.write_text(f"class Op : public OpDef {{ Op() {{ {port} }} }};")
 
     result = run_tool(repository, checkout, output)
     assert result.returncode == 0, result.stderr

@@ -1,5 +1,6 @@
 """An operator's def, and the reader of kernels, which takes any C++."""
 
+from npuport._native import aclnn_doc
 from npuport._native import opgen as native
 from npuport.opgen import reading
 from tools.fuzz.operators import DEFINITION, PAGE, rejecting
@@ -25,6 +26,6 @@ def check(sample: Sample) -> None:
             native.check_signature(native.draft_schema(prototype, None, ""), False, [function])
             for call in function.calls:
                 native.check_call(call, prototype)
-        definition = native.read_definition(sample.name, text, reading.CPP)
+        definition = aclnn_doc.read_definition(sample.name, text, reading.CPP)
         native.conflicts(_PAGE, prototype, definition)
         native.read_schema(native.draft_schema(prototype, definition, "").text, prototype.place)

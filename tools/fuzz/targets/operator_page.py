@@ -1,5 +1,6 @@
 """An aclnn API doc. What is read from it gives a schema that reads back."""
 
+from npuport._native import aclnn_doc
 from npuport._native import opgen as native
 from npuport.opgen import reading
 from tools.fuzz.operators import DEFINITION, PAGE, rejecting
@@ -42,8 +43,10 @@ def samples() -> list[Sample]:
 
 def check(sample: Sample) -> None:
     with rejecting():
-        api_doc = native.read_api_doc(
-            sample.name, reading.plain(sample.data.decode(errors="replace"))
+        api_doc = native.interpret(
+            aclnn_doc.read_doc(
+                sample.name, reading.plain(sample.data.decode(errors="replace")), reading.HTML
+            )
         )
         assert "\n" not in api_doc.summary, "a summary has several lines"
         for prototype in api_doc.prototypes:

@@ -8,10 +8,11 @@ from typing import Any
 import torch
 
 from npuport._native import opgen as native
+from npuport.opgen.dtypes import ALIASES
 
 _MOST_ELEMENTS = 1 << 26
-_DTYPES = {"fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "fp64": "float64"}
-_DTYPES |= {"int": "int64", "int64_t": "int64", "int8_t": "int8", "attr_bool": "bool"}
+# ATK names an attribute's type as C does.
+_DTYPES = ALIASES | {"int": "int64", "int64_t": "int64", "int8_t": "int8", "attr_bool": "bool"}
 _ABSENT = (None, "default", "null", "None")
 
 

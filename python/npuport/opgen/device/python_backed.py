@@ -11,6 +11,7 @@ import torch
 
 from npuport._native import opgen as native
 from npuport.emulator import machine
+from npuport.opgen.dtypes import ACL_CODES
 from npuport.opgen.plugin_kernel import PluginKernel
 
 #: It gets each argument as the emulator describes it. A tensor is a dict, for `view`.
@@ -24,16 +25,6 @@ _C_TYPES: dict[str, Any] = {
     "double": ctypes.c_double,
     "aclDataType": ctypes.c_int,
 }
-_ACL_DTYPES = {
-    0: "float32",
-    1: "float16",
-    2: "int8",
-    3: "int32",
-    4: "uint8",
-    6: "int16",
-    9: "int64",
-}
-_ACL_DTYPES |= {11: "float64", 12: "bool", 27: "bfloat16", 35: "float8_e5m2", 36: "float8_e4m3fn"}
 _CALLBACKS: list[object] = []
 
 
@@ -87,7 +78,7 @@ def _value(kind: str, described: Any) -> Any:
     if kind.endswith("[]"):
         return [_value(kind.removesuffix("[]"), item) for item in described]
     if kind == "ScalarType":
-        return getattr(torch, _ACL_DTYPES[described])
+        return getattr(torch, ACL_CODES[described])
     if kind == "Scalar" and isinstance(described, str):
         return float.fromhex(described)
     return view(described) if kind == "Tensor" else described

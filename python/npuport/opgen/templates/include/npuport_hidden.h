@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 
+#include "npuport_tables.h"
 #include "op_plugin/utils/op_api_common.h"
 
 const char* npuport::ask_runtime(const char* function) {
@@ -42,11 +43,7 @@ std::string formatErrorCode(SubModule, ErrCode) { return ""; }
 const c10_npu::SocVersion& c10_npu::GetSocVersion() {
   static const SocVersion version = [] {
     const std::string name = npuport::ask_runtime("aclrtGetSocName");
-    if (name.starts_with("Ascend950")) return SocVersion::Ascend950;
-    if (name.starts_with("Ascend910_")) return SocVersion::Ascend910_9391;
-    if (name.starts_with("Ascend910B") && name != "Ascend910B") return SocVersion::Ascend910B1;
-    if (name.starts_with("Ascend310B")) return SocVersion::Ascend310B1;
-    return name.starts_with("Ascend310P") ? SocVersion::Ascend310P1 : SocVersion::Ascend910PremiumA;
+    return npuport::soc_version_of(name);
   }();
   return version;
 }
@@ -78,10 +75,7 @@ aclDataType OpPreparation::convert_to_acl_data_type(const at::ScalarType& dtype)
 }
 
 at::ScalarType OpPreparation::convert_to_scalar_type(const aclDataType dtype) {
-  for (const at::ScalarType same :
-       {at::kFloat, at::kHalf, at::kBFloat16, at::kDouble, at::kBool, at::kChar, at::kShort,
-        at::kInt, at::kLong, at::kComplexFloat, at::kComplexDouble, at::kFloat8_e5m2,
-        at::kFloat8_e4m3fn, at::kFloat8_e8m0fnu}) {
+  for (const at::ScalarType same : npuport::kAclDtypes) {
     if (convert_to_acl_data_type(same) == dtype) return same;
   }
   return at::kByte;  // It carries the dtypes that torch lacks.
