@@ -61,7 +61,7 @@ def verdicts(shop, status):
 def test_every_step_passes_and_says_what_was_tested(shop, capsys):
     assert "- [ ]" not in shop.finished
     assert "18 of 18 rows reconciled; the emulator lacks the aclnn operator" in shop.finished
-    assert "2 pass, 1 rejected, 1 skipped" in shop.finished
+    assert "2 pass, 1 refused, 1 skipped" in shop.finished
     assert "the adapter alone was tested" in (shop.root / f"notes/{NAME}/summary.md").read_text()
     capsys.readouterr()
     assert shop.op("resume", NAME) == 0
