@@ -44,6 +44,33 @@ function(npuport_bindings name)
   install(TARGETS ${name}_module LIBRARY DESTINATION ${NPUPORT_NATIVE_DIR})
 endfunction()
 
+# npuport_stub(NAME IMPORTED...): generates the module's .pyi file. IMPORTED are the modules that it loads.
+function(npuport_stub name)
+  if(NPUPORT_SANITIZE)
+    return()
+  endif()
+  # The stub generator imports the module from a package that holds just what it needs. Python runs
+  # without site-packages, where an installed npuport would come first.
+  set(root ${PROJECT_BINARY_DIR}/stubs)
+  set(folder ${root}/${NPUPORT_NATIVE_DIR})
+  file(MAKE_DIRECTORY ${folder})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/npuport/errors.py ${root}/npuport/errors.py SYMBOLIC)
+  file(CONFIGURE OUTPUT ${root}/npuport/__init__.py CONTENT "")
+  file(CONFIGURE OUTPUT ${root}/python CONTENT "#!/bin/sh\nexec \"@Python_EXECUTABLE@\" -S \"$@\"\n" @ONLY)
+  file(CHMOD ${root}/python PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  set(Python_EXECUTABLE ${root}/python)
+  set_target_properties(${name}_module PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})
+  list(TRANSFORM ARGN APPEND _module OUTPUT_VARIABLE imported)
+  nanobind_add_stub(${name}_stub MODULE npuport._native.${name} OUTPUT ${folder}/${name}.pyi
+    PYTHON_PATH ${root} DEPENDS ${name}_module ${imported})
+
+  install(FILES ${folder}/${name}.pyi DESTINATION ${NPUPORT_NATIVE_DIR})
+  # An editable install leaves the package's Python in the source tree, where mypy reads it.
+  if(SKBUILD_STATE STREQUAL "editable")
+    install(FILES ${folder}/${name}.pyi DESTINATION ${PROJECT_SOURCE_DIR}/python/${NPUPORT_NATIVE_DIR})
+  endif()
+endfunction()
+
 # npuport_tests(NAME LIBRARY...): makes the files of tests/cpp/NAME the program NAME_tests.
 function(npuport_tests name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/cpp/${name}/*.cpp)

@@ -7,12 +7,18 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from npuport.chips import rows
-from npuport.review.catalogue import explanations
+from npuport.diagnostics import rules
 
 from .checkouts import REPOSITORY
 from .conformance.outcomes import KINDS, PASSING, OutcomeList
 
 _NOTE = "<!-- Written by `python -m tools.reference`. -->"
+_SOURCES = {
+    "scan": "the scan",
+    "run": "a run",
+    "port": "a review of the port's files",
+    "op-check": "`npuport op check`",
+}
 
 
 def _table(header: Sequence[str], body: Iterable[Sequence[object]]) -> str:
@@ -26,10 +32,15 @@ def _code(text: str) -> str:
 
 
 def _rules() -> list[str]:
-    parts = ["# Rules", "`npuport explain RULE` shows one of these, in Chinese with `--lang zh`."]
-    for rule in explanations().values():
+    parts = [
+        "# Rules",
+        "`npuport explain RULE` shows one of these, in Chinese with `--lang zh`. A finding has its "
+        "rule's severity, unless it is guarded or harmless where it stands: then it is advice.",
+    ]
+    for rule in rules().values():
         steps = "\n".join(f"- {step}" for step in rule.steps)
-        parts += [f"## {rule.name}", f"**{rule.title}.** {rule.problem}", steps]
+        kind = f"{rule.severity.capitalize()}, from {_SOURCES[rule.source]}."
+        parts += [f"## {rule.name}", f"**{rule.title}.** {rule.problem}", kind, steps]
         if rule.before:
             parts.append(f"```\n{rule.before}```")
         if rule.after:

@@ -1,8 +1,7 @@
-"""The knowledge base, and the one kind of finding. Imports no torch."""
+"""The knowledge base. Imports no torch."""
 
 from npuport._native.chips import (
     Chip,
-    Finding,
     Support,
     all_chips,
     aten_support,
@@ -10,5 +9,6 @@ from npuport._native.chips import (
     rows,
     tables,
 )
+from npuport.diagnostics import Diagnostic as Finding
 
 __all__ = ["Chip", "Finding", "Support", "all_chips", "aten_support", "find_chip", "rows", "tables"]

@@ -5,11 +5,11 @@ import re
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
-from npuport.chips import Finding
+from npuport.diagnostics import Diagnostic
 from npuport.redact import Redactor
 
 # A path starts after a blank or a mark, in an option such as -I/usr/include, or in a file URL.
@@ -59,12 +59,14 @@ class Cleaner:
             return self._name(folder) + name[folder.end() :]
         return f".../{Path(name).name}"
 
-    def finding(self, finding: Finding) -> Finding:
-        return finding.replace(
-            file=self.file(finding.file),
-            message=self.message(finding.message),
-            remedy=self.message(finding.remedy),
-        )
+    def finding(self, finding: Diagnostic, clean: Callable[[str], str] | None = None) -> Diagnostic:
+        """Its text is made of its file and its fields, each of which is cleaned as a message."""
+        clean = clean or self.message
+        fields = {
+            name: clean(value) if isinstance(value, str) else list(map(clean, value))
+            for name, value in finding.fields.items()
+        }
+        return finding.replace(file=self.file(finding.file), fields=fields)
 
     def locate(self, name: str) -> str:
         """Where the file that `file` gave this name lies on this machine, as far as is known."""

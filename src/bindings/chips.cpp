@@ -5,57 +5,15 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "base/finding.h"
 #include "chips/chip.h"
 #include "chips/support.h"
 #include "chips/table.h"
 
 namespace nb = nanobind;
-using npuport::Finding;
 using namespace nb::literals;
 using namespace npuport::chips;
 
 namespace {
-
-nb::dict as_dict(const Finding& finding) {
-  nb::dict fields;
-  fields["rule"] = finding.rule;
-  fields["file"] = finding.file;
-  fields["line"] = finding.line;
-  fields["end_line"] = finding.end_line;
-  fields["message"] = finding.message;
-  fields["remedy"] = finding.remedy;
-  return fields;
-}
-
-nb::tuple as_tuple(const Finding& f) {
-  return nb::make_tuple(f.rule, f.file, f.line, f.end_line, f.message, f.remedy);
-}
-
-void bind_finding(nb::module_& m) {
-  nb::class_<Finding>(m, "Finding")
-      .def(nb::init<std::string, std::string, int, int, std::string, std::string>(), "rule"_a,
-           "file"_a, "line"_a, "end_line"_a, "message"_a, "remedy"_a = "")
-      .def_ro("rule", &Finding::rule)
-      .def_ro("file", &Finding::file)
-      .def_ro("line", &Finding::line)
-      .def_ro("end_line", &Finding::end_line)
-      .def_ro("message", &Finding::message)
-      .def_ro("remedy", &Finding::remedy)
-      .def("as_dict", &as_dict)
-      .def("replace",
-           [](const Finding& finding, const nb::kwargs& changes) {
-             nb::dict fields = as_dict(finding);
-             fields.update(changes);
-             return nb::type<Finding>()(**fields);
-           })
-      .def(
-          "__eq__", [](const Finding& a, const Finding& b) { return a == b; }, nb::is_operator())
-      .def("__hash__", [](const Finding& f) { return nb::hash(as_tuple(f)); })
-      .def("__repr__", [](const Finding& f) { return nb::str("Finding{}").format(as_tuple(f)); })
-      .def("__reduce__",
-           [](const Finding& f) { return nb::make_tuple(nb::type<Finding>(), as_tuple(f)); });
-}
 
 void bind_chip(nb::module_& m) {
   nb::class_<Chip>(m, "Chip")
@@ -66,7 +24,8 @@ void bind_chip(nb::module_& m) {
       .def_ro("float8", &Chip::float8)
       .def_ro("simt", &Chip::simt)
       .def(
-          "__eq__", [](const Chip& a, const Chip& b) { return a == b; }, nb::is_operator())
+          "__eq__", [](const Chip& a, const Chip& b) { return a == b; }, nb::is_operator(),
+          nb::sig("def __eq__(self, other: object, /) -> bool"))
       .def("__hash__", [](const Chip& chip) { return std::hash<std::string>{}(chip.soc); })
       .def("__repr__",
            [](const Chip& chip) { return "<Chip " + chip.name + " " + chip.soc + ">"; });
@@ -74,8 +33,8 @@ void bind_chip(nb::module_& m) {
   m.def("find_chip", &find_chip, "name"_a);
 }
 
-nb::list rows(std::string_view name, const std::optional<Chip>& chip,
-              std::optional<std::string_view> torch) {
+nb::typed<nb::list, nb::typed<nb::dict, nb::str, nb::str>> rows(
+    std::string_view name, const std::optional<Chip>& chip, std::optional<std::string_view> torch) {
   Target target;
   if (chip) target.chip = *chip;
   if (torch) target.torch = Version::parse(*torch);
@@ -113,18 +72,21 @@ void bind_support(nb::module_& m) {
   nb::class_<Support>(m, "Support")
       .def_ro("verdict", &Support::verdict)
       .def_ro("kernels", &Support::kernels)
-      .def_ro("rule", &Support::rule)
-      .def_ro("message", &Support::message)
+      .def_ro("diagnostic", &Support::diagnostic)
+      .def_prop_ro("rule", [](const Support& s) { return s.diagnostic ? s.diagnostic->rule : ""; })
+      .def_prop_ro("message",
+                   [](const Support& s) { return s.diagnostic ? s.diagnostic->message() : ""; })
       .def("__repr__", [](const Support& support) {
         return nb::str("<Support {} {}>").format(support.verdict, support.kernels);
       });
-  m.def("aten_support", &support_of, "operator"_a, "inputs"_a = nb::tuple(), "chip"_a = nb::none());
+  m.def("aten_support", &support_of, "operator"_a, "inputs"_a = nb::tuple(), "chip"_a = nb::none(),
+        "Each input is its position in the schema, its dtype's name and its sizes.");
 }
 
 }  // namespace
 
 NB_MODULE(chips, m) {
-  bind_finding(m);
+  nb::module_::import_("npuport._native.diagnostics");
   bind_chip(m);
   bind_support(m);
   m.def("tables", &Table::names);

@@ -202,7 +202,7 @@ void bind_checkout(nb::module_& m) {
 }  // namespace
 
 NB_MODULE(opgen, m) {
-  nb::module_::import_("npuport._native.chips");
+  nb::module_::import_("npuport._native.diagnostics");
   nb::module_::import_("npuport._native.aclnn_doc");
   bind_inputs(m);
   bind_spec(m);

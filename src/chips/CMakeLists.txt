@@ -14,6 +14,7 @@ target_sources(npuport_chips PRIVATE embedded.cpp)
 set_source_files_properties(embedded.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 npuport_bindings(chips npuport_chips)
+npuport_stub(chips diagnostics)
 npuport_tests(chips npuport_chips)
 npuport_tests(new_rows npuport_chips)
 if(TARGET new_rows_tests)

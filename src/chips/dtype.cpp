@@ -6,7 +6,6 @@
 #include <stdexcept>
 #include <vector>
 
-#include "base/prose.h"
 #include "base/text.h"
 #include "chips/table.h"
 
@@ -100,12 +99,12 @@ DtypeSet::DtypeSet(std::span<const std::string_view> names) {
 
 bool DtypeSet::contains(const Dtype& dtype) const { return (members_ & bit_of(dtype)) != 0; }
 
-std::string DtypeSet::text() const {
+std::vector<std::string> DtypeSet::names() const {
   std::vector<std::string> names;
   for (const Dtype& dtype : Dtype::all()) {
     if (contains(dtype)) names.emplace_back(dtype.name);
   }
-  return enumerate(names, "or");
+  return names;
 }
 
 }  // namespace npuport::chips

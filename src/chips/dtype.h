@@ -51,8 +51,7 @@ class DtypeSet {
 
   bool empty() const { return members_ == 0; }
   bool contains(const Dtype& dtype) const;
-  /// "float32, float16 or bool".
-  std::string text() const;
+  std::vector<std::string> names() const;
 
  private:
   std::uint64_t members_ = 0;

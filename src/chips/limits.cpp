@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "base/prose.h"
-#include "base/text.h"
 #include "chips/table.h"
 
 namespace npuport::chips {
@@ -20,15 +19,17 @@ std::uint32_t parse_ranks(const Row& row) {
   return ranks;
 }
 
-std::string ranks_text(std::uint32_t ranks) {
+/// The ranks as the list `allowed`, or a longer run of them as `least` and `most`.
+Fields rank_fields(std::uint32_t ranks) {
   std::vector<std::string> items;
   for (int rank = 0; (ranks >> rank) != 0; ++rank) {
     if ((ranks >> rank & 1U) != 0) items.push_back(std::to_string(rank));
   }
   if (items.size() <= 2 || !std::has_single_bit((ranks >> std::countr_zero(ranks)) + 1)) {
-    return enumerate(items, "or");
+    return {{"allowed", items}};
   }
-  return items.front() == "0" ? "at most " + items.back() : items.front() + " to " + items.back();
+  if (items.front() == "0") return {{"most", items.back()}};
+  return {{"least", items.front()}, {"most", items.back()}};
 }
 
 /// Whether type promotion may give `input` a dtype among `allowed`.
@@ -66,7 +67,7 @@ OperatorLimits::OperatorLimits(std::string_view name, const Chip& chip) : name_(
   }
 }
 
-std::optional<Rejection> OperatorLimits::check(std::span<const Input> inputs) const {
+std::optional<Diagnostic> OperatorLimits::check(std::span<const Input> inputs) const {
   auto rejection = first_fault(inputs);
   if (!rejection) return rejection;
   std::vector<std::string> allowing;
@@ -74,26 +75,21 @@ std::optional<Rejection> OperatorLimits::check(std::span<const Input> inputs) co
     const OperatorLimits there(name_, chip);
     if (there.known() && !there.first_fault(inputs)) allowing.push_back(chip.name);
   }
-  const std::string elsewhere = allowing.empty()
-                                    ? "No chip is known to allow that"
-                                    : "That is allowed on " + enumerate(allowing, "and");
-  rejection->message =
-      concat({name_, " on ", chip_.name, " ", rejection->message, ". ", elsewhere, "."});
+  rejection->fields.insert({{"operator", name_}, {"chip", chip_.name}, {"chips", allowing}});
   return rejection;
 }
 
-std::optional<Rejection> OperatorLimits::first_fault(std::span<const Input> inputs) const {
-  if (absent_) return Rejection{"refused-operator", "does not exist"};
+std::optional<Diagnostic> OperatorLimits::first_fault(std::span<const Input> inputs) const {
+  if (absent_) return Diagnostic{"refused-operator"};
   for (const Input& input : inputs) {
     // torch_npu passes empty tensors of any dtype and rank for arguments that it leaves out.
     if (std::ranges::find(input.sizes, 0) != input.sizes.end()) continue;
     const Argument* argument = argument_at(input.position);
     if (!input.sizes.empty() && !input.dtype->exists_on(chip_)) {
-      const std::string_view name = argument != nullptr ? argument->name : "an argument";
-      return Rejection{"refused-dtype", concat({"needs ", name,
-                                                " to have a dtype that the chip has, "
-                                                "and it is ",
-                                                input.dtype->name})};
+      const std::string_view name = argument != nullptr ? argument->name : "";
+      return Diagnostic{"refused-dtype",
+                        {},
+                        {{"case", "chip"}, {"argument", name}, {"dtype", input.dtype->name}}};
     }
     if (argument == nullptr) continue;
     if (auto fault = dtype_fault(*argument, input, inputs)) return fault;
@@ -102,43 +98,49 @@ std::optional<Rejection> OperatorLimits::first_fault(std::span<const Input> inpu
   return std::nullopt;
 }
 
-std::optional<Rejection> OperatorLimits::dtype_fault(const Argument& argument, const Input& input,
-                                                     std::span<const Input> inputs) const {
-  const auto needs = [&](const std::string& dtypes) {
-    return Rejection{"refused-dtype", concat({"needs ", argument.name, " to be ", dtypes,
-                                              ", and it is ", input.dtype->name})};
+std::optional<Diagnostic> OperatorLimits::dtype_fault(const Argument& argument, const Input& input,
+                                                      std::span<const Input> inputs) const {
+  const auto needs = [&](Fields fields) {
+    fields.insert({{"argument", argument.name}, {"dtype", input.dtype->name}});
+    return Diagnostic{"refused-dtype", {}, std::move(fields)};
   };
   if (!argument.dtypes.empty() && !argument.dtypes.contains(*input.dtype) &&
       !(argument.promoted && is_promoted_into(argument.dtypes, input, inputs))) {
-    return needs(argument.dtypes.text());
+    return needs({{"allowed", argument.dtypes.names()}});
   }
   if (!argument.follows || argument.instead.contains(*input.dtype)) return std::nullopt;
   const auto leader = std::ranges::find(inputs, *argument.follows, &Input::position);
   if (leader == inputs.end() || leader->dtype == input.dtype) return std::nullopt;
   const Argument* leading = argument_at(leader->position);
   const bool has_choice = !argument.instead.empty() && !argument.instead.contains(*leader->dtype);
-  return needs(concat({has_choice ? argument.instead.text() + ", or " : "", leader->dtype->name,
-                       " as ", leading != nullptr ? leading->name : "the input", " is"}));
+  return needs({{"case", "follows"},
+                {"allowed", (has_choice ? argument.instead : DtypeSet()).names()},
+                {"other", leading != nullptr ? leading->name : ""},
+                {"other_dtype", leader->dtype->name}});
 }
 
-std::optional<Rejection> OperatorLimits::shape_fault(const Argument& argument, const Input& input) {
+std::optional<Diagnostic> OperatorLimits::shape_fault(const Argument& argument,
+                                                      const Input& input) {
   const std::size_t rank = input.sizes.size();
   if (argument.ranks != 0 && (rank >= 32 || (argument.ranks >> rank & 1U) == 0)) {
-    return Rejection{"refused-rank",
-                     concat({"needs ", argument.name, " to have ", ranks_text(argument.ranks),
-                             " dimensions, and it has ", std::to_string(rank)})};
+    Fields fields = rank_fields(argument.ranks);
+    fields.insert({{"argument", argument.name}, {"rank", std::ssize(input.sizes)}});
+    return Diagnostic{"refused-rank", {}, std::move(fields)};
   }
   if (rank == 0) return std::nullopt;
-  const auto needs = [&](std::string_view relation, std::int64_t bound) {
-    return Rejection{"refused-shape", concat({"needs the last axis of ", argument.name, " to be ",
-                                              relation, " ", std::to_string(bound),
-                                              ", and its shape is ", shape_text(input.sizes)})};
+  const auto needs = [&](std::string_view limit, std::int64_t bound) {
+    return Diagnostic{"refused-shape",
+                      {},
+                      {{"case", limit},
+                       {"argument", argument.name},
+                       {"bound", bound},
+                       {"shape", shape_text(input.sizes)}}};
   };
   if (argument.last_axis_max != 0 && input.sizes.back() > argument.last_axis_max) {
-    return needs("at most", argument.last_axis_max);
+    return needs("last-axis-max", argument.last_axis_max);
   }
   if (argument.last_axis_step != 0 && input.sizes.back() % argument.last_axis_step != 0) {
-    return needs("a multiple of", argument.last_axis_step);
+    return needs("last-axis-step", argument.last_axis_step);
   }
   return std::nullopt;
 }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/diagnostic.h"
 #include "chips/chip.h"
 #include "chips/dtype.h"
 
@@ -21,13 +22,6 @@ struct Input {
   std::span<const std::int64_t> sizes;
 };
 
-struct Rejection {
-  /// "refused-dtype", "refused-rank", "refused-shape" or "refused-operator".
-  std::string_view rule;
-  /// What was needed, what came, and which chips allow it.
-  std::string message;
-};
-
 /// The limits of one aclnn operator on one chip. Keep it, as making it costs more than a check.
 class OperatorLimits {
  public:
@@ -37,8 +31,8 @@ class OperatorLimits {
   bool known() const { return absent_ || !arguments_.empty(); }
   /// Whether it says which dtypes this argument may have.
   bool limits_dtype(int position) const;
-  /// Why the chip rejects the call, or nothing if it breaks no known limit.
-  std::optional<Rejection> check(std::span<const Input> inputs) const;
+  /// Why the chip rejects the call, with no location, or nothing if it breaks no known limit.
+  std::optional<Diagnostic> check(std::span<const Input> inputs) const;
 
  private:
   struct Argument {
@@ -54,11 +48,11 @@ class OperatorLimits {
     std::int64_t last_axis_step = 0;
   };
 
-  /// As `check`, with a message that only ends the sentence "OPERATOR on CHIP ...".
-  std::optional<Rejection> first_fault(std::span<const Input> inputs) const;
-  std::optional<Rejection> dtype_fault(const Argument& argument, const Input& input,
-                                       std::span<const Input> inputs) const;
-  static std::optional<Rejection> shape_fault(const Argument& argument, const Input& input);
+  /// As `check`, without the fields `operator`, `chip` and `chips`.
+  std::optional<Diagnostic> first_fault(std::span<const Input> inputs) const;
+  std::optional<Diagnostic> dtype_fault(const Argument& argument, const Input& input,
+                                        std::span<const Input> inputs) const;
+  static std::optional<Diagnostic> shape_fault(const Argument& argument, const Input& input);
   const Argument* argument_at(int position) const;
 
   std::string name_;

@@ -47,16 +47,17 @@ bool is_traced(const Row& launch, std::span<const Input> inputs) {
 
 Support aten_support(std::string_view name, std::span<const Input> inputs, const Target& target) {
   const auto routes = Table::get("operators/aten").find_all(table_key(name), target);
-  Support support{.verdict = "unknown", .kernels = {}, .rule = {}, .message = {}};
+  Support support{.verdict = "unknown"};
   if (routes.size() == 1 && (*routes.front())["route"] == "cpu") {
-    support.verdict = support.rule = "cpu-fallback";
-    support.message = concat({"aten::", table_key(name),
-                              " has no NPU kernel, so torch_npu copies "
-                              "its tensors to the CPU and back."});
+    support.verdict = "cpu-fallback";
+    support.diagnostic = {
+        "cpu-fallback",
+        {},
+        {{"case", "no-kernel"}, {"operator", concat({"aten::", table_key(name)})}}};
     return support;
   }
 
-  std::vector<Rejection> rejections;
+  std::vector<Diagnostic> rejections;
   bool checked = false;
   for (const Row* route : routes) {
     if ((*route)["route"] != "aclnn") continue;
@@ -74,8 +75,7 @@ Support aten_support(std::string_view name, std::span<const Input> inputs, const
     if (checked) support.verdict = "accepted";
   } else if (rejections.size() == routes.size()) {
     support.verdict = "refused";
-    support.rule = rejections.front().rule;
-    support.message = std::move(rejections.front().message);
+    support.diagnostic = std::move(rejections.front());
   }
   return support;
 }

@@ -1,6 +1,7 @@
 // What becomes of an ATen operator on an NPU, answered without torch (data/operators/aten.tsv).
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,9 +16,8 @@ struct Support {
   std::string_view verdict;
   /// The aclnn operators that torch_npu may launch for it.
   std::vector<std::string_view> kernels;
-  /// The rule and the message of the finding that a run would make, if it would make one.
-  std::string_view rule;
-  std::string message;
+  /// What a run would find, with no location.
+  std::optional<Diagnostic> diagnostic;
 };
 
 /// `name` is "add.Tensor", with or without "aten." or "aten::", and ".default" is optional.

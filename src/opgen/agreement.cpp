@@ -11,8 +11,10 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-Finding mismatch(const std::string& rule, const Place& place, const std::string& message) {
-  return {rule, place.file, place.line, place.line, message};
+Diagnostic mismatch(const std::string& rule, const Place& place, const std::string& subject,
+                    Fields fields) {
+  fields.emplace("operator", subject);
+  return {rule, {place.file, place.line, place.line}, std::move(fields)};
 }
 
 template <class Items>
@@ -29,40 +31,37 @@ void compare_names(const Names& wanted, const Names& found, const std::string& w
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     if (found[i] == wanted[i] || found[i].empty()) continue;
     const bool moved = is_among(found[i], wanted) && is_among(wanted[i], found);
-    findings.push_back(mismatch(what + (moved ? "-order" : "-name"), place,
-                                subject + ": parameter " + std::to_string(i + 1) + " is '" +
-                                    wanted[i] + "' in the schema, and '" + found[i] + "' here"));
+    findings.push_back(mismatch(
+        what + (moved ? "-order" : "-name"), place, subject,
+        {{"position", std::to_string(i + 1)}, {"expected", wanted[i]}, {"found", found[i]}}));
   }
 }
 
-std::string count_text(const std::string& subject, const std::string& source, std::size_t wanted,
-                       std::size_t found) {
-  return subject + ": the " + source + " has " + std::to_string(wanted) +
-         " parameters, and this has " + std::to_string(found);
+Fields counts(std::size_t expected, std::size_t found) {
+  return {{"expected", std::to_string(expected)}, {"found", std::to_string(found)}};
 }
 
 Findings compare_signature(const Schema& schema, bool symbolic, const CppFunction& function) {
   const std::string subject = schema.full_name();
   const auto& parameters = schema.parameters;
   if (parameters.size() != function.parameters.size()) {
-    return {mismatch("kernel-count", function.place,
-                     count_text(subject, "schema", parameters.size(), function.parameters.size()))};
+    return {mismatch("kernel-count", function.place, subject,
+                     counts(parameters.size(), function.parameters.size()))};
   }
   Findings findings;
   compare_names(names_of(parameters), names_of(function.parameters), "kernel", subject,
                 function.place, findings);
-  const auto compare = [&](const std::string& what, const std::string& wanted,
+  const auto compare = [&](const std::string& parameter, const std::string& wanted,
                            const std::string& found) {
     if (plain_type(wanted) == found) return;
     findings.push_back(
-        mismatch("kernel-type", function.place,
-                 subject + ": " + what + " must be " + wanted + ", and is " + found));
+        mismatch("kernel-type", function.place, subject,
+                 {{"parameter", parameter}, {"expected", wanted}, {"found", found}}));
   };
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    compare("'" + parameters[i].name + "'", parameters[i].cpp_type(symbolic),
-            function.parameters[i].type);
+    compare(parameters[i].name, parameters[i].cpp_type(symbolic), function.parameters[i].type);
   }
-  compare("the result", schema.cpp_result(), function.result);
+  compare(/*parameter=*/"", schema.cpp_result(), function.result);
   return findings;
 }
 
@@ -130,8 +129,8 @@ bool is_formula_variable(std::string_view name, const Schema& schema) {
 
 void check_formula(const Schema& schema, std::string_view formula, const Place& place,
                    const std::map<std::string, Schema>& registered, Findings& findings) {
-  const auto report = [&](const char* rule, const std::string& message) {
-    findings.push_back(mismatch(rule, place, schema.full_name() + ": " + message));
+  const auto report = [&](const char* rule, Fields fields) {
+    findings.push_back(mismatch(rule, place, schema.full_name(), std::move(fields)));
   };
   const auto open = formula.find('(');
   const std::string name(formula.substr(0, open));
@@ -142,31 +141,33 @@ void check_formula(const Schema& schema, std::string_view formula, const Place& 
   const auto arguments = split_arguments(formula.substr(open + 1, formula.size() - open - 2));
   for (const std::string_view argument : arguments) {
     if (is_identifier(argument) && !is_formula_variable(argument, schema)) {
-      report("derivative-name",
-             "the formula uses '" + std::string(argument) + "', which the operator does not have");
+      report("derivative-name", {{"variable", argument}});
     }
   }
   const auto backward =
       registered.find(name.ends_with("_symint") ? name.substr(0, name.size() - 7) : name);
   if (backward == registered.end()) {
-    if (contains(name, "npu_"))
-      report("derivative-missing", "the formula calls " + name + ", which is not registered");
+    if (contains(name, "npu_")) report("derivative-missing", {{"backward", name}});
     return;
   }
   const auto& formals = backward->second.parameters;
   const auto required = std::ranges::count_if(formals, [](auto& p) { return !p.default_value; });
   if (std::ssize(arguments) < required || arguments.size() > formals.size()) {
-    return report("derivative-count", count_text(name, "schema", formals.size(), arguments.size()));
+    Fields fields = counts(formals.size(), arguments.size());
+    fields.emplace("backward", name);
+    return report("derivative-count", std::move(fields));
   }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Parameter* passed = find_named(schema.parameters, arguments[i]);
-    const std::string text =
-        "'" + std::string(arguments[i]) + "' is passed for '" + formals[i].name + "' of " + name;
+    const Fields fields{{"argument", arguments[i]},
+                        {"parameter", formals[i].name},
+                        {"backward", name},
+                        {"expected", formals[i].type}};
     if (passed && passed->name != formals[i].name && find_named(formals, passed->name) &&
         is_among(formals[i].name, arguments)) {
-      report("derivative-order", text);
+      report("derivative-order", fields);
     } else if (passed && !converts(passed->kind, formals[i].kind)) {
-      report("derivative-type", text + ", which is " + formals[i].type);
+      report("derivative-type", fields);
     }
   }
 }
@@ -178,7 +179,7 @@ Findings check_signature(const Schema& schema, bool symbolic,
   // Overloads and versions share a name, so the nearest is taken for the one that is meant.
   const auto distance = [](const Findings& findings) {
     const auto count = [&](const char* rule) {
-      return std::ranges::count(findings, rule, &Finding::rule);
+      return std::ranges::count(findings, rule, &Diagnostic::rule);
     };
     return std::tuple(count("kernel-count"), count("kernel-type"), findings.size());
   };
@@ -191,8 +192,8 @@ Findings check_signature(const Schema& schema, bool symbolic,
 Findings check_meta(const Schema& schema, const MetaFunction& meta) {
   Findings findings;
   const std::string subject = schema.full_name();
-  const auto report = [&](const char* rule, const std::string& message) {
-    findings.push_back(mismatch(rule, meta.place, subject + ": " + message));
+  const auto report = [&](const char* rule, Fields fields) {
+    findings.push_back(mismatch(rule, meta.place, subject, std::move(fields)));
   };
   // The dispatcher passes the keyword-only parameters by name, and the others by position.
   Names wanted, found;
@@ -209,7 +210,7 @@ Findings check_meta(const Schema& schema, const MetaFunction& meta) {
     }
     if (!formal) {
       if (!(parameter.keyword_only ? meta.takes_more_keywords : meta.takes_more_positional)) {
-        report("meta-count", "the meta function cannot be passed '" + parameter.name + "'");
+        report("meta-count", {{"missing", parameter.name}});
       }
       continue;
     }
@@ -220,15 +221,15 @@ Findings check_meta(const Schema& schema, const MetaFunction& meta) {
     if (value && formal->name == parameter.name &&
         (!formal->default_value ||
          (value != "None" && defaults_differ(*value, *formal->default_value)))) {
-      report("meta-default",
-             "'" + parameter.name + "' defaults to " + *value + " in the schema, and " +
-                 (formal->default_value ? "to " + *formal->default_value : "to nothing") + " here");
+      report("meta-default", {{"parameter", parameter.name},
+                              {"expected", *value},
+                              {"found", formal->default_value.value_or("")}});
     }
   }
   for (const auto& formal : meta.parameters) {
     if (meta.shared && formal.default_value) continue;
     if (!is_among(&formal, reached) && !find_named(schema.parameters, formal.name))
-      report("meta-count", "the schema has no '" + formal.name + "'");
+      report("meta-count", {{"extra", formal.name}});
   }
   compare_names(wanted, found, "meta", subject, meta.place, findings);
   return findings;
@@ -240,8 +241,8 @@ Findings check_derivative(const Schema& schema, const Document& entry, const std
   for (const Document& line : entry.items) {
     const Place place{file, line.line};
     if (line.name == "name" && read_schema(line.text, place).text() != schema.text()) {
-      findings.push_back(mismatch("derivative-schema", place,
-                                  schema.full_name() + ": the schema is " + schema.text()));
+      findings.push_back(
+          mismatch("derivative-schema", place, schema.full_name(), {{"schema", schema.text()}}));
     }
     if (is_among(line.name, words_of("name version output_differentiability dispatch"))) continue;
     const auto inputs = split_arguments(line.name);
@@ -253,8 +254,7 @@ Findings check_derivative(const Schema& schema, const Document& entry, const std
       const Parameter* parameter = find_named(schema.parameters, input);
       if (!parameter || !parameter->type.starts_with("Tensor")) {
         findings.push_back(
-            mismatch("derivative-name", place,
-                     schema.full_name() + ": it has no tensor '" + std::string(input) + "'"));
+            mismatch("derivative-name", place, schema.full_name(), {{"tensor", input}}));
       }
     }
     check_formula(schema, trim(line.text), place, registered, findings);
@@ -265,8 +265,8 @@ Findings check_derivative(const Schema& schema, const Document& entry, const std
 Findings check_call(const AclnnCall& call, const Prototype& prototype) {
   const auto& formals = prototype.arguments;
   if (call.arguments.size() != formals.size()) {
-    return {mismatch("aclnn-count", call.place,
-                     count_text(call.aclnn, "page", formals.size(), call.arguments.size()))};
+    return {mismatch("aclnn-count", call.place, call.aclnn,
+                     counts(formals.size(), call.arguments.size()))};
   }
   const auto position_of = [&](const Declared& argument) {
     const auto same = [&](const Argument& formal) {
@@ -277,17 +277,17 @@ Findings check_call(const AclnnCall& call, const Prototype& prototype) {
   Findings findings;
   for (std::size_t i = 0; i < formals.size(); ++i) {
     const Declared& argument = call.arguments[i];
-    const std::string text =
-        call.aclnn + ": '" + argument.name + "' is passed for '" + formals[i].c_name + "'";
     const std::size_t home = position_of(argument);
     const std::string type = c_type_of(argument.type);
+    const Fields fields{{"argument", argument.name},
+                        {"parameter", formals[i].c_name},
+                        {"expected", formals[i].c_type},
+                        {"found", type}};
     if (home != i && home < formals.size() && position_of(call.arguments[home]) != home &&
         position_of(call.arguments[home]) < formals.size()) {
-      findings.push_back(mismatch("aclnn-order", call.place, text));
+      findings.push_back(mismatch("aclnn-order", call.place, call.aclnn, fields));
     } else if (!type.empty() && !arrives_whole(type, formals[i].c_type)) {
-      findings.push_back(
-          mismatch("aclnn-type", call.place,
-                   text + " as " + type + ", and the page has " + formals[i].c_type));
+      findings.push_back(mismatch("aclnn-type", call.place, call.aclnn, fields));
     }
   }
   return findings;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/finding.h"
+#include "base/diagnostic.h"
 #include "opgen/api_doc.h"
 #include "opgen/document.h"
 #include "opgen/schema.h"
@@ -14,7 +14,7 @@
 
 namespace npuport::opgen {
 
-using Findings = std::vector<Finding>;
+using Findings = std::vector<Diagnostic>;
 
 /// `candidates` are the functions of the schema's C++ name, of which there is at least one.
 Findings check_signature(const Schema& schema, bool symbolic,

@@ -8,3 +8,4 @@ target_precompile_headers(npuport_scan PRIVATE
   <algorithm> <map> <optional> <set> <span> <string> <unordered_map> <vector>)
 
 npuport_bindings(scan npuport_scan)
+npuport_stub(scan chips diagnostics)

@@ -62,8 +62,7 @@ std::string edited(std::string_view text, Range range, const Edits& edits) {
 
 }  // namespace
 
-std::vector<Blocker> describe(Source source, std::span<const Match> matches, Edits edits,
-                              Lang lang) {
+std::vector<Blocker> describe(Source source, std::span<const Match> matches, Edits edits) {
   std::map<std::tuple<Range, std::string_view, Verdict>, std::vector<const Match*>> groups;
   for (const Match& match : matches) {
     groups[{match.statement, match.rule->name, match.verdict.value_or(Verdict::open)}].push_back(
@@ -76,25 +75,20 @@ std::vector<Blocker> describe(Source source, std::span<const Match> matches, Edi
   for (const auto& [key, group] : groups) {
     const auto& [statement, name, verdict] = key;
     Blocker blocker{.rule = group.front()->rule, .verdict = verdict};
-    std::string notes;
+    std::string api, replacement, notes;
     for (const Match* match : group) {
-      add_once(blocker.api, ", ", match->api);
-      add_once(blocker.replacement, ", ", match->replacement);
+      add_once(api, ", ", match->api);
+      add_once(replacement, ", ", match->replacement);
       add_once(notes, " ", match->note);
       blocker.may_change_results |= match->may_change_results && verdict == Verdict::adapted;
     }
 
-    Finding& finding = blocker.finding;
-    finding = {std::string(name), std::string(source.path), lines.line_of(statement.begin),
-               lines.last_line_of(statement)};
-    if (verdict == Verdict::guarded) {
-      finding.message = concat({blocker.api, ": ", notes});
-    } else {
-      finding.message = blocker.rule->problem.in(lang);
-      add_once(finding.message, " ", notes);
-      finding.remedy = blocker.rule->steps.in(lang);
-      std::ranges::replace(finding.remedy, '\n', ' ');
-    }
+    blocker.finding = {.rule = std::string(name),
+                       .location = {std::string(source.path), lines.line_of(statement.begin),
+                                    lines.last_line_of(statement)},
+                       .fields = {{"api", api}, {"replacement", replacement}, {"note", notes}},
+                       .own_severity = severity_of(verdict)};
+    if (verdict == Verdict::guarded) blocker.finding.fields.emplace("case", "guarded");
 
     const Range shown = shown_range(group, lines);
     const std::string_view indent = lines.indent_at(shown.begin);

@@ -4,18 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "base/finding.h"
+#include "base/diagnostic.h"
 #include "scan/file.h"
 
 namespace npuport::scan {
 
 /// What one rule found in one statement.
 struct Blocker {
-  Finding finding;
+  Diagnostic finding;  ///< Its fields are `api`, `replacement` and `note`, as in Report.
   const Rule* rule;
   Verdict verdict;
-  std::string api;
-  std::string replacement;
   std::string before;
   std::string after;
   bool may_change_results = false;
@@ -23,7 +21,6 @@ struct Blocker {
 
 /// Merges the matches of each rule and statement, and shows their lines of `source` before and
 /// after `edits`.
-std::vector<Blocker> describe(Source source, std::span<const Match> matches, Edits edits,
-                              Lang lang);
+std::vector<Blocker> describe(Source source, std::span<const Match> matches, Edits edits);
 
 }  // namespace npuport::scan

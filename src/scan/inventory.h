@@ -20,7 +20,6 @@ struct FileFacts {
   bool launches_python = false;
 };
 
-/// The fields are described in python/npuport/scan.py.
 struct Inventory {
   struct LanguageShare {
     std::string_view name;
@@ -29,19 +28,20 @@ struct Inventory {
   };
   struct EntryPoint {
     std::string_view file;
-    std::string_view kind;
+    std::string_view kind;  ///< "script", "console-script", "shell" or "notebook".
     std::string command;
   };
   struct Dependency {
     std::string name;
-    std::string version;
-    std::string_view declared_in;
+    std::string version;           ///< The project's own specifier, such as ">=2.1".
+    std::string_view declared_in;  ///< Empty where it is only imported.
     int importers = 0;
+    /// Or "works", "adapted", "replace", "partial" or "cuda-only".
     std::string_view verdict = "unknown";
     std::string_view replacement;
     std::string note;
     std::string_view source;
-    std::string requirement;
+    std::string requirement;  ///< Its line in an NPU host's requirements; empty to leave it out.
   };
   struct Module {
     std::string_view file;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/finding.h"
+#include "base/diagnostic.h"
 #include "chips/chip.h"
 #include "scan/cpp/device_code.h"
 #include "scan/layout.h"
@@ -16,7 +16,7 @@ struct Options {
   Lang lang = Lang::en;
   Strings standard_modules;  ///< The names of Python's own library.
   /// What a run of an earlier port found, placed in the originals.
-  std::vector<Finding> run_findings;
+  std::vector<Diagnostic> run_findings;
 };
 
 /// The keys and options whose values pass through npu_compat, and whether it takes a fix.

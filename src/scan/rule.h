@@ -2,6 +2,9 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
+
+#include "base/registry.h"
 
 namespace npuport::scan {
 
@@ -9,29 +12,6 @@ class ConfigFile;
 class CppFile;
 class File;
 class PythonFile;
-
-enum class Lang { en, zh };
-
-/// Words for the user, in both languages of the report.
-struct Text {
-  std::string_view en;
-  std::string_view zh;
-
-  std::string_view in(Lang lang) const { return lang == Lang::zh ? zh : en; }
-};
-
-/// The report's seven classes of blocker.
-enum class Category {
-  operators,
-  weights,
-  performance,
-  memory,
-  boundary,
-  concurrency,
-  configuration
-};
-
-enum class Impact { high, medium, low };
 
 /// What a finding means for the port.
 enum class Verdict {
@@ -54,6 +34,8 @@ struct Rule {
   Text title;
   Text problem;
   Text steps;  ///< One to a line.
+  /// The message where a run or a graph finds the same, and sets the field `case` to "observed".
+  Text observed;
 
   /// An example, and its port less the import of npu_compat. The tests hold the rule to both.
   std::string_view before;
@@ -69,5 +51,10 @@ struct Rule {
 
 /// In the order in which they run. Text that one rule replaces is hidden from the later ones.
 std::span<const Rule* const> all_rules();
+
+Severity severity_of(Verdict verdict);
+
+/// The rules as the registry holds them.
+std::vector<RuleInfo> registry_entries();
 
 }  // namespace npuport::scan

@@ -184,8 +184,7 @@ class Scanner {
     Edits edits = link.rewrites;
     for (const Match& match : work.matches)
       edits.insert(edits.end(), match.fix.begin(), match.fix.end());
-    std::vector<Blocker> findings =
-        describe(work.code(), work.matches, edits, project_.options.lang);
+    std::vector<Blocker> findings = describe(work.code(), work.matches, edits);
 
     edits = link.header + edits;
     if (work.notebook) work.notebook->move_into_file(edits, findings);

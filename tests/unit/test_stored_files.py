@@ -103,7 +103,7 @@ def test_an_outcome_list_is_written_back_as_it_was_read(tmp_path):
 def test_the_result_of_op_check_keeps_its_fields(tmp_path):
     shop = make_workshop(tmp_path)
     tensors = ("const aclTensor *a", "const aclTensor *b")
-    shop.write_page("aclnnBlend", *tensors, "double share", "aclTensor *out")
+    shop.write_api_doc("aclnnBlend", *tensors, "double share", "aclTensor *out")
     assert shop.op("check", "--pages", tmp_path, "--json", "result.json") == 1
     today = json.loads((tmp_path / "result.json").read_text())
     assert fields(stored_result("op_check")) - fields(today) == set()

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from npuport.chips import Finding
+from npuport.diagnostics import Diagnostic
 from npuport.emulator.records import is_not_emulated, is_rejection, read_findings
 
 from .outcomes import CaseOutcome
@@ -28,21 +28,21 @@ class Records:
 
     def __init__(self) -> None:
         self._folder: Path | None = None
-        self._earlier: Counter[tuple[str, str]] = Counter()
+        self._earlier: Counter[Diagnostic] = Counter()
         if os.environ.get("NPUPORT_DEVICE") == "emulator":
             self._folder = Path(os.environ["NPUPORT_RECORDS"])
             toolkit = Path(os.environ["NPUPORT_TOOLKIT"])
             self._observer = ctypes.CDLL(str(toolkit / "lib64" / "libnpuport_observer.so"))
 
-    def take(self) -> list[Finding]:
+    def take(self) -> list[Diagnostic]:
         """The findings since the last call, even those that repeat earlier ones."""
         if self._folder is None:
             return []
         self._observer.npuport_forget_findings()
         findings = read_findings(self._folder)
-        seen = Counter((found.rule, found.message) for found in findings)
+        seen = Counter(findings)
         new, self._earlier = seen - self._earlier, seen
-        return [found for found in findings if (found.rule, found.message) in new]
+        return [found for found in findings if found in new]
 
     def clear(self) -> None:
         """Drop what finished workers recorded, so that the next need not read past it."""
@@ -57,12 +57,14 @@ def one_line(text: str) -> str:
     return " ".join(_FOLDERS.sub("", text.split("[ERROR]")[0]).split())[:_LONGEST_DETAIL].strip()
 
 
-def judge_success(case: str, findings: Sequence[Finding]) -> CaseOutcome:
-    moved = {found.message.split()[0] for found in findings if found.rule == "cpu-fallback"}
+def judge_success(case: str, findings: Sequence[Diagnostic]) -> CaseOutcome:
+    moved = {found.field("operator") for found in findings if found.rule == "cpu-fallback"}
     return CaseOutcome(case, "fallback" if moved else "pass", " ".join(sorted(moved)))
 
 
-def judge_difference(case: str, error: AssertionError, findings: Sequence[Finding]) -> CaseOutcome:
+def judge_difference(
+    case: str, error: AssertionError, findings: Sequence[Diagnostic]
+) -> CaseOutcome:
     """For a result that is not the CPU's. `findings` are those of that very call."""
     rules = sorted({found.rule for found in findings if found.rule in _TELL_OF_A_DIFFERENCE})
     if rules:
@@ -70,21 +72,21 @@ def judge_difference(case: str, error: AssertionError, findings: Sequence[Findin
     return CaseOutcome(case, "wrong", one_line(str(error)))
 
 
-def _judge_by_findings(case: str, findings: Sequence[Finding]) -> CaseOutcome | None:
+def _judge_by_findings(case: str, findings: Sequence[Diagnostic]) -> CaseOutcome | None:
     for found in reversed(findings):
         if is_not_emulated(found):
-            return CaseOutcome(case, "not-emulated", found.message.split(" is not emulated")[0])
+            return CaseOutcome(case, "not-emulated", found.field("what"))
         if is_rejection(found):
             return CaseOutcome(case, "refused", one_line(found.message))
     return None
 
 
-def judge_hang(hang: CaseOutcome, findings: Sequence[Finding]) -> CaseOutcome:
+def judge_hang(hang: CaseOutcome, findings: Sequence[Diagnostic]) -> CaseOutcome:
     """A test waits for ever for the result of a rank that raised. Only its findings say why."""
     return _judge_by_findings(hang.case, findings) or hang
 
 
-def judge_error(case: str, error: BaseException, findings: Sequence[Finding]) -> CaseOutcome:
+def judge_error(case: str, error: BaseException, findings: Sequence[Diagnostic]) -> CaseOutcome:
     text = str(error)
     if isinstance(error, AssertionError):
         return CaseOutcome(case, "wrong", one_line(text))

@@ -7,10 +7,10 @@ import textwrap
 from rich.console import Group
 from rich.table import Column, Table
 
+from npuport import diagnostics
 from npuport.errors import UsageError
 from npuport.report.terminal import plain_console, print_trimmed
 from npuport.report.translations import messages
-from npuport.review.catalogue import explanations
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    rules, console = explanations(args.lang), plain_console()
+    rules, console = diagnostics.rules(args.lang), plain_console()
     if args.rule is None:
         width = max(map(len, rules))
         for name, rule in rules.items():

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from npuport.chips import Finding
 from npuport.cli.options import add_chip
 from npuport.cli.outputs import check_outputs, check_replaceable, enclosing_projects, write_outputs
+from npuport.diagnostics import Diagnostic
 from npuport.errors import UsageError
 from npuport.report.escaping import visible
 from npuport.sharing import Cleaner
@@ -91,13 +91,12 @@ def _check(files: dict[str, Path], targets: Sequence[str]) -> None:
     check_replaceable(files, inputs=inputs, projects=[*models, *enclosing_projects()])
 
 
-def _findings_json(findings: Sequence[Finding]) -> str:
-    keys = ("rule", "file", "line", "message", "remedy")
-    listed = [{key: getattr(finding, key) for key in keys} for finding in findings]
+def _findings_json(findings: Sequence[Diagnostic]) -> str:
+    listed = [finding.as_dict() for finding in findings]
     return json.dumps({"format": 1, "findings": listed}, indent=2) + "\n"
 
 
-def _show(graph: "ComputationGraph", findings: Sequence[Finding]) -> Counter[str]:
+def _show(graph: "ComputationGraph", findings: Sequence[Diagnostic]) -> Counter[str]:
     """Print the summary, and give the number of operators with each mark."""
     marks = Counter(mark for _, mark in graph.nodes(data="support") if mark)
     counts = ", ".join(f"{count} {mark}" for mark, count in marks.most_common())

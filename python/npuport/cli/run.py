@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from npuport.chips import Finding
 from npuport.cli.options import add_chip, positive
 from npuport.cli.outputs import (
     check_outputs,
@@ -20,6 +19,7 @@ from npuport.cli.outputs import (
     files_named,
     write_outputs,
 )
+from npuport.diagnostics import Diagnostic
 from npuport.emulator import Options, Session, is_not_emulated, is_rejection, process
 from npuport.errors import UsageError
 from npuport.report.escaping import visible
@@ -123,7 +123,7 @@ def _say(message: str) -> None:
     print(f"npuport: {message}", file=sys.stderr)
 
 
-def _show(heading: str, findings: Sequence[Finding]) -> None:
+def _show(heading: str, findings: Sequence[Diagnostic]) -> None:
     if not findings:
         return
     lines = [f"{_place(f)}: {f.message} [{f.rule}]" for f in findings[:_MOST_SHOWN]]
@@ -132,7 +132,7 @@ def _show(heading: str, findings: Sequence[Finding]) -> None:
     _say("\n  ".join([f"{heading}:", *map(visible, lines)]))
 
 
-def _place(finding: Finding) -> str:
+def _place(finding: Diagnostic) -> str:
     if not finding.file:
         return "(no line of the program)"
     return f"{finding.file}:{finding.line}"

@@ -7,18 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from npuport.chips import Finding
+from npuport.diagnostics import Diagnostic, find_rule, from_stored
 
 _COUNTER = struct.Struct("=88sQ")
-_CAPTURE_REJECTIONS = ("sync-in-capture", "unsafe-in-capture")
 
 
-def is_rejection(finding: Finding) -> bool:
+def is_rejection(finding: Diagnostic) -> bool:
     """Whether the chip would have raised an error here."""
-    return finding.rule.startswith("refused-") or finding.rule in _CAPTURE_REJECTIONS
+    return find_rule(finding.rule).is_rejection
 
 
-def is_not_emulated(finding: Finding) -> bool:
+def is_not_emulated(finding: Diagnostic) -> bool:
     """Whether this is a gap in the emulator, and so says nothing about the program."""
     return finding.rule == "not-emulated"
 
@@ -28,16 +27,15 @@ class Results:
     """What a run did, over all its processes. A card keeps no records, so there it is empty."""
 
     launches: dict[str, int] = field(default_factory=dict)
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Diagnostic] = field(default_factory=list)
     peak_memory: list[int] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
         """The document that `npuport run --json` writes."""
-        keys = ("rule", "file", "line", "message")
         return {
             "format": 1,
             "launches": self.launches,
-            "findings": [{key: getattr(found, key) for key in keys} for found in self.findings],
+            "findings": [found.as_dict() for found in self.findings],
             "peak_memory": self.peak_memory,
         }
 
@@ -51,10 +49,10 @@ def _sum_counters(folder: Path, suffix: str) -> Counter[str]:
     return total
 
 
-def read_findings(folder: Path) -> list[Finding]:
+def read_findings(folder: Path) -> list[Diagnostic]:
     """Every process's findings, each in the order that it made them, with any repeats."""
     return [
-        Finding(**json.loads(line.decode(errors="replace")))
+        from_stored(json.loads(line.decode(errors="replace")))
         for path in sorted(folder.glob("*.findings"))
         # What follows the last line end is a write that was cut short.
         for line in path.read_bytes().split(b"\n")[:-1]
@@ -63,7 +61,7 @@ def read_findings(folder: Path) -> list[Finding]:
 
 def read_results(folder: Path, devices: int) -> Results:
     """The merged records. Findings are sorted by place, and the ranks' repeats are dropped."""
-    distinct = {(f.file, f.line, f.rule, f.message): f for f in read_findings(folder)}
+    distinct = {(f.file, f.line, f.rule, repr(f.fields)): f for f in read_findings(folder)}
     peaks = _sum_counters(folder, ".peaks")
     return Results(
         launches=dict(sorted(_sum_counters(folder, ".launches").items())),

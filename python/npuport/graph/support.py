@@ -2,7 +2,8 @@
 
 import re
 
-from npuport.chips import Chip, Finding, all_chips, aten_support, find_chip
+from npuport.chips import Chip, all_chips, aten_support, find_chip
+from npuport.diagnostics import Diagnostic
 from npuport.graph.exec_observer.exec_dag import ComputationGraph, GraphNode
 from npuport.graph.exec_observer.exec_trace import OperatorRecord
 from npuport.graph.fusions import chains_from
@@ -11,7 +12,7 @@ from npuport.graph.fusions import chains_from
 _OTHER_DEVICES = re.compile(r"_for_cpu|mkldnn|cudnn|_flash_attention|_efficient_attention")
 
 
-def mark_support(graph: ComputationGraph, chip: Chip | str | None = None) -> list[Finding]:
+def mark_support(graph: ComputationGraph, chip: Chip | str | None = None) -> list[Diagnostic]:
     """Set each operator's node attributes `support` and `support_note`, and give the findings.
 
     `support` is `supported`, `refused`, `cpu-fallback`, `fusable` or `unknown`. The findings are
@@ -19,12 +20,12 @@ def mark_support(graph: ComputationGraph, chip: Chip | str | None = None) -> lis
     """
     target = find_chip(chip) if isinstance(chip, str) else chip or all_chips()[0]
     graph.graph["chip"] = target.name
-    found: dict[str, list[Finding]] = {"refused": [], "cpu-fallback": [], "fusable": []}
+    found: dict[str, list[Diagnostic]] = {"refused": [], "cpu-fallback": [], "fusable": []}
 
-    def mark(node: GraphNode, support: str, note: str, rule: str = "") -> None:
+    def mark(node: GraphNode, support: str, note: str, finding: Diagnostic | None = None) -> None:
         graph.nodes[node.id].update(support=support, support_note=note)
-        if rule:
-            found[support].append(_finding(node.operator, rule, note))
+        if finding:
+            found[support].append(_located(finding, node.operator))
 
     nodes = _on_the_device(graph)
     for node in nodes:
@@ -33,12 +34,13 @@ def mark_support(graph: ComputationGraph, chip: Chip | str | None = None) -> lis
         for fused, chain in chains_from(node):
             if all(graph.nodes[link.id].get("support") != "refused" for link in chain):
                 steps = ", ".join(link.operator.label for link in chain)
+                fields = {"case": "observed", "operator": fused, "steps": steps}
+                finding = Diagnostic("fusable", fields=fields)
                 for link in chain:
-                    rule = "fusable" if link is chain[0] else ""
-                    mark(link, "fusable", f"torch_npu.{fused} can stand for {steps}", rule)
+                    mark(link, "fusable", finding.message, finding if link is chain[0] else None)
 
     findings = (finding for each in found.values() for finding in each)
-    return list({(f.rule, f.file, f.line, f.message): f for f in findings}.values())
+    return list(dict.fromkeys(findings))
 
 
 def _on_the_device(graph: ComputationGraph) -> list[GraphNode]:
@@ -52,12 +54,12 @@ def _on_the_device(graph: ComputationGraph) -> list[GraphNode]:
     return placed or nodes
 
 
-def _verdict(operator: OperatorRecord, chip: Chip) -> tuple[str, str, str]:
-    """The mark, its reason, and the rule if it is a finding."""
+def _verdict(operator: OperatorRecord, chip: Chip) -> tuple[str, str, Diagnostic | None]:
+    """The mark, its reason, and its finding if it is one."""
     if operator.namespace != "aten":
-        return "unknown", "the knowledge base covers ATen's operators alone", ""
+        return "unknown", "the knowledge base covers ATen's operators alone", None
     if _OTHER_DEVICES.search(operator.base_name):
-        return "unknown", "an NPU runs another operator here: trace on npu to see which", ""
+        return "unknown", "an NPU runs another operator here: trace on npu to see which", None
     inputs = [
         (int(position[1]), str(tensor.dtype).removeprefix("torch."), tuple(tensor.shape))
         for tensor in operator.inputs
@@ -66,14 +68,14 @@ def _verdict(operator: OperatorRecord, chip: Chip) -> tuple[str, str, str]:
     support = aten_support(f"aten.{operator.op_name}", inputs, chip)
     match support.verdict:
         case "accepted":
-            return "supported", " or ".join(support.kernels), ""
+            return "supported", " or ".join(support.kernels), None
         case "unknown":
-            return "unknown", support.message, ""
+            return "unknown", support.message, None
         case verdict:
-            return verdict, support.message, support.rule
+            return verdict, support.message, support.diagnostic
 
 
-def _finding(operator: OperatorRecord, rule: str, message: str) -> Finding:
+def _located(finding: Diagnostic, operator: OperatorRecord) -> Diagnostic:
     frame = operator.source_frame
     file, line = (frame["filename"], frame["lineno"]) if frame else ("", 0)
-    return Finding(rule, file, line, line, message)
+    return finding.replace(file=file, line=line, end_line=line)

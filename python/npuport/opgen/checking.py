@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from npuport._native import opgen as native
-from npuport.chips import Finding
+from npuport.diagnostics import Diagnostic
 from npuport.errors import UsageError
 from npuport.opgen.checkout import DERIVATIVES, FUNCTIONS, Checkout, YamlEntry
 from npuport.opgen.reading import read_api_doc
@@ -58,14 +58,16 @@ class _Checker:
                 if function.name == kernel.name or function.name not in self.operators:
                     yield from function.calls
 
-    def check(self, entry: YamlEntry, prototypes: dict[str, native.Prototype]) -> Iterator[Finding]:
+    def check(
+        self, entry: YamlEntry, prototypes: dict[str, native.Prototype]
+    ) -> Iterator[Diagnostic]:
         schema, name, line = entry.schema, entry.schema.full_name, entry.node.line
         for space in filter(entry.has, ("op_api", "acl_op")):
             if kernels := self.kernels(entry, space):
                 yield from native.check_signature(schema, name in self.symbolic, kernels)
             elif space == "acl_op" or not entry.has("gen_opapi"):
-                message = f"{name}: no C++ file defines it in the namespace {space}"
-                yield Finding("kernel-missing", FUNCTIONS, line, line, message)
+                fields = {"operator": name, "namespace": space}
+                yield Diagnostic("kernel-missing", FUNCTIONS, line, line, fields)
         if meta := self.metas.get(name):
             yield from native.check_meta(schema, meta)
         for derivative in self.derivatives:
@@ -80,7 +82,7 @@ class _Checker:
 
 def check(
     checkout: Checkout, names: list[str], prototypes: dict[str, native.Prototype]
-) -> list[Finding]:
+) -> list[Diagnostic]:
     """The mismatches of these custom operators, or of all of them."""
     registered = checkout.registered()
     for name in names:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from npuport._native import opgen as native
-from npuport.chips import Finding
+from npuport.diagnostics import Diagnostic
 from npuport.errors import UsageError
 from npuport.opgen import checking, checklist
 from npuport.opgen.artifacts import ARTIFACTS, aclnn_chips
@@ -119,7 +119,7 @@ def restrict_to_950(checkout: Checkout, name: str) -> None:
         checkout.insert_after(file, kernel.body_line, native.only_950_guard(name))
 
 
-def mismatches(checkout: Checkout, plugin_kernel: PluginKernel) -> list[Finding]:
+def mismatches(checkout: Checkout, plugin_kernel: PluginKernel) -> list[Diagnostic]:
     prototype = plugin_kernel.plan.prototype
     names = [schema.full_name for schema in plugin_kernel.schemas]
     return checking.check(checkout, names, {prototype.name: prototype})

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from npuport.chips import Finding
+from npuport.diagnostics import Diagnostic
 from npuport.emulator import Options
 from npuport.errors import UsageError
 from npuport.opgen import atk, launching, modes, testing
@@ -21,7 +21,7 @@ def options_for(checkout: Checkout, name: str, chip: str | None, emulate: bool) 
     return Options(chip=chip or next(iter(listed), Options.chip), devices=1, emulate=emulate)
 
 
-def checked(findings: list[Finding]) -> StepResult:
+def checked(findings: list[Diagnostic]) -> StepResult:
     details = [f"{f.file}:{f.line}: {f.message} [{f.rule}]" for f in findings]
     summary = f"{len(findings)} mismatch{'' if len(findings) == 1 else 'es'}"
     return StepResult(not findings, summary, details, [finding.as_dict() for finding in findings])

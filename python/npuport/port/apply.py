@@ -83,7 +83,7 @@ def _replace(root: Path, manifest: Manifest, ported: Mapping[str, bytes]) -> lis
         for name, origin in manifest.ported_files.items()
         if name not in ported and ported_path(root, name).is_file()
     }
-    manifest.ported_files, manifest.pending_adapters, manifest.lessons = {}, {}, []
+    manifest.ported_files, manifest.pending_adapters, manifest.run_findings = {}, {}, []
     manifest.applied = sorted({*manifest.applied, *ported})
     changes.write(root / NAME, manifest.to_bytes())
     changes.commit()

@@ -10,9 +10,9 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from npuport.errors import UsageError
+from npuport.port.run_findings import StoredRunFinding
 from npuport.redact import redact
 
 NAME = "npu_port.json"
@@ -34,15 +34,6 @@ class Origin:
     """The digest of what npuport wrote; None if a person wrote the ported file."""
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """A run's finding that the rewrite acted on. Kept, so that a review with no run does too."""
-
-    original: str
-    """The digest of the file that the finding is in."""
-    finding: dict[str, Any]
-
-
 @dataclass
 class Manifest:
     """Paths are relative to the project, with forward slashes."""
@@ -57,7 +48,8 @@ class Manifest:
     """The names that applied files take from the npu_ops.py of each folder."""
     pending_adapters: dict[str, list[str]] = field(default_factory=dict)
     """Likewise for the ported files."""
-    lessons: list[Lesson] = field(default_factory=list)
+    run_findings: list[StoredRunFinding] = field(default_factory=list)
+    """Stored as `lessons`."""
     command: str | None = None
     """The latest `--run` command. It is stored with its credentials masked."""
     command_masked: bool = False
@@ -89,8 +81,10 @@ class Manifest:
                 raise UsageError(f"{path} has format {version}, which needs a newer npuport")
             ported_files = {name: Origin(**origin) for name, origin in fields.pop("twins").items()}
             left_out = {name: Origin(**was) for name, was in fields.pop("left_out", {}).items()}
-            lessons = [Lesson(**lesson) for lesson in fields.pop("lessons")]
-            manifest = cls(ported_files=ported_files, left_out=left_out, lessons=lessons, **fields)
+            found = [StoredRunFinding.load(**one) for one in fields.pop("lessons")]
+            manifest = cls(
+                ported_files=ported_files, left_out=left_out, run_findings=found, **fields
+            )
             folders = merged(manifest.adapters, manifest.pending_adapters)
             check_inside(
                 (*ported_files, *left_out, *manifest.generated.keys(), *manifest.applied, *folders)
@@ -112,6 +106,7 @@ class Manifest:
             "listed": sorted(self.ported_files),
         }
         stored["twins"] = stored.pop("ported_files")
+        stored["lessons"] = stored.pop("run_findings")
         text = json.dumps(stored, indent=2, sort_keys=True)
         return f"{text}\n".encode()
 

@@ -57,7 +57,9 @@ class Originals:
                 original=digest(content),
                 blob=blob if blob and blob == _blob_id(content, like=blob) else None,
                 written=manifest.ported_files[name].written,
-                lessons=[one.finding for one in manifest.lessons if one.finding["file"] == name],
+                lessons=[
+                    one.finding for one in manifest.run_findings if one.finding["file"] == name
+                ],
             )
             self._history.setdefault(name, []).append(entry)
             if entry.blob is None:

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from npuport.chips import Finding
+from npuport.diagnostics import Diagnostic, from_stored, to_stored
 from npuport.fs.changes import Changes, mode_of
 from npuport.port.generated import GeneratedFile, plan_generated_files
-from npuport.port.manifest import NAME, Lesson, Manifest, digest, merged, ported_path
+from npuport.port.manifest import NAME, Manifest, digest, merged, ported_path
 from npuport.port.ported_files import PlannedFile, choose_ported_files
 from npuport.port.provenance import note_of
+from npuport.port.run_findings import StoredRunFinding
 from npuport.scan import Scan
 from npuport.sharing import Cleaner
 
@@ -48,7 +49,7 @@ class Port:
             self, manifest=replace(self.manifest, failed=self.fingerprint() if failed else None)
         )
 
-    def in_original(self, finding: Finding) -> Finding:
+    def in_original(self, finding: Diagnostic) -> Diagnostic:
         """A finding in a ported file, moved to the lines of the original."""
         if finding.file not in self.ported_files:
             return finding
@@ -82,8 +83,10 @@ class Port:
         changes.commit()
 
 
-def plan_port(root: Path, manifest: Manifest, found: Scan, lessons: Sequence[Finding] = ()) -> Port:
-    """The port that follows from a scan, given what is on disk. `lessons` went into that scan."""
+def plan_port(
+    root: Path, manifest: Manifest, found: Scan, run_findings: Sequence[Diagnostic] = ()
+) -> Port:
+    """The port that follows from a scan with these `run_findings`, given what is on disk."""
     choice = choose_ported_files(root, manifest, found)
     ported_files = choice.standing
     pending = merged(found.adapters, _still_named(manifest.pending_adapters, ported_files))
@@ -103,15 +106,15 @@ def plan_port(root: Path, manifest: Manifest, found: Scan, lessons: Sequence[Fin
         left_out=choice.left_out,
         generated=generated,
         pending_adapters=pending,
-        lessons=_stored(root, manifest, lessons),
+        run_findings=_stored(root, manifest, run_findings),
     )
     port = Port(root, ported_files, generated_files, new_manifest, choice.obsolete)
     return port.with_verdict(failed=manifest.failed == port.fingerprint())
 
 
-def standing_lessons(root: Path, manifest: Manifest) -> list[Finding]:
+def standing_run_findings(root: Path, manifest: Manifest) -> list[Diagnostic]:
     """What earlier runs found in files that have not changed since."""
-    findings = ((Finding(**lesson.finding), lesson.original) for lesson in manifest.lessons)
+    findings = ((from_stored(one.finding), one.original) for one in manifest.run_findings)
     return [
         finding
         for finding, original in findings
@@ -119,15 +122,17 @@ def standing_lessons(root: Path, manifest: Manifest) -> list[Finding]:
     ]
 
 
-def _stored(root: Path, manifest: Manifest, findings: Sequence[Finding]) -> list[Lesson]:
+def _stored(
+    root: Path, manifest: Manifest, findings: Sequence[Diagnostic]
+) -> list[StoredRunFinding]:
     """A run's findings for the manifest, with no credential and no folder of this machine."""
     if not findings:
         return []
-    clean = Cleaner(root, typed=[manifest.command or ""]).output
+    cleaner = Cleaner(root, typed=[manifest.command or ""])
     return [
-        Lesson(
+        StoredRunFinding(
             digest((root / finding.file).read_bytes()),
-            finding.replace(message=clean(finding.message), remedy=clean(finding.remedy)).as_dict(),
+            to_stored(cleaner.finding(finding, cleaner.output)),
         )
         for finding in findings
     ]

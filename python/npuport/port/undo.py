@@ -5,9 +5,10 @@ from pathlib import Path
 
 from npuport.errors import UsageError
 from npuport.fs.changes import Changes, exclusive, mode_of
-from npuport.port.manifest import NAME, PORTED_SUFFIX, Lesson, Manifest, Origin, ported_path
+from npuport.port.manifest import NAME, PORTED_SUFFIX, Manifest, Origin, ported_path
 from npuport.port.originals import Originals
 from npuport.port.provenance import Provenance, note_of
+from npuport.port.run_findings import StoredRunFinding
 
 
 def undo(root: Path) -> list[str]:
@@ -32,7 +33,9 @@ def undo(root: Path) -> list[str]:
                 rejections.append(f"  {name}: {why}")
             manifest.ported_files[name] = origin
             manifest.left_out.pop(name, None)
-            manifest.lessons += [Lesson(entry.original, finding) for finding in entry.lessons]
+            manifest.run_findings += [
+                StoredRunFinding.load(entry.original, finding) for finding in entry.lessons
+            ]
         if rejections:
             raise UsageError("\n".join(["nothing was undone.", *rejections]))
 

@@ -38,6 +38,7 @@ def render(outcome: ReviewResult) -> bytes:
     run = outcome.verification
     page = environment.get_template("page.html.j2").render(
         t=messages(outcome.request.lang),
+        lang=outcome.request.lang,
         outcome=outcome,
         run=run,
         version=__version__,

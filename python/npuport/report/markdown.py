@@ -8,7 +8,7 @@ from typing import get_args
 import jinja2
 
 from npuport import __version__
-from npuport.chips import Finding
+from npuport.diagnostics import Diagnostic
 from npuport.redact import MASK
 from npuport.report import TEMPLATES, escaping
 from npuport.report.translations import messages, percent
@@ -46,6 +46,7 @@ def render(outcome: ReviewResult, now: datetime) -> bytes:
     paths = {added.role: added.path for added in outcome.port.generated_files}
     text = environment.get_template("main.md.j2").render(
         t=translate,
+        lang=request.lang,
         remark=translate.remark,
         change=escaping.change,
         now=now,
@@ -85,7 +86,7 @@ class _Translator:
         escaped = {field: escaping.escape(value) for field, value in values.items()}
         return escaping.Markdown(self._table[section][name].format(**escaped))
 
-    def place(self, where: Finding | Divergence) -> escaping.Markdown:
+    def place(self, where: Diagnostic | Divergence) -> escaping.Markdown:
         if not where.file:
             return self("report.no_place")
         return escaping.code(f"{where.file}:{where.line}")

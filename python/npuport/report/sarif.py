@@ -9,10 +9,10 @@ from typing import Any
 from urllib.parse import quote
 
 from npuport import __version__
+from npuport.diagnostics import Lang, find_rule
 from npuport.report.translations import messages
 from npuport.review.baseline import Key
 from npuport.review.blocker_list import ListedBlocker
-from npuport.review.catalogue import explanations
 from npuport.review.result import ReviewResult
 
 Json = dict[str, Any]
@@ -27,31 +27,31 @@ def render(outcome: ReviewResult, keys: Sequence[Key]) -> bytes:
     checkout = next(
         (folder for folder in (root, *root.parents) if (folder / ".git").exists()), root
     )
-    levels = [
-        (entry, "error" if entry.state == "open" else "warning") for entry in blocker_list.blockers
-    ]
-    levels += [(entry, "note") for entry in blocker_list.advice]
+    entries, lang = [*blocker_list.blockers, *blocker_list.advice], outcome.request.lang
     copies: Counter[Key] = Counter()
     results = []
-    for key, (entry, level) in sorted(
-        zip(keys, levels, strict=True), key=lambda row: (row[0].file, row[1][0].finding.line)
+    for key, entry in sorted(
+        zip(keys, entries, strict=True), key=lambda row: (row[0].file, row[1].finding.line)
     ):
         finding = entry.finding
         copies[key] += 1
         results.append(
             {
                 "ruleId": finding.rule,
-                "level": level,
-                "message": _message(f"{finding.message} {finding.remedy}".strip()),
+                "level": _level(entry),
+                "message": _message(
+                    f"{finding.message_in(lang)} {finding.remedy_in(lang)}".strip()
+                ),
                 **_located(root, checkout, finding.file, finding.line, finding.end_line),
                 "partialFingerprints": {"statement/v1": f"{key.fingerprint}:{copies[key]}"},
                 "suppressions": [{"kind": "external"}] if entry.accepted else [],
+                "properties": {"severity": finding.severity},
             }
         )
     driver = {
         "name": "npuport",
         "version": __version__,
-        "rules": _rules(outcome, [entry for entry, _ in levels]),
+        "rules": _rules(entries, lang),
     }
     invocation = {
         "executionSuccessful": True,
@@ -64,6 +64,12 @@ def render(outcome: ReviewResult, keys: Sequence[Key]) -> bytes:
         "results": results,
     }
     return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2).encode() + b"\n"
+
+
+def _level(entry: ListedBlocker) -> str:
+    if entry.finding.severity == "advice":
+        return "note"
+    return "error" if entry.state == "open" else "warning"
 
 
 def _message(text: str) -> Json:
@@ -82,25 +88,23 @@ def _located(root: Path, checkout: Path, file: str, line: int = 0, end_line: int
     return {"locations": [{"physicalLocation": place}]}
 
 
-def _rules(outcome: ReviewResult, entries: list[ListedBlocker]) -> list[Json]:
-    known = explanations(outcome.request.lang)
-    examples = {entry.finding.rule: entry.blocker for entry in entries}
+def _rules(entries: list[ListedBlocker], lang: Lang) -> list[Json]:
+    names = sorted({entry.finding.rule for entry in entries})
     return [
         {
-            "id": name,
+            "id": rule.name,
             "shortDescription": {"text": rule.title},
-            "fullDescription": {"text": known[name].problem if name in known else rule.title},
+            "fullDescription": {"text": rule.problem},
             "help": {"text": "\n".join(rule.steps)},
         }
-        for name, blocker in sorted(examples.items())
-        for rule in [known.get(name) or blocker]
+        for rule in (find_rule(name, lang) for name in names)
     ]
 
 
 def _notifications(outcome: ReviewResult, checkout: Path) -> Iterator[Json]:
     root, labels = outcome.port.root, messages(outcome.request.lang)
     notes = [(entry.reason, entry.file, 0) for entry in outcome.scan.unreadable]
-    notes += [(finding.message, finding.file, finding.line) for finding in outcome.scan.broken]
+    notes += [(f.message_in(outcome.request.lang), f.file, f.line) for f in outcome.scan.broken]
     for text, file, line in notes:
         yield {
             "level": "warning",

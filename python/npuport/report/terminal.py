@@ -86,13 +86,16 @@ def show_summary(console: Console, outcome: ReviewResult, report: Path | None) -
 
 
 def _port_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str, str]]:
-    table, scan, port = messages(outcome.request.lang), outcome.scan, outcome.port
+    lang, scan, port = outcome.request.lang, outcome.scan, outcome.port
+    table = messages(lang)
     labels = table["terminal"]
     more = labels["more"] if report else None
     files, lines = scan.inventory.files, scan.inventory.lines
     yield labels["scanned"], labels["size"].format(files=files, s=_plural(files), lines=lines)
     skipped = [f"{entry.file}: {entry.reason}" for entry in scan.unreadable]
-    skipped += [f"{f.file}:{f.line}: {f.message}" for f in scan.broken if f.rule == "syntax-error"]
+    skipped += [
+        f"{f.file}:{f.line}: {f.message_in(lang)}" for f in scan.broken if f.rule == "syntax-error"
+    ]
     yield from _listed(labels["skipped"], skipped, more)
 
     counts = [
@@ -102,9 +105,8 @@ def _port_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str
     ]
     yield labels["blockers"], labels["comma"].join(counts) or labels["none"]
     still_open = [
-        f"{entry.finding.file}:{entry.finding.line}  {entry.blocker.title} [{entry.finding.rule}]"
-        for entry in outcome.blockers("open")
-        if not entry.accepted
+        f"{f.file}:{f.line}  {f.title_in(lang)} [{f.rule}]"
+        for f in (entry.finding for entry in outcome.blockers("open") if not entry.accepted)
     ]
     if accepted := len(outcome.blockers("open")) - len(still_open):
         yield labels["baseline"], labels["accepted"].format(count=accepted, new=len(still_open))
@@ -142,7 +144,9 @@ def _run_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str,
     if divergence := run.divergence:
         place = f" ({divergence.file}:{divergence.line})" if divergence.file else ""
         yield labels["first_divergence"], divergence.difference.name + place
-    gaps = [finding.message for finding in outcome.blocker_list.not_emulated]
+    gaps = [
+        finding.message_in(outcome.request.lang) for finding in outcome.blocker_list.not_emulated
+    ]
     yield from _listed(labels["not_emulated"], gaps, labels["more"] if report else None)
 
 

@@ -4,21 +4,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from npuport.chips import Finding
+from npuport.diagnostics import Diagnostic, Lang
 from npuport.emulator import is_not_emulated
 from npuport.port.generated import is_used
 from npuport.port.installing import unlisted_modules
-from npuport.port.manifest import PORTED_SUFFIX
 from npuport.port.plan import Port
-from npuport.report.translations import messages
-from npuport.review.statements import statement_of
-from npuport.scan import Blocker, Category, Impact, PortedFile, Scan
+from npuport.scan import Blocker, PortedFile, Scan, with_statement
 
 State = Literal["open", "adapted", "verified"]
 
-# What a run can find that slows a program down, but neither stops it nor changes its results.
-_ADVICE_RULES = ("cpu-fallback",)
-_IMPACTS: tuple[Impact, ...] = ("high", "medium", "low")
+_IMPACTS = ("high", "medium", "low")
 
 
 @dataclass
@@ -30,24 +25,24 @@ class ListedBlocker:
     by_hand: bool = False
     accepted: bool = False
     """It is open, and the baseline holds it."""
-    observed: list[Finding] = field(default_factory=list)
+    observed: list[Diagnostic] = field(default_factory=list)
     """What a run found in this statement."""
 
     @property
-    def finding(self) -> Finding:
+    def finding(self) -> Diagnostic:
         return self.blocker.finding
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self, lang: Lang) -> dict[str, Any]:
         blocker = self.blocker
         return {
             "id": blocker.id,
-            **self.finding.as_dict(),
+            **self.finding.as_dict(lang),
             "state": self.state,
             "category": blocker.category,
-            "title": blocker.title,
+            "title": self.finding.title_in(lang),
             "gpu_api": blocker.gpu_api,
             "npu_replacement": blocker.npu_replacement,
-            "steps": list(blocker.steps),
+            "steps": self.finding.steps_in(lang),
             "effort": blocker.effort,
             "impact": blocker.impact,
             "before": blocker.before,
@@ -55,25 +50,25 @@ class ListedBlocker:
             "may_change_results": blocker.may_change_results,
             "by_hand": self.by_hand,
             "accepted": self.accepted,
-            "observed": [finding.message for finding in self.observed],
+            "observed": [finding.message_in(lang) for finding in self.observed],
         }
 
 
 class BlockerList:
     """The blockers and the advice of one review."""
 
-    def __init__(self, found: Scan, port: Port, *, written: bool, lang: str) -> None:
+    def __init__(self, found: Scan, port: Port, *, written: bool, lang: Lang) -> None:
         """Unless the port was `written`, only the ported files that were on disk already count."""
         self._port = port
-        self._labels = messages(lang)["rules"]
+        self._lang = lang
         self.blockers = [self._entry(blocker, written) for blocker in found.blockers]
         self.advice = [self._entry(blocker, written) for blocker in found.advice]
-        self.not_emulated: list[Finding] = []
+        self.not_emulated: list[Diagnostic] = []
         """Gaps in the emulator. They are ours, so they are never among the blockers."""
         self._about_files: list[ListedBlocker] = []
         for name, ported in port.ported_files.items():
             if ported.stale:
-                self._add_own("stale-twin", name, ported_file=name + PORTED_SUFFIX)
+                self._add_own("stale-twin", name)
         for added in port.generated_files:
             if added.owner == "project" and is_used(added, found):
                 self._add_own("name-taken", added.path)
@@ -82,7 +77,7 @@ class BlockerList:
 
     def weigh_hand_edits(self, rescan: Scan) -> None:
         """Settle the blockers of each ported file edited by hand, by a scan of that file."""
-        unreadable = rescan.unparsed()
+        unreadable = rescan.unparsed(self._lang)
         for name, ported in self._port.ported_files.items():
             if not ported.by_hand:
                 continue
@@ -104,11 +99,9 @@ class BlockerList:
                 if not any(_same(entry.finding, blocker.finding) for entry in entries)
             ]
             if name in unreadable:
-                self._add_own(
-                    "broken-twin", name, ported_file=name + PORTED_SUFFIX, reason=unreadable[name]
-                )
+                self._add_own("broken-twin", name, reason=unreadable[name])
 
-    def merge(self, findings: Iterable[Finding]) -> None:
+    def merge(self, findings: Iterable[Diagnostic]) -> None:
         """Add a run's findings. One in a statement that is listed as open joins that entry."""
         for finding in sorted(map(self._port.in_original, findings), key=_order):
             if is_not_emulated(finding):
@@ -118,13 +111,14 @@ class BlockerList:
                 e.finding.rule == "device-float64" and _overlap(e.finding, finding)
                 for e in self.advice  # There the scan has seen that the tensor only counts.
             )
-            is_advice = is_harmless or finding.rule in _ADVICE_RULES
-            entries = self.advice if is_advice else self.blockers
+            if is_harmless:
+                finding = finding.replace(severity="advice")
+            entries = self.advice if finding.severity == "advice" else self.blockers
             entry = next(
                 (e for e in entries if e.state == "open" and _overlap(e.finding, finding)), None
             )
             if entry is None:
-                entry = self._from_run(finding)
+                entry = ListedBlocker(with_statement(self._port.root, finding), "open")
                 entries.append(entry)
             _note(entry.observed, finding)
 
@@ -157,69 +151,30 @@ class BlockerList:
             in_effect = False
         return ListedBlocker(blocker, blocker.state if in_effect else "open")
 
-    def _add_own(self, rule: str, file: str, line: int = 1, /, **values: str) -> None:
+    def _add_own(self, rule: str, file: str, line: int = 1, /, **fields: str) -> None:
         """Add a blocker that is about the port's files, and not about the project's code."""
-        labels = self._labels[rule]
-        finding = Finding(rule, file, line, line, labels["message"].format(file=file, **values))
-        steps = [step.format(file=file, **values) for step in labels["steps"]]
-        self._about_files.append(_open(finding, labels["title"], steps, "configuration", "high"))
-
-    def _from_run(self, finding: Finding) -> ListedBlocker:
-        line, end_line, source = statement_of(self._port.root, finding)
-        finding = finding.replace(line=line, end_line=end_line)
-        slow = finding.rule in _ADVICE_RULES
-        kind = "refused" if finding.rule.startswith("refused-") else finding.rule
-        labels = self._labels.get(kind, self._labels["observed"])
-        category: Category = "performance" if slow else "operators"
-        return _open(
-            finding, labels["title"], labels["steps"], category, "low" if slow else "high", source
-        )
+        finding = Diagnostic(rule, file, line, line, fields)
+        self._about_files.append(ListedBlocker(Blocker(finding), "open"))
 
 
-def _open(
-    finding: Finding,
-    title: str,
-    steps: list[str],
-    category: Category,
-    impact: Impact,
-    code: str = "",
-) -> ListedBlocker:
-    blocker = Blocker(
-        id=0,
-        finding=finding,
-        state="open",
-        category=category,
-        title=title,
-        gpu_api="",
-        npu_replacement="",
-        steps=steps,
-        effort=0.25,
-        impact=impact,
-        before=code,
-        after="",
-        may_change_results=False,
-    )
-    return ListedBlocker(blocker, "open")
+def _order(finding: Diagnostic) -> tuple[str, int, str, str]:
+    return finding.file, finding.line, finding.rule, repr(finding.fields)
 
 
-def _order(finding: Finding) -> tuple[str, int, str, str]:
-    return finding.file, finding.line, finding.rule, finding.message
-
-
-def _overlap(a: Finding, b: Finding) -> bool:
+def _overlap(a: Diagnostic, b: Diagnostic) -> bool:
     return a.file == b.file and a.line <= max(b.line, b.end_line) and b.line <= a.end_line
 
 
-def _same(a: Finding, b: Finding) -> bool:
+def _same(a: Diagnostic, b: Diagnostic) -> bool:
     return a.rule == b.rule and _overlap(a, b)
 
 
-def _note(findings: list[Finding], finding: Finding) -> None:
-    if all(known.message != finding.message for known in findings):
+def _note(findings: list[Diagnostic], finding: Diagnostic) -> None:
+    if all((known.rule, known.fields) != (finding.rule, finding.fields) for known in findings):
         findings.append(finding)
 
 
-def _lines_for(place: Finding, ported_file: PortedFile) -> str:
+def _lines_for(place: Diagnostic, ported_file: PortedFile) -> str:
     """The ported file's text for some lines of the original."""
     return "\n".join(
         line.decode(errors="replace").rstrip("\r")

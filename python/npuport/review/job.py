@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from npuport import verify
-from npuport.chips import Finding
+from npuport.diagnostics import Diagnostic
 from npuport.emulator import is_not_emulated
 from npuport.fs.changes import exclusive
 from npuport.fs.locks import folder_lock
 from npuport.port.generated import places
 from npuport.port.manifest import NAME, Manifest
-from npuport.port.plan import Port, plan_port, standing_lessons
+from npuport.port.plan import Port, plan_port, standing_run_findings
 from npuport.review.blocker_list import BlockerList
 from npuport.review.result import Request, ReviewResult
 from npuport.scan import Scan, scan
@@ -41,16 +41,16 @@ class _Job:
                 command_masked=False,
                 steps=self.request.steps,
             )
-        lessons = standing_lessons(self.root, manifest)
+        run_findings = standing_run_findings(self.root, manifest)
         self.progress("scan")
-        found = self._scan(manifest, lessons)
-        port = plan_port(self.root, manifest, found, lessons)
+        found = self._scan(manifest, run_findings)
+        port = plan_port(self.root, manifest, found, run_findings)
         if not self.request.scan_only:
             self.progress("write")
             port.write()
 
         verification = self._verify(port)
-        if verification and (further := self._rewrite_further(port, lessons, verification)):
+        if verification and (further := self._rewrite_further(port, run_findings, verification)):
             found, port = further
             self.progress("rewrite")
             port.write()
@@ -74,7 +74,7 @@ class _Job:
     def _scan(
         self,
         manifest: Manifest,
-        lessons: Sequence[Finding] = (),
+        run_findings: Sequence[Diagnostic] = (),
         overlay: Mapping[str, bytes] | None = None,
     ) -> Scan:
         return scan(
@@ -83,7 +83,7 @@ class _Job:
             lang=self.request.lang,
             exclude=["CodeReview_Results_*.md", *self.request.exclude],
             skip={NAME, *places(self.root, manifest).values()},
-            findings=lessons,
+            findings=run_findings,
             overlay=overlay or {},
         )
 
@@ -104,7 +104,7 @@ class _Job:
         )
 
     def _rewrite_further(
-        self, port: Port, lessons: list[Finding], verification: verify.Verification
+        self, port: Port, run_findings: list[Diagnostic], verification: verify.Verification
     ) -> tuple[Scan, Port] | None:
         """The scan and the port that know of the run's findings, if that changes a ported file."""
         news = [
@@ -116,6 +116,6 @@ class _Job:
         ]
         if not news:
             return None
-        found = self._scan(port.manifest, lessons + news)
-        further = plan_port(self.root, port.manifest, found, lessons + news)
+        found = self._scan(port.manifest, run_findings + news)
+        further = plan_port(self.root, port.manifest, found, run_findings + news)
         return (found, further) if further.files() != port.files() else None

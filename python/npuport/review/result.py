@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from npuport.chips import Chip
+from npuport.diagnostics import Lang
 from npuport.port.plan import Port
 from npuport.review.blocker_list import BlockerList, ListedBlocker, State
-from npuport.scan import Lang, Scan
+from npuport.scan import Scan
 from npuport.verify import Cause, Verification
 
 JSON_FORMAT = 1
@@ -77,15 +78,16 @@ class ReviewResult:
         return int(self._check_failed or any(not entry.accepted for entry in self.blockers("open")))
 
     def as_json(self) -> dict[str, Any]:
+        lang = self.request.lang
         return {
             "format": JSON_FORMAT,
             "status": self.status,
             "chip": self.request.chip.name,
-            "blockers": [entry.as_json() for entry in self.blocker_list.blockers],
-            "advice": [entry.as_json() for entry in self.blocker_list.advice],
+            "blockers": [entry.as_json(lang) for entry in self.blocker_list.blockers],
+            "advice": [entry.as_json(lang) for entry in self.blocker_list.advice],
             "verification": self.verification and self.verification.as_json(),
-            "guarded": [finding.as_dict() for finding in self.scan.guarded],
-            "broken": [finding.as_dict() for finding in self.scan.broken],
+            "guarded": [finding.as_dict(lang) for finding in self.scan.guarded],
+            "broken": [finding.as_dict(lang) for finding in self.scan.broken],
             "unreadable": [asdict(entry) for entry in self.scan.unreadable],
-            "not_emulated": [finding.as_dict() for finding in self.blocker_list.not_emulated],
+            "not_emulated": [finding.as_dict(lang) for finding in self.blocker_list.not_emulated],
         }

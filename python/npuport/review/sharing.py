@@ -4,15 +4,17 @@ import copy
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
+from types import SimpleNamespace
 from typing import Any
 
-from npuport.chips import Finding
+from npuport._native import scan as native_scan
+from npuport.diagnostics import Diagnostic
 from npuport.review.result import ReviewResult
 from npuport.sharing import Cleaner
 
 # By field. Any text that is not named here is cleaned as a message.
-_CODES = {"state", "category", "impact", "kind", "verdict", "how", "reference", "device"}
-_WRITTEN = {"before", "after", "gpu_api", "npu_replacement", "version", "command"}
+_CODES = {"state", "kind", "verdict", "how", "reference", "device"}
+_WRITTEN = {"before", "after", "version", "command"}
 _PRINTED = {"output", "error", "process", "name"}
 _NEVER_SHOWN = {"ported_files", "reached", "blockers", "advice"}
 
@@ -58,7 +60,7 @@ def _clean(value: Any, cleaner: Cleaner, field: str = "") -> Any:
         if field in _WRITTEN:
             return cleaner.secrets(value)
         return cleaner.output(value) if field in _PRINTED else cleaner.message(value)
-    if isinstance(value, Finding):
+    if isinstance(value, Diagnostic):
         return cleaner.finding(value)
     if isinstance(value, Mapping):
         return {key: _clean(item, cleaner, key) for key, item in value.items()}
@@ -68,4 +70,8 @@ def _clean(value: Any, cleaner: Cleaner, field: str = "") -> Any:
     if is_dataclass(value) and not isinstance(value, type):
         names = (each.name for each in fields(value))
         return replace(value, **{n: _clean(getattr(value, n), cleaner, n) for n in names})
+    if type(value).__module__ == native_scan.__name__:
+        # A struct of C++ is read-only, so an object with the same attributes takes its place.
+        bound = [name for name, member in vars(type(value)).items() if isinstance(member, property)]
+        return SimpleNamespace(**{n: _clean(getattr(value, n), cleaner, n) for n in bound})
     return value

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import tree_sitter_bash
 import tree_sitter_json
@@ -16,52 +16,49 @@ import tree_sitter_python
 import tree_sitter_toml
 import tree_sitter_yaml
 
+from npuport import diagnostics
 from npuport._native import scan as native
-from npuport.chips import Chip, Finding, all_chips
-from npuport.fs.project import Unreadable, read_project
+from npuport._native.scan import Dependency as Dependency
+from npuport._native.scan import Inventory
+from npuport.chips import Chip, all_chips
+from npuport.diagnostics import Diagnostic, Lang, Rule, find_rule
+from npuport.fs.project import Unreadable, read_project, text_of
 
-Lang = Literal["en", "zh"]
 Category = Literal[
     "operators", "weights", "performance", "memory", "boundary", "concurrency", "configuration"
 ]
-Impact = Literal["high", "medium", "low"]
-
-
-@dataclass(frozen=True)
-class Rule:
-    """A rule's documentation, in one language."""
-
-    name: str
-    kind: Literal["blocker", "advice", "guarded", "broken"]
-    category: Category
-    impact: Impact
-    effort: float  # person-days for one finding, done by hand
-    title: str
-    problem: str
-    steps: Sequence[str]
-    before: str  # an example
-    after: str  # the example's port; empty where the rule rewrites nothing
-    example_file: str
-    example_chip: str
 
 
 @dataclass(frozen=True)
 class Blocker:
-    """What one rule found in one statement. Advice has the same form."""
+    """A diagnostic with its statement. Advice has the same form."""
 
-    id: int  # from 1, within its list
-    finding: Finding
-    state: Literal["open", "adapted"]
-    category: Category
-    title: str
-    gpu_api: str
-    npu_replacement: str
-    steps: Sequence[str]
-    effort: float
-    impact: Impact
-    before: str
-    after: str  # empty where nothing was rewritten
-    may_change_results: bool
+    finding: Diagnostic
+    id: int = 0  # from 1, within its list
+    state: Literal["open", "adapted"] = "open"
+    before: str = ""
+    after: str = ""  # empty where nothing was rewritten
+    may_change_results: bool = False
+
+    @property
+    def category(self) -> str:
+        return find_rule(self.finding.rule).category
+
+    @property
+    def impact(self) -> str:
+        return find_rule(self.finding.rule).impact
+
+    @property
+    def effort(self) -> float:
+        return find_rule(self.finding.rule).effort
+
+    @property
+    def gpu_api(self) -> str:
+        return self.finding.field("api")
+
+    @property
+    def npu_replacement(self) -> str:
+        return self.finding.field("replacement")
 
 
 @dataclass(frozen=True)
@@ -77,65 +74,12 @@ class PortedFile:
 
 
 @dataclass(frozen=True)
-class Language:
-    name: str  # "Python", "CUDA", "C++", "Shell", ..., "Other"
-    files: int
-    lines: int
-
-
-@dataclass(frozen=True)
-class EntryPoint:
-    file: str
-    kind: Literal["script", "console-script", "shell", "notebook"]
-    command: str
-
-
-@dataclass(frozen=True)
-class Dependency:
-    """A third-party library that the project declares or imports."""
-
-    name: str
-    version: str  # the project's own specifier, such as ">=2.1"; empty where it gives none
-    declared_in: str  # empty where it is only imported
-    importers: int  # how many files import it
-    verdict: Literal["works", "adapted", "replace", "partial", "cuda-only", "unknown"]
-    replacement: str
-    note: str
-    source: str
-    requirement: str  # its line in an NPU host's requirements; empty to leave it out
-
-
-@dataclass(frozen=True)
-class Module:
-    """A core module, and what it holds."""
-
-    file: str
-    lines: int
-    summary: str  # its docstring's first line
-    roles: Sequence[str]  # such as "model" or "training loop", in the scan's language
-    classes: Sequence[str]
-    functions: Sequence[str]
-    importers: int
-
-
-@dataclass(frozen=True)
-class Inventory:
-    files: int
-    lines: int
-    languages: Sequence[Language]
-    entry_points: Sequence[EntryPoint]
-    configs: Sequence[str]
-    dependencies: Sequence[Dependency]
-    modules: Sequence[Module]
-
-
-@dataclass(frozen=True)
 class Scan:
     inventory: Inventory
     blockers: Sequence[Blocker]  # by impact, then by effort
     advice: Sequence[Blocker]
-    guarded: Sequence[Finding]  # CUDA code that the project already keeps from other devices
-    broken: Sequence[Finding]  # what fails on any device, before any port
+    guarded: Sequence[Diagnostic]  # CUDA code that the project already keeps from other devices
+    broken: Sequence[Diagnostic]  # what fails on any device, before any port
     unreadable: Sequence[Unreadable]
     ported_files: Mapping[str, PortedFile]  # by the original's path
     compat_folders: Sequence[str]  # where the ported files expect an npu_compat.py; "." is the root
@@ -143,10 +87,12 @@ class Scan:
     needs_headers: bool  # whether a ported file includes one of the C++ headers in npu_include/
     files: Collection[str]  # every file that was not left out, read or not
 
-    def unparsed(self) -> dict[str, str]:
+    def unparsed(self, lang: Lang = "en") -> dict[str, str]:
         """The files that could not be read or parsed, each with the reason."""
         reasons = {entry.file: entry.reason for entry in self.unreadable}
-        return reasons | {f.file: f.message for f in self.broken if f.rule == "syntax-error"}
+        return reasons | {
+            f.file: f.message_in(lang) for f in self.broken if f.rule == "syntax-error"
+        }
 
 
 def scan(
@@ -157,7 +103,7 @@ def scan(
     exclude: Iterable[str] = (),
     skip: Collection[str] = (),
     overlay: Mapping[str, bytes] | None = None,
-    findings: Sequence[Finding] = (),
+    findings: Sequence[Diagnostic] = (),
 ) -> Scan:
     """Scans the folder `root` for a port to `chip`.
 
@@ -168,52 +114,61 @@ def scan(
     project = read_project(root, exclude=exclude, skip=skip, overlay=overlay or {})
     found = native.scan_project(
         [(path, source.text) for path, source in project.sources.items()],
-        project.other_files,
+        tuple(project.other_files),
         grammars=_grammars(),
         chip=chip or all_chips()[0],
         lang=lang,
         findings=findings,
     )
-    unparsed = [Unreadable(path, reason) for path, reason in found["unreadable"]]
+    unparsed = [Unreadable(path, reason) for path, reason in found.unreadable.items()]
+    listed = found.findings
     return Scan(
-        inventory=_inventory(**found["inventory"]),
-        blockers=[Blocker(**fields) for fields in found["blockers"]],
-        advice=[Blocker(**fields) for fields in found["advice"]],
-        guarded=found["guarded"],
-        broken=found["broken"],
+        inventory=found.inventory,
+        blockers=_numbered(each for each in listed if each.verdict in ("open", "adapted")),
+        advice=_numbered(each for each in listed if each.verdict == "advice"),
+        guarded=[each.finding for each in listed if each.verdict == "guarded"],
+        broken=[each.finding for each in listed if each.verdict == "broken"],
         unreadable=sorted(project.unreadable + unparsed),
         ported_files={
-            path: PortedFile(project.sources[path].encode(text), lines)
-            for path, text, lines in found["ported_files"]
+            path: PortedFile(project.sources[path].encode(ported.text), ported.original_lines)
+            for path, ported in found.ported_files.items()
         },
-        compat_folders=found["compat_folders"],
-        adapters=found["adapters"],
-        needs_headers=found["needs_headers"],
+        compat_folders=[folder or "." for folder in found.compat_folders],
+        adapters={folder or ".": names for folder, names in found.adapters.items()},
+        needs_headers=found.needs_headers,
         files={*project.sources, *project.other_files},
     )
 
 
 def rules(lang: Lang = "en") -> dict[str, Rule]:
     """The scan's rules, by name."""
-    return {fields["name"]: Rule(**fields) for fields in native.rules(lang)}
+    return {name: rule for name, rule in diagnostics.rules(lang).items() if rule.source == "scan"}
 
 
-def _inventory(
-    languages: list[dict[str, Any]],
-    entry_points: list[dict[str, Any]],
-    configs: list[str],
-    dependencies: list[dict[str, Any]],
-    modules: list[dict[str, Any]],
-) -> Inventory:
-    return Inventory(
-        files=sum(language["files"] for language in languages),
-        lines=sum(language["lines"] for language in languages),
-        languages=[Language(**fields) for fields in languages],
-        entry_points=[EntryPoint(**fields) for fields in entry_points],
-        configs=configs,
-        dependencies=[Dependency(**fields) for fields in dependencies],
-        modules=[Module(**fields) for fields in modules],
-    )
+def with_statement(root: Path, finding: Diagnostic) -> Blocker:
+    """A run's finding, widened to the Python statement that holds its line, with that text."""
+    if native.language_of(finding.file) != "Python":
+        return Blocker(finding)
+    try:
+        source = text_of(finding.file, (root / finding.file).read_bytes())
+    except (OSError, ValueError):
+        return Blocker(finding)
+    line, end_line, text = native.statement_at(source, finding.line, _grammars())
+    return Blocker(finding.replace(line=line, end_line=end_line), before=text)
+
+
+def _numbered(found: Iterable[native.Blocker]) -> list[Blocker]:
+    return [
+        Blocker(
+            each.finding,
+            number,
+            "adapted" if each.verdict == "adapted" else "open",
+            each.before,
+            each.after,
+            each.may_change_results,
+        )
+        for number, each in enumerate(found, start=1)
+    ]
 
 
 @cache

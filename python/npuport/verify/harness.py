@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
-from npuport.chips import Finding
+from npuport.diagnostics import Diagnostic
 from npuport.emulator import Options, Results, Session, is_not_emulated, is_rejection
 from npuport.errors import UsageError
 from npuport.runtime.sandbox.isolation import NoSandboxError, Sandbox
@@ -187,7 +187,7 @@ class _Verifier:
         if ties := port.plan.logged("ties"):
             self._note(Remark.TIES, count=len(ties))
 
-    def _in_the_project(self, finding: Finding) -> Finding:
+    def _in_the_project(self, finding: Diagnostic) -> Diagnostic:
         path = Path(os.path.normpath(finding.file))
         if not path.is_relative_to(self._runner.root):
             return finding

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from npuport.chips import Finding
+from npuport.diagnostics import Diagnostic
 
 Reference = Literal["cuda", "cpu", "port-on-cpu"]
 Kind = Literal["output", "gradient", "update", "read"]
@@ -135,7 +135,7 @@ class Verification:
     divergence: Divergence | None = None
     differences: tuple[Difference, ...] = ()
     notes: tuple[Note, ...] = ()
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[Diagnostic, ...] = ()
     """From the port's run. Files are relative to the project, and lines are the ported file's."""
     reached: Mapping[str, frozenset[int]] = field(default_factory=dict)
     """The lines that ran in each ported Python file; all lines of any other that was read."""

@@ -143,18 +143,18 @@ int Communicator::next_transfer_tag(int from, int to) {
   return first_transfer_tag + 4 * number + (from < to ? 0 : 2);
 }
 
-Fault Communicator::lost_rank(const Lost& lost, const Descriptor& own) {
+Diagnostic Communicator::lost_rank(const Lost& lost, const Descriptor& own) {
   const bool timed_out = std::string_view(lost.what()).find("Timed out") != std::string_view::npos;
-  const char* verb = timed_out ? " has not answered within HCCL_EXEC_TIMEOUT" : " has left";
-  std::string who;
+  std::vector<std::string> ranks, places;
   const std::lock_guard lock(mutex_);
   for (const int peer : lost.peers) {
-    const Member& member = meeting_.members[peer];
-    who += c10::str(who.empty() ? "Rank " : ", and rank ", member.world_rank, verb,
-                    " (it last called this group at ", member.place, ")");
+    ranks.push_back(std::to_string(meeting_.members[peer].world_rank));
+    places.push_back(meeting_.members[peer].place);
   }
-  if (who.empty()) who = c10::str("A rank", verb);
-  return Fault{"rank-left", c10::str(who, ", while ", own.text(), ".")};
+  Fields fields = fields_of({&own, 1});
+  fields.insert(
+      {{"how", timed_out ? "timed-out" : "left"}, {"lost", ranks}, {"lost_places", places}});
+  return {"rank-left", {}, std::move(fields)};
 }
 
 }  // namespace npuport::collectives

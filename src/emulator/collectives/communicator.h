@@ -50,7 +50,7 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
              int tag);
   void agree_with_all(const Descriptor& own, const runtime::Place& place);
   int next_transfer_tag(int from, int to);
-  Fault lost_rank(const Lost& lost, const Descriptor& own);
+  Diagnostic lost_rank(const Lost& lost, const Descriptor& own);
 
   const int rank_;
   const int device_;

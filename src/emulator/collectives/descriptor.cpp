@@ -4,8 +4,6 @@
 #include <array>
 #include <cstring>
 
-#include "base/text.h"
-
 namespace npuport::collectives {
 namespace {
 
@@ -16,7 +14,7 @@ constexpr std::array kind_names = {"all-reduce", "reduce",  "reduce-scatter", "b
                                    "send",       "receive"};
 
 /// What the ranks disagree on, or nothing.
-std::string subject_of_disagreement(std::span<const Descriptor> descriptors) {
+Fields subject_of_disagreement(std::span<const Descriptor> descriptors) {
   const auto differ = [&](auto field) {
     return std::ranges::any_of(descriptors, [&](const Descriptor& descriptor) {
       return descriptor.header.*field != descriptors.front().header.*field;
@@ -24,20 +22,24 @@ std::string subject_of_disagreement(std::span<const Descriptor> descriptors) {
   };
   const bool is_transfer = descriptors.front().header.kind == Kind::send &&
                            descriptors.back().header.kind == Kind::receive;
-  if (differ(&Header::kind) && !is_transfer) return "which collective to run";
-  if (differ(&Header::type)) return "the dtype";
-  if (differ(&Header::reduction)) return "the reduction";
-  if (differ(&Header::root)) return "the root";
-  if (differ(&Header::uneven)) return "whether the parts are of one size";
-  if (!descriptors.front().header.uneven) return differ(&Header::count) ? "the count" : "";
+  if (differ(&Header::kind) && !is_transfer) return {{"case", "collective"}};
+  if (differ(&Header::type)) return {{"case", "dtype"}};
+  if (differ(&Header::reduction)) return {{"case", "reduction"}};
+  if (differ(&Header::root)) return {{"case", "root"}};
+  if (differ(&Header::uneven)) return {{"case", "uneven"}};
+  if (!descriptors.front().header.uneven) {
+    return differ(&Header::count) ? Fields{{"case", "count"}} : Fields{};
+  }
   for (size_t from = 0; from < descriptors.size(); ++from) {
     for (size_t to = 0; to < descriptors.size(); ++to) {
       const uint64_t sent = descriptors[from].sends[to];
       const uint64_t expected = descriptors[to].receives[from];
       if (sent == expected) continue;
-      return c10::str("the count (rank ", descriptors[from].header.world_rank, " sends ", sent,
-                      " elements to rank ", descriptors[to].header.world_rank, ", which expects ",
-                      expected, ")");
+      return {{"case", "count"},
+              {"sender", descriptors[from].header.world_rank},
+              {"sent", std::to_string(sent)},
+              {"receiver", descriptors[to].header.world_rank},
+              {"expected", std::to_string(expected)}};
     }
   }
   return {};
@@ -53,21 +55,30 @@ void Descriptor::set_place(const runtime::Place& place) {
 }
 
 std::string Descriptor::place() const {
-  return header.line == 0 ? "an unknown line" : c10::str(header.file, ":", header.line);
+  return header.line == 0 ? "" : c10::str(header.file, ":", header.line);
 }
 
-std::string Descriptor::text() const {
-  std::string text = c10::str("rank ", header.world_rank, " ");
-  if (header.kind == Kind::change_of_device) {
-    return text + c10::str("passes a tensor on npu:", header.device, " at ", place());
+Fields fields_of(std::span<const Descriptor> descriptors) {
+  Fields fields;
+  const auto add = [&](const char* name, std::string_view item) {
+    fields[name].is_list = true;
+    fields[name].items.emplace_back(item);
+  };
+  for (const Descriptor& descriptor : descriptors) {
+    const Header& header = descriptor.header;
+    const bool is_call = header.kind != Kind::change_of_device;
+    const bool has_data = is_call && header.kind != Kind::barrier;
+    add("ranks", std::to_string(header.world_rank));
+    add("places", descriptor.place());
+    add("devices", std::to_string(header.device));
+    add("calls", is_call ? kind_names.at(static_cast<size_t>(header.kind)) : "");
+    add("reductions",
+        has_data && header.reduction != Reduction::none ? name_of(header.reduction) : "");
+    add("counts", has_data ? std::to_string(header.count) : "");
+    add("dtypes", has_data ? element_type(header.type).name : "");
+    add("roots", header.root >= 0 ? std::to_string(header.root) : "");
   }
-  text += c10::str("calls ", kind_names.at(static_cast<size_t>(header.kind)));
-  if (header.kind != Kind::barrier) {
-    if (header.reduction != Reduction::none) text += c10::str(" (", name_of(header.reduction), ")");
-    text += c10::str(" on ", header.count, " ", element_type(header.type).name);
-  }
-  if (header.root >= 0) text += c10::str(" with root ", header.root);
-  return text + " at " + place();
+  return fields;
 }
 
 std::vector<std::byte> Descriptor::pack(size_t ranks) const {
@@ -90,26 +101,20 @@ Descriptor Descriptor::unpack(std::span<const std::byte> bytes, size_t ranks) {
   return descriptor;
 }
 
-std::optional<Fault> disagreement(std::span<const Descriptor> descriptors) {
-  const std::string subject = subject_of_disagreement(descriptors);
+std::optional<Diagnostic> disagreement(std::span<const Descriptor> descriptors) {
+  Fields subject = subject_of_disagreement(descriptors);
   if (subject.empty()) return std::nullopt;
-  std::string calls;
-  for (const Descriptor& descriptor : descriptors)
-    calls += (calls.empty() ? "" : "; ") + descriptor.text();
-  if (std::ranges::any_of(descriptors, [](const Descriptor& descriptor) {
-        return descriptor.header.kind == Kind::change_of_device;
-      })) {
-    return Fault{
-        "wrong-device",
-        "A tensor is not on the device that its rank has used with this group: " + calls + "."};
-  }
-  return Fault{"collective-mismatch",
-               concat({"The ranks disagree on ", subject, ": ", calls, "."})};
+  const bool changes_device = std::ranges::any_of(descriptors, [](const Descriptor& descriptor) {
+    return descriptor.header.kind == Kind::change_of_device;
+  });
+  if (changes_device) subject = {{"case", "changed"}};
+  subject.merge(fields_of(descriptors));
+  return Diagnostic{
+      changes_device ? "wrong-device" : "collective-mismatch", {}, std::move(subject)};
 }
 
-void raise(const Fault& fault, const runtime::Place& place) {
-  runtime::report_at(place, fault.rule, fault.message);
-  throw runtime::Error(runtime::Status::invalid_argument, fault.message);
+void raise(const Diagnostic& fault, const runtime::Place& place) {
+  runtime::fail_at(place, runtime::Status::invalid_argument, fault.rule, fault.fields);
 }
 
 }  // namespace npuport::collectives

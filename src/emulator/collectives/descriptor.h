@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "emulator/collectives/types.h"
-#include "emulator/runtime/runtime.h"
+#include "emulator/runtime/findings.h"
 
 namespace npuport::collectives {
 
@@ -48,25 +48,22 @@ struct Descriptor {
   std::vector<uint64_t> sends, receives;
 
   void set_place(const runtime::Place& place);
+  /// "train.py:12", or nothing.
   [[nodiscard]] std::string place() const;
-  /// "rank 1 calls all-reduce (SUM) on 4 float32 at train.py:12".
-  [[nodiscard]] std::string text() const;
 
   /// Every descriptor of a communicator of `ranks` packs to the same length.
   [[nodiscard]] std::vector<std::byte> pack(size_t ranks) const;
   static Descriptor unpack(std::span<const std::byte> bytes, size_t ranks);
 };
 
-struct Fault {
-  std::string rule;
-  std::string message;
-};
+/// The lists that say what each of these ranks is doing, for a diagnostic.
+Fields fields_of(std::span<const Descriptor> descriptors);
 
 /// What is wrong with the descriptors of all ranks, or with those of a sender and its receiver.
 /// It is the same for whoever asks.
-std::optional<Fault> disagreement(std::span<const Descriptor> descriptors);
+std::optional<Diagnostic> disagreement(std::span<const Descriptor> descriptors);
 
 /// Records the fault at `place`, and throws it.
-[[noreturn]] void raise(const Fault& fault, const runtime::Place& place);
+[[noreturn]] void raise(const Diagnostic& fault, const runtime::Place& place);
 
 }  // namespace npuport::collectives

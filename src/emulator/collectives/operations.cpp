@@ -33,8 +33,8 @@ class Operation {
 
   void set_reduction(Reduction reduction) {
     name_of(reduction);
-    if (const std::string why = rejection_of(type_.name); !why.empty()) {
-      runtime::reject(runtime::Status::invalid_argument, "refused-dtype", why);
+    if (const auto why = rejection_of_dtype(type_.name)) {
+      runtime::reject(runtime::Status::invalid_argument, why->rule, why->fields);
     }
     require(type_.reduced_as != c10::ScalarType::Undefined, "HCCL cannot reduce that dtype.");
     descriptor_.header.reduction = reduction;

@@ -1,13 +1,13 @@
 #include "emulator/collectives/rendezvous.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <map>
 #include <mutex>
 #include <thread>
 #include <torch/csrc/distributed/c10d/TCPStore.hpp>
 
-#include "base/prose.h"
 #include "base/text.h"
 #include "emulator/collectives/descriptor.h"
 #include "emulator/collectives/local_ranks.h"
@@ -84,9 +84,10 @@ Arrival arrival_of(c10d::Store& store, int rank) {
   return arrival;
 }
 
-/// Gives why it stopped waiting, or nothing if all came.
-std::string wait_for_all(c10d::Store& store, int size, bool on_one_machine,
-                         std::chrono::seconds patience) {
+enum class Wait { all_came, process_ended, timed_out };
+
+Wait wait_for_all(c10d::Store& store, int size, bool on_one_machine,
+                  std::chrono::seconds patience) {
   std::vector<std::string> keys;
   keys.reserve(size);
   for (int rank = 0; rank < size; ++rank) keys.push_back(arrival_key(rank));
@@ -97,42 +98,38 @@ std::string wait_for_all(c10d::Store& store, int size, bool on_one_machine,
     if (const auto alive = on_one_machine ? too_few_local_ranks(size) : std::nullopt) {
       end_of_grace = std::min(end_of_grace, Clock::now() + grace);
       if (std::ranges::count_if(keys, has_come) >= *alive || Clock::now() > end_of_grace) {
-        return "a process of the job has ended";
+        return Wait::process_ended;
       }
     }
-    if (Clock::now() > deadline) return c10::str(patience.count(), " s have passed");
+    if (Clock::now() > deadline) return Wait::timed_out;
     std::this_thread::sleep_for(10ms);
   }
-  return {};
+  return Wait::all_came;
 }
 
-Fault absence(c10d::Store& store, int size, const std::string& why) {
+Diagnostic absence(c10d::Store& store, int size) {
   std::vector<std::string> absent;
-  std::string waiting;
+  std::vector<Descriptor> waiting;
   for (int rank = 0; rank < size; ++rank) {
     if (store.check({arrival_key(rank)})) {
-      const Descriptor descriptor = arrival_of(store, rank).descriptor;
-      waiting +=
-          c10::str("; rank ", descriptor.header.world_rank, " waits at ", descriptor.place());
+      waiting.push_back(arrival_of(store, rank).descriptor);
     } else {
       absent.push_back(std::to_string(rank));
     }
   }
-  return Fault{"rank-left",
-               concat({"The group's rank ", enumerate(absent, "and"),
-                       " has not come to its first collective, and ", why, waiting, "."})};
+  Fields fields = fields_of(waiting);
+  fields.insert({{"case", "absent"}, {"absent", absent}});
+  return {"rank-left", {}, std::move(fields)};
 }
 
-std::optional<Fault> shared_device(const std::vector<Arrival>& arrivals) {
+std::optional<Diagnostic> shared_device(const std::vector<Arrival>& arrivals) {
   for (auto first = arrivals.begin(); first != arrivals.end(); ++first) {
     for (auto second = first + 1; second != arrivals.end(); ++second) {
       const Descriptor &one = first->descriptor, &other = second->descriptor;
       if (first->machine != second->machine || one.header.device != other.header.device) continue;
-      return Fault{"wrong-device",
-                   c10::str("HCCL needs one rank per device, but rank ", one.header.world_rank,
-                            " at ", one.place(), " and rank ", other.header.world_rank, " at ",
-                            other.place(), " both pass a tensor on npu:", one.header.device,
-                            ". Call torch.npu.set_device(local_rank) first.")};
+      Fields fields = fields_of(std::array{one, other});
+      fields.insert({{"case", "shared"}, {"device", one.header.device}});
+      return Diagnostic{"wrong-device", {}, std::move(fields)};
     }
   }
   return std::nullopt;
@@ -182,8 +179,9 @@ Meeting meet(const Invitation& invitation, int rank, int size) {
   announce(*store, rank, own);
 
   Meeting meeting;
-  std::optional<Fault> fault;
-  if (const std::string why = wait_for_all(*store, size, on_one_machine, patience); why.empty()) {
+  std::optional<Diagnostic> fault;
+  if (const Wait end = wait_for_all(*store, size, on_one_machine, patience);
+      end == Wait::all_came) {
     std::vector<Arrival> arrivals;
     for (int other = 0; other < size; ++other) {
       const Descriptor& descriptor = arrivals.emplace_back(arrival_of(*store, other)).descriptor;
@@ -191,7 +189,8 @@ Meeting meet(const Invitation& invitation, int rank, int size) {
     }
     fault = shared_device(arrivals);
   } else {
-    fault = absence(*store, size, why);
+    fault = absence(*store, size);
+    if (end == Wait::timed_out) fault->fields.emplace("seconds", patience.count());
   }
   if (!fault) {
     meeting.transport =

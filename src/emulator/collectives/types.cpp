@@ -2,8 +2,6 @@
 
 #include <map>
 
-#include "base/prose.h"
-#include "base/text.h"
 #include "chips/dtype.h"
 #include "chips/table.h"
 #include "emulator/runtime/runtime.h"
@@ -45,19 +43,30 @@ std::string_view name_of(Reduction reduction) {
   }
 }
 
-std::string rejection_of(std::string_view dtype_or_operation) {
+static std::optional<Diagnostic> rejection_of(const char* rule, const char* field,
+                                              std::string_view dtype_or_operation) {
   const auto rejects = [&](const chips::Chip& chip) {
     return chips::Table::get("collectives").find(dtype_or_operation, {.chip = chip}) != nullptr;
   };
-  if (!rejects(runtime::chip())) return {};
+  if (!rejects(runtime::chip())) return std::nullopt;
   std::vector<std::string> allowing;
   for (const chips::Chip& chip : chips::all_chips()) {
     if (!rejects(chip)) allowing.push_back(chip.name);
   }
-  return concat({"HCCL on ", runtime::chip().name, " has no ", dtype_or_operation, " reduction. ",
-                 allowing.empty() ? "No chip is known to allow that"
-                                  : "That is allowed on " + enumerate(allowing, "and"),
-                 "."});
+  return Diagnostic{rule,
+                    {},
+                    {{"case", "reduction"},
+                     {field, dtype_or_operation},
+                     {"chip", runtime::chip().name},
+                     {"chips", allowing}}};
+}
+
+std::optional<Diagnostic> rejection_of_dtype(std::string_view dtype) {
+  return rejection_of("refused-dtype", "dtype", dtype);
+}
+
+std::optional<Diagnostic> rejection_of_operation(std::string_view operation) {
+  return rejection_of("refused-operator", "operator", operation);
 }
 
 }  // namespace npuport::collectives

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/diagnostic.h"
+
 namespace npuport::collectives {
 
 enum class Result : int32_t { ok = 0, bad_argument = 1, internal = 4, not_supported = 5 };
@@ -26,7 +28,8 @@ struct ElementType {
 const ElementType& element_type(TypeCode code);
 std::string_view name_of(Reduction reduction);
 
-/// Says what the chip has against this dtype or ReduceOp in a reduction; empty if nothing.
-std::string rejection_of(std::string_view dtype_or_operation);
+/// What the chip has against this dtype, or this ReduceOp, in a reduction.
+std::optional<Diagnostic> rejection_of_dtype(std::string_view dtype);
+std::optional<Diagnostic> rejection_of_operation(std::string_view operation);
 
 }  // namespace npuport::collectives

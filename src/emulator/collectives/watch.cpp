@@ -40,9 +40,9 @@ void report_rejected_reduction(const at::Tensor& tensor, const c10d::ReduceOp& o
                                    : operation == Op::BXOR ? "BXOR"
                                                            : "";
   const std::string dtype(c10::getDtypeNames(tensor.scalar_type()).first);
-  if (const auto why = rejection_of(dtype); !why.empty()) runtime::report("refused-dtype", why);
-  if (const auto why = rejection_of(bitwise); !why.empty())
-    runtime::report("refused-operator", why);
+  for (const auto& why : {rejection_of_dtype(dtype), rejection_of_operation(bitwise)}) {
+    if (why) runtime::report(why->rule, why->fields);
+  }
 }
 
 void watch(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {

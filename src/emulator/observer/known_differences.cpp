@@ -64,41 +64,30 @@ bool has_flat_statistics(Values outputs) {
 }
 
 constexpr std::string_view kOtherResult = "other-result";
-constexpr std::string_view kPoolMask =
-    "This max pool's indices are not torch's int64 positions: torch_npu gives an int8 mask of "
-    "another shape, or int32 on the 950 and under use_compatible_impl(True).";
-constexpr std::string_view kPoolIndices = "This max pool's indices are int32, and not int64.";
-constexpr std::string_view kBatchStatistics =
-    "Outside training this batch norm gives a mean and a deviation for each channel, where the "
-    "CPU gives empty ones.";
-constexpr std::string_view kStridedOutput =
-    "torch_npu leaves this call to torch's CPU kernel, which mishandles an `out` that is not "
-    "contiguous.";
 
 constexpr auto kKnownDifferences = std::to_array<KnownDifference>({
-    {"aten::gelu", asks_for_tanh, launched_plain_gelu, "gelu-form",
-     "torch_npu drops this GELU's approximate='tanh', and computes one form for both."},
-    {"aten::max_pool1d_with_indices", called_directly, has_other_indices, kOtherResult, kPoolMask},
-    {"aten::max_pool2d_with_indices", called_directly, has_other_indices, kOtherResult, kPoolMask},
+    {"aten::gelu", asks_for_tanh, launched_plain_gelu, "gelu-form", "observed"},
+    {"aten::max_pool1d_with_indices", called_directly, has_other_indices, kOtherResult,
+     "pool-mask"},
+    {"aten::max_pool2d_with_indices", called_directly, has_other_indices, kOtherResult,
+     "pool-mask"},
     {"aten::max_pool3d_with_indices", called_directly, has_other_indices, kOtherResult,
-     kPoolIndices},
+     "pool-indices"},
     {"aten::adaptive_max_pool3d", called_directly, hands_out_other_indices, kOtherResult,
-     kPoolIndices},
+     "pool-indices"},
     {"aten::binary_cross_entropy_with_logits", target_wants_gradient, nullptr, kOtherResult,
-     "torch_npu gives the target of binary_cross_entropy_with_logits no gradient."},
-    {"aten::native_dropout", called_directly, has_packed_mask, kOtherResult,
-     "native_dropout's mask has eight elements in each uint8, and is not of bool."},
-    {"aten::native_dropout_backward", has_scale_of_one, nullptr, kOtherResult,
-     "With a scale of 1, torch_npu's native_dropout_backward ignores its mask."},
+     "target-gradient"},
+    {"aten::native_dropout", called_directly, has_packed_mask, kOtherResult, "packed-mask"},
+    {"aten::native_dropout_backward", has_scale_of_one, nullptr, kOtherResult, "ignored-mask"},
     {"aten::native_batch_norm", normalises_by_running_statistics, has_statistics, kOtherResult,
-     kBatchStatistics},
+     "batch-statistics"},
     {"aten::_native_batch_norm_legit", normalises_by_running_statistics, has_statistics,
-     kOtherResult, kBatchStatistics},
+     kOtherResult, "batch-statistics"},
     {"aten::native_layer_norm", called_directly, has_flat_statistics, kOtherResult,
-     "For an empty batch native_layer_norm's mean and deviation have one dimension."},
-    {"aten::narrow_copy", has_strided_output, nullptr, kOtherResult, kStridedOutput},
-    {"aten::lu_unpack", has_strided_batch_of_factors, nullptr, kOtherResult, kStridedOutput},
-    {"aten::linalg_lu", has_strided_batch_of_factors, nullptr, kOtherResult, kStridedOutput},
+     "flat-statistics"},
+    {"aten::narrow_copy", has_strided_output, nullptr, kOtherResult, "strided-output"},
+    {"aten::lu_unpack", has_strided_batch_of_factors, nullptr, kOtherResult, "strided-output"},
+    {"aten::linalg_lu", has_strided_batch_of_factors, nullptr, kOtherResult, "strided-output"},
 });
 
 }  // namespace

@@ -16,7 +16,7 @@ struct KnownDifference {
   /// Asked after it. If it is null, the finding is made before the call, which may not return.
   bool (*did_apply)(Values outputs);
   std::string_view rule;
-  std::string_view message;
+  std::string_view phrase;  ///< Which of the rule's phrases tells of it (base/rules/run.cpp).
 };
 
 /// Null for an operator that has none.

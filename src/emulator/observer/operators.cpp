@@ -9,6 +9,7 @@
 
 #include "emulator/observer/forward_lines.h"
 #include "emulator/observer/known_differences.h"
+#include "emulator/runtime/findings.h"
 #include "emulator/runtime/observer.h"
 #include "emulator/runtime/runtime.h"
 
@@ -63,9 +64,11 @@ void report_fallback(const Call& move) {
   if (caller == nullptr || caller->dispatch_modes != move.dispatch_modes) {
     return;
   }
-  runtime::report("cpu-fallback",
-                  std::string(caller->name) +
-                      " runs on the CPU: torch_npu copies its inputs there and its results back.");
+  runtime::report("cpu-fallback", {{"operator", caller->name}});
+}
+
+void report_difference(const KnownDifference& difference) {
+  runtime::report(difference.rule, {{"operator", difference.name}, {"case", difference.phrase}});
 }
 
 /// torch widens a tensor to print it, and a loss scale to invert it. Neither needs the precision,
@@ -108,7 +111,7 @@ std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction& function
       if (difference->did_apply != nullptr) {
         call->difference = difference;
       } else {
-        runtime::report(difference->rule, difference->message);
+        report_difference(*difference);
       }
     }
   }
@@ -126,11 +129,10 @@ void on_end(const at::RecordFunction& function, at::ObserverContext* context) {
                                                  function.outputs().size());
   if (const at::Tensor* result = first_tensor(outputs, c10::kPrivateUse1)) {
     if (call.asks_for_float64 && result->scalar_type() == at::kFloat && !is_incidental_widening()) {
-      runtime::report("silent-float32",
-                      "A conversion to float64 gives float32 on the NPU, with no error.");
+      runtime::report("silent-float32");
     }
     if (call.difference != nullptr && call.difference->did_apply(outputs)) {
-      runtime::report(call.difference->rule, call.difference->message);
+      report_difference(*call.difference);
     }
     if (call.outer == nullptr && is_one_of(call.name, allocations)) mark_uninitialised(*result);
   } else if (call.converts_npu_floats && first_tensor(outputs, c10::kCPU) != nullptr) {

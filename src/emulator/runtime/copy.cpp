@@ -102,8 +102,7 @@ Status aclrtMemcpyAsync(void* to, size_t room, const void* from, size_t size, Co
     }
     // The caller may free pageable memory as soon as we return, so the copy cannot be put off.
     if (const auto graph = target->capture()) {
-      graph->reject_call("unsafe-in-capture",
-                         "A copy to or from host memory that is not pinned cannot be captured.");
+      graph->reject_call("unsafe-in-capture", {{"case", "pageable-copy"}});
     } else {
       target->synchronize();
     }

@@ -1,3 +1,5 @@
+#include "emulator/runtime/findings.h"
+
 #include <cctype>
 #include <unordered_set>
 
@@ -16,11 +18,11 @@ struct Reported {
   std::unordered_set<std::string> keys;
 };
 
-/// The message without its free-standing numbers, so that one fault met with many shapes is one
+/// The text without its free-standing numbers, so that one fault met with many shapes is one
 /// finding. The digits of a name such as float64 stay.
-std::string without_numbers(std::string_view message) {
+std::string without_numbers(std::string_view fields) {
   std::string text;
-  for (const unsigned char letter : message) {
+  for (const unsigned char letter : fields) {
     const bool in_name =
         !text.empty() && std::isalnum(static_cast<unsigned char>(text.back())) != 0;
     if (in_name || std::isdigit(letter) == 0) text += static_cast<char>(letter);
@@ -43,34 +45,34 @@ Place current_place() {
   return locator != nullptr ? locator() : Place{};
 }
 
-void report(std::string_view rule, std::string_view message) {
-  report_at(current_place(), rule, message);
+void report(std::string_view rule, const Fields& fields) {
+  report_at(current_place(), rule, fields);
 }
 
-void report_at(const Place& place, std::string_view rule, std::string_view message) {
-  std::string key = concat(
-      {rule, "\n", place.file, "\n", std::to_string(place.line), "\n", without_numbers(message)});
+void report_at(const Place& place, std::string_view rule, const Fields& fields) {
+  std::string key = concat({rule, "\n", place.file, "\n", std::to_string(place.line)});
+  for (const auto& [name, value] : fields) {
+    key += concat({"\n", name, "=", without_numbers(joined(value.items))});
+  }
 
   auto& reported = immortal<Reported>();
   const std::lock_guard lock(reported.mutex);
   if (!reported.keys.insert(std::move(key)).second) return;
-  record_finding({.rule = std::string(rule),
-                  .file = place.file,
-                  .line = place.line,
-                  .end_line = place.line,
-                  .message = std::string(message)});
+  record_finding({std::string(rule), {place.file, place.line, place.line}, fields});
 }
 
-void reject(Status status, std::string_view rule, const std::string& message) {
-  report(rule, message);
-  if (!keep_going()) throw Error(status, message);
+void fail_at(const Place& place, Status status, std::string_view rule, const Fields& fields) {
+  report_at(place, rule, fields);
+  throw Error(status, Diagnostic{std::string(rule), {}, fields}.message());
+}
+
+void reject(Status status, std::string_view rule, const Fields& fields) {
+  if (!keep_going()) fail_at(current_place(), status, rule, fields);
+  report(rule, fields);
 }
 
 void not_emulated(std::string_view what) {
-  const std::string message =
-      concat({what, " is not emulated. This is a gap in npuport, not a fault of the program."});
-  report("not-emulated", message);
-  throw Error(Status::not_supported, message);
+  fail_at(current_place(), Status::not_supported, "not-emulated", {{"what", what}});
 }
 
 }  // namespace npuport::runtime

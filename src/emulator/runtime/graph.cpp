@@ -4,7 +4,7 @@
 #include <fstream>
 #include <utility>
 
-#include "base/finding.h"
+#include "base/json.h"
 #include "emulator/runtime/boundary.h"
 #include "emulator/runtime/records.h"
 
@@ -49,8 +49,7 @@ void Graph::end(Stream& origin) {
     all_joined = all_joined && joined[stream.get()] == progress[stream.get()];
   }
   if (!all_joined) {
-    reject(Status::unsafe_in_capture, "unsafe-in-capture",
-           "The capture ends before its stream has waited for the work of another that joined it.");
+    reject(Status::unsafe_in_capture, "unsafe-in-capture", {{"case", "unjoined-stream"}});
   }
 }
 
@@ -86,8 +85,8 @@ Tasks Graph::tasks() {
   return tasks_;
 }
 
-void Graph::reject_call(std::string_view rule, const std::string& message) {
-  reject(Status::unsafe_in_capture, rule, message);
+void Graph::reject_call(std::string_view rule, const Fields& fields) {
+  reject(Status::unsafe_in_capture, rule, fields);
   std::unique_lock lock(mutex_);
   const Tasks due(tasks_.begin() + std::exchange(tasks_run_early_, tasks_.size()), tasks_.end());
   lock.unlock();
@@ -98,16 +97,9 @@ void Graph::reject_call(std::string_view rule, const std::string& message) {
   scratch.finish_pending();
 }
 
-void Graph::reject_host_wait() {
-  reject_call("sync-in-capture",
-              "The host waits for the device while a graph is being captured. Move .item(), "
-              "synchronize() and blocking copies out of the capture.");
-}
+void Graph::reject_host_wait() { reject_call("sync-in-capture"); }
 
-void Graph::reject_query() {
-  reject_call("unsafe-in-capture",
-              "A stream or an event is queried while it is being captured. Its work has not run.");
-}
+void Graph::reject_query() { reject_call("unsafe-in-capture", {{"case", "query"}}); }
 
 void check_blocking_call() {
   if (open_captures == 0) return;

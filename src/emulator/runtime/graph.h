@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "emulator/runtime/acl.h"
+#include "emulator/runtime/findings.h"
 #include "emulator/runtime/memory.h"
 #include "emulator/runtime/stream.h"
 
@@ -37,7 +38,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
 
   /// Rejects a call that a capture cannot hold. Under --keep-going it runs what has been captured
   /// so far instead, so that the host reads the values it would outside a capture.
-  void reject_call(std::string_view rule, const std::string& message);
+  void reject_call(std::string_view rule, const Fields& fields = {});
   void reject_host_wait();
   void reject_query();
 

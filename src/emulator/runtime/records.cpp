@@ -68,7 +68,7 @@ class Counters {
 
 }  // namespace
 
-void record_finding(const Finding& finding) {
+void record_finding(const Diagnostic& finding) {
   static const int file = create_record(".findings");
   const std::string line = to_json(finding) + "\n";
   if (file < 0 || write(file, line.data(), line.size()) != static_cast<ssize_t>(line.size())) {

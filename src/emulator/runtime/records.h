@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/finding.h"
+#include "base/diagnostic.h"
 
 namespace npuport::runtime {
 
-void record_finding(const Finding& finding);
+void record_finding(const Diagnostic& finding);
 void record_launch(std::string_view name);
 void record_memory_in_use(int physical_device, uint64_t bytes);
 

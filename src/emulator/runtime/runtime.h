@@ -64,7 +64,7 @@ Status guarded(Body&& body) noexcept {
   }
 }
 
-// Findings. Each is recorded at the line of the user's program that is running, once per line.
+// Findings: see findings.h for those of every other rule.
 
 /// A line of the user's program. The file is empty where none is known.
 struct Place {
@@ -74,13 +74,6 @@ struct Place {
 
 /// The line that the calling thread is working for. It takes Python's lock.
 Place current_place();
-
-/// Records something that the user should know, and goes on.
-void report(std::string_view rule, std::string_view message);
-void report_at(const Place& place, std::string_view rule, std::string_view message);
-
-/// Records that the chip rejects a call, then throws Error. Under --keep-going it returns instead.
-void reject(Status status, std::string_view rule, const std::string& message);
 
 /// Records a gap of ours, which is no fault of the program, and throws Error.
 /// `what` names the call or the case: "aclnnFoo", "aclnnFoo with a sparse mask".

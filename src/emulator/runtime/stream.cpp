@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "emulator/runtime/boundary.h"
+#include "emulator/runtime/findings.h"
 #include "emulator/runtime/graph.h"
 
 namespace npuport::runtime {
@@ -81,9 +82,7 @@ void await(const std::function<bool()>& condition, std::chrono::milliseconds lim
   const auto deadline = std::chrono::steady_clock::now() + limit;
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline) {
-      const std::string message = "A stream waits for an external event that is never recorded.";
-      report("endless-wait", message);
-      throw Error(Status::timed_out, message);
+      fail_at(current_place(), Status::timed_out, "endless-wait");
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }

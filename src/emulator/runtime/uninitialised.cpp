@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "emulator/runtime/boundary.h"
+#include "emulator/runtime/findings.h"
 #include "emulator/runtime/memory.h"
 #include "emulator/runtime/observer.h"
 #include "emulator/runtime/stream.h"
@@ -142,18 +143,13 @@ void forget_uninitialised(const void* data, size_t size) {
 void check_written(std::string_view reader, const void* data, size_t element_size,
                    std::span<const int64_t> sizes, std::span<const int64_t> strides) {
   if (is_freed(data)) {
-    report("freed-memory", concat({reader,
-                                   " reads device memory that has been freed. A graph's tensors "
-                                   "must live as long as it is replayed."}));
+    report("freed-memory", {{"reader", reader}});
     return;
   }
   const auto hits = immortal<Watched>().search(static_cast<const std::byte*>(data),
                                                static_cast<int64_t>(element_size), sizes, strides);
   if (std::ranges::any_of(hits, [](const auto& still_held) { return still_held(); })) {
-    report("unwritten-memory",
-           concat({reader,
-                   " reads memory from torch.empty that was never written. On a "
-                   "card it holds whatever was there before."}));
+    report("unwritten-memory", {{"reader", reader}});
   }
 }
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "chips/chip.h"
-#include "emulator/runtime/runtime.h"
+#include "emulator/runtime/findings.h"
 
 namespace npuport::simt {
 
@@ -16,9 +16,15 @@ NPUPORT_CANN_API Status npuport_simt_launch_v1(void* stream, const char* kernel,
   const std::shared_ptr<void> owned(job, release);
   return runtime::guarded([&] {
     if (!runtime::chip().simt) {
+      std::vector<std::string> allowing;
+      for (const chips::Chip& chip : chips::all_chips()) {
+        if (chip.simt) allowing.push_back(chip.name);
+      }
       runtime::reject(Status::not_supported, "refused-operator",
-                      std::string(kernel) + " is a SIMT kernel, and " + runtime::chip().name +
-                          " has no SIMT mode. That is allowed on 950.");
+                      {{"case", "simt"},
+                       {"operator", kernel},
+                       {"chip", runtime::chip().name},
+                       {"chips", allowing}});
     }
     runtime::launch(stream, kernel, [owned, run] {
       if (const char* fault = run(owned.get())) throw runtime::Error(Status::internal, fault);
@@ -28,7 +34,7 @@ NPUPORT_CANN_API Status npuport_simt_launch_v1(void* stream, const char* kernel,
 
 NPUPORT_CANN_API void npuport_simt_report_v1(const char* file, int line, const char* rule,
                                              const char* message) {
-  runtime::guarded([&] { runtime::report_at({file, line}, rule, message); });
+  runtime::guarded([&] { runtime::report_at({file, line}, rule, {{"detail", message}}); });
 }
 
 /// Gives the size of the device allocation that holds `address`, or 0, and its start.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "base/finding.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace npuport::scan {
@@ -111,7 +111,7 @@ void Notebook::move_into_file(Edits& edits, std::vector<Blocker>& findings) cons
   const syntax::Lines code_lines(code_);
   const syntax::Lines file_lines(text_);
   for (Blocker& blocker : findings) {
-    for (int* line : {&blocker.finding.line, &blocker.finding.end_line}) {
+    for (int* line : {&blocker.finding.location.line, &blocker.finding.location.end_line}) {
       *line = file_lines.line_of(in_file(code_lines.line(*line)).begin);
     }
   }

@@ -45,6 +45,12 @@ std::vector<Reference> find_references(const PythonFile& file) {
   return references;
 }
 
+/// A call that mixes two dtypes is rejected for both.
+bool rejects_dtype(const Diagnostic& finding, Words dtypes) {
+  return finding.rule == "refused-dtype" && (is_one_of(finding.field("dtype"), dtypes) ||
+                                             is_one_of(finding.field("other_dtype"), dtypes));
+}
+
 }  // namespace
 
 Node Reference::part(std::string_view prefix) const {
@@ -124,14 +130,18 @@ bool PythonFile::report(Node at, Report report) {
   return File::report(at.range(), statement_around(at), std::move(report));
 }
 
-bool PythonFile::run_rejected(Node node, Words words) const {
-  return std::ranges::any_of(project.options.run_findings, [&](const Finding& finding) {
-    if (finding.file != path || !finding.rule.starts_with("refused-")) return false;
+bool PythonFile::run_rejected(Node node, Words dtypes) const {
+  return std::ranges::any_of(project.options.run_findings, [&](const Diagnostic& finding) {
+    if (finding.location.file != path || !rejects_dtype(finding, dtypes)) return false;
     const Range statement = statement_around(node);
-    return finding.line >= lines.line_of(statement.begin) &&
-           finding.line <= lines.last_line_of(statement) &&
-           std::ranges::any_of(words,
-                               [&](auto word) { return contains(lower(finding.message), word); });
+    return finding.location.line >= lines.line_of(statement.begin) &&
+           finding.location.line <= lines.last_line_of(statement);
+  });
+}
+
+bool PythonFile::run_rejected_anywhere(Words dtypes) const {
+  return std::ranges::any_of(project.options.run_findings, [&](const Diagnostic& finding) {
+    return rejects_dtype(finding, dtypes);
   });
 }
 

@@ -74,8 +74,10 @@ class PythonFile final : public File {
 
   /// As File::report, minding the guards that Python code can put around `at`.
   bool report(Node at, Report report);
-  /// Whether a run was rejected in the statement of `node`, with one of these words.
-  bool run_rejected(Node node, Words words) const;
+  /// Whether the chip rejected one of these dtypes in a run, in the statement of `node`.
+  bool run_rejected(Node node, Words dtypes) const;
+  /// Likewise, anywhere in the project.
+  bool run_rejected_anywhere(Words dtypes) const;
 
  private:
   bool may_test_for_npu_;

@@ -2,7 +2,6 @@
 
 #include <stdexcept>
 
-#include "base/finding.h"
 #include "chips/chip.h"
 #include "chips/table.h"
 #include "chips/version.h"
@@ -59,13 +58,6 @@ TEST(Table, NamesTheLineOfABadRow) {
   rejects("api\tsource\n\nadd\t\n", "data/t.tsv:3: names no source");
   rejects("api\nadd\n", "no column 'source'");
   rejects("api\ttorch\tsource\nadd\t2.1\tpage\n", "not a version range");
-}
-
-TEST(Finding, IsOneLineOfJson) {
-  const Finding finding{"rule", R"(a\"b".py)", 3, 4, "two\nlines", "设备"};
-  EXPECT_EQ(to_json(finding),
-            R"({"rule": "rule", "file": "a\\\"b\".py", "line": 3, "end_line": 4, )"
-            R"("message": "two\u000alines", "remedy": "设备"})");
 }
 
 }  // namespace

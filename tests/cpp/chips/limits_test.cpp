@@ -22,7 +22,8 @@ std::string rejection(std::string_view name, std::string_view chip,
   inputs.reserve(given.size());
   for (const Given& one : given)
     inputs.push_back({one.position, Dtype::find(one.dtype), one.sizes});
-  return OperatorLimits(name, find_chip(chip)).check(inputs).value_or(Rejection{}).message;
+  const auto found = OperatorLimits(name, find_chip(chip)).check(inputs);
+  return found ? found->message() : "";
 }
 
 TEST(Limits, EveryRowLoadsAndAllowsItsOwnDtypes) {

@@ -1,8 +1,6 @@
-import pickle
-
 import pytest
 
-from npuport.chips import Finding, all_chips, find_chip, rows, tables
+from npuport.chips import all_chips, find_chip, rows, tables
 
 
 @pytest.mark.parametrize(
@@ -56,11 +54,3 @@ def test_no_two_rows_share_a_name_or_a_code(table, columns):
 def test_the_limits_spell_each_dtype_by_its_name():
     cells = (f"{row['dtypes']} {row['instead']}" for row in rows("operators/limits"))
     assert set(" ".join(cells).split()) <= {row["name"] for row in rows("dtypes")}
-
-
-def test_a_finding_is_a_value():
-    finding = Finding("rule", "训练.py", 3, 4, "what", "how")
-    assert Finding(**finding.as_dict()) == finding
-    assert {pickle.loads(pickle.dumps(finding)), finding} == {finding}
-    assert finding.replace(line=1) == Finding("rule", "训练.py", 1, 4, "what", "how")
-    assert finding.replace(line=1) != finding

@@ -21,7 +21,9 @@ def rules(shop):
     def check(*names):
         path = shop.folder / "check.json"
         status = shop.op("check", *names, "--pages", shop.folder, "--json", path)
-        found = {finding["rule"] for finding in json.loads(path.read_text())["results"]}
+        results = json.loads(path.read_text())["results"]
+        assert all(one["severity"] == "blocker" and one["remedy"] for one in results)
+        found = {finding["rule"] for finding in results}
         assert status == bool(found)
         return found
 

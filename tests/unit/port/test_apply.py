@@ -8,7 +8,6 @@ from contextlib import suppress
 
 import pytest
 
-from npuport.chips import Finding
 from npuport.port.manifest import Manifest
 
 CUDA = "import torch\n\nprint(torch.ones(2).cuda())\n"
@@ -232,7 +231,14 @@ def test_the_manifest_holds_no_credential_and_no_absolute_path(project, review):
         )
 
     message = f"float64 in {project.parent}/x.py, from https://ann:hunter2-x9@example.invalid/a"
-    finding = Finding("silent-float32", "train.py", 1, 1, message).as_dict()
+    finding = {
+        "rule": "silent-float32",
+        "file": "train.py",
+        "line": 1,
+        "end_line": 1,
+        "message": message,
+        "remedy": "",
+    }
     lesson = {"original": manifest.ported_files["train.py"].original, "finding": finding}
     edit_manifest(project, lambda manifest: manifest.update(lessons=[lesson]))
     review(project)

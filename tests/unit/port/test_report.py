@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from npuport.chips import Finding
+from npuport.chips import aten_support, find_chip
+from npuport.diagnostics import Diagnostic
 from npuport.report import escaping
 from npuport.report.translations import messages
 from npuport.verify import (
@@ -97,19 +98,42 @@ def test_nothing_is_verified_without_agreeing_with_the_original(reviewed, change
 
 
 def test_findings_return_to_the_originals_statement_once(reviewed):
+    fields = {"operator": "aclnnExpm1", "chip": "a2", "argument": "self", "most": "8", "rank": "9"}
+    message = (
+        "aclnnExpm1 on a2 needs self to have at most 8 dimensions, and it has 9. "
+        "No chip is known to allow that."
+    )
+
     def outcome(line):
         at = [line("expm1"), line("expm1") + 1, line("expm1")]
-        findings = [Finding("refused-rank", "train.py", n, n, "rank 9") for n in at]
-        findings.append(Finding("cpu-fallback", "train.py", at[0], at[0], "slow"))
+        findings = [Diagnostic("refused-rank", "train.py", n, n, fields) for n in at]
+        findings.append(
+            Diagnostic("cpu-fallback", "train.py", at[0], at[0], {"operator": "aten::expm1"})
+        )
         return replace(
             PASSED, findings=tuple(findings), failures=(Failure(Cause.REJECTED, Stage.PORT),)
         )
 
     result = reviewed(outcome)
     found = [b for b in result.json["blockers"] if b["state"] == "open"]
-    assert [(b["line"], b["end_line"], b["observed"]) for b in found] == [(4, 6, ["rank 9"])]
+    assert [(b["line"], b["end_line"], b["observed"]) for b in found] == [(4, 6, [message])]
     assert [b["line"] for b in result.json["advice"] if b["rule"] == "cpu-fallback"] == [4]
     assert [b["id"] for b in result.json["blockers"]] == [1, 2, 3]
+
+
+def test_a_runs_finding_has_the_reports_language_and_a_remedy(reviewed):
+    def outcome(line):
+        support = aten_support("expm1", [(0, "float64", (2,))], find_chip("a2"))
+        found = support.diagnostic.replace(file="train.py", line=line("expm1"))
+        return replace(PASSED, findings=(found,), failures=(Failure(Cause.REJECTED, Stage.PORT),))
+
+    result = reviewed(outcome, "--lang", "zh")
+    [found] = [b for b in result.json["blockers"] if b["state"] == "open"]
+    assert (found["rule"], found["severity"]) == ("refused-dtype", "blocker")
+    assert found["message"].startswith("a2 上的 aclnnExpm1 要求")
+    assert found["remedy"].startswith("在适配文件中")
+    assert "aclnnExpm1 要求" in result.report
+    assert "needs self" not in result.report
 
 
 @pytest.mark.parametrize(("value", "status"), [("(x == 1)", "full"), ("x", "partial")])
@@ -117,7 +141,7 @@ def test_a_count_that_becomes_float32_blocks_nothing(reviewed, make_project, val
     make_project({"train.py": f"{SOURCE}n = {value}.double()\n"})
 
     def outcome(line):
-        found = Finding("silent-float32", "train.py", line("double"), line("double"), "float32")
+        found = Diagnostic("silent-float32", "train.py", line("double"), line("double"))
         return replace(PASSED, findings=(found,))
 
     assert reviewed(outcome).json["status"] == status
@@ -150,7 +174,7 @@ def test_of_a_traceback_the_terminal_has_the_projects_line_and_the_error(
 
 
 def test_a_gap_in_the_emulator_is_not_the_users_blocker(reviewed):
-    gap = Finding("not-emulated", "train.py", 1, 1, "aclnnOdd is not emulated")
+    gap = Diagnostic("not-emulated", "train.py", 1, 1, {"what": "aclnnOdd"})
     failure = Failure(Cause.NOT_EMULATED, Stage.PORT)
     result = reviewed(lambda line: replace(PASSED, findings=(gap,), failures=(failure,)))
     assert set(result.states.values()) == {"adapted"}

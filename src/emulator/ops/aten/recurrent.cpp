@@ -1,6 +1,7 @@
 // The LSTM and GRU operators.
 #include "emulator/ops/aten/recurrent_layer.h"
 #include "emulator/ops/operator.h"
+#include "emulator/runtime/findings.h"
 
 namespace npuport::ops::recurrent {
 namespace {
@@ -106,8 +107,7 @@ void clear(const Lists&... lists) {
 
 void report_dropout(double dropout, bool train, int64_t layers) {
   if (dropout > 0 && train && layers > 1) {
-    runtime::report("ignored-dropout",
-                    "The NPU's recurrent kernels apply no dropout between layers.");
+    runtime::report("ignored-dropout");
   }
 }
 

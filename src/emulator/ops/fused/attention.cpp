@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "emulator/runtime/findings.h"
+
 namespace npuport::ops {
 namespace {
 
@@ -106,21 +108,14 @@ Masking::Masking(at::Tensor mask, int64_t mode, int64_t before, int64_t after, I
   const bool by_triangle = mode == kTopLeftCausal || mode == kBottomRightCausal || mode == kBand;
   if (!mask_.defined()) {
     if (!by_triangle) return;
-    runtime::report("attention-mask",
-                    c10::str("Attention has sparse_mode=", mode,
-                             " and no atten_mask, so the mode is ignored and every query sees "
-                             "every key. Pass torch.ones(2048, 2048).triu(1).bool() as the mask."));
+    runtime::report("attention-mask", {{"case", "missing"}, {"sparse_mode", mode}});
     return;
   }
   if (mode < kBandAndMask || mode > kPrefix) not_emulated(c10::str("with the sparse mode ", mode));
   require(mask_.dim() >= 2 && mask_.dim() <= 4, "the mask has the shape ", mask_.sizes());
   require(mode != kPrefix || !prefixes.empty(), "the prefix mode needs the prefixes' lengths");
   if (by_triangle && !starts_as_causal_triangle(mask_)) {
-    runtime::report(
-        "attention-mask",
-        c10::str("Attention has sparse_mode=", mode,
-                 ", and its atten_mask is not true exactly above the diagonal, so a "
-                 "card gives wrong results. Pass torch.ones(2048, 2048).triu(1).bool()."));
+    runtime::report("attention-mask", {{"case", "not-triangular"}, {"sparse_mode", mode}});
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/prose.h"
 #include "chips/table.h"
+#include "emulator/runtime/findings.h"
 
 namespace npuport::ops {
 namespace {
@@ -12,10 +13,9 @@ namespace {
 /// The chip finds these faults while it plans the work, and so gives another code than for a dtype.
 constexpr auto kPlanningFailed = static_cast<runtime::Status>(561103);
 
-void reject_attention_shape(const Call& call, const std::string& needed, const std::string& came) {
-  runtime::reject(kPlanningFailed, "refused-shape",
-                  c10::str(call.op->name, " on ", runtime::chip().name, " needs ", needed,
-                           ", and it is ", came, ". No chip is known to allow that. (EZ9999)"));
+void reject_attention_shape(const Call& call, Fields fields) {
+  fields.insert({{"operator", call.op->name}, {"chip", runtime::chip().name}, {"code", "EZ9999"}});
+  runtime::reject(kPlanningFailed, "refused-shape", fields);
 }
 
 /// The size of an axis (B, N, S or D) in a layout such as "BSND", or "BSH" where H is N * D.
@@ -29,7 +29,7 @@ std::optional<int64_t> axis_size(char axis, const TensorDescriptor& tensor, std:
 }
 
 void check_mask_shape(const Call& call, const TensorDescriptor& mask,
-                      std::span<const at::DimVector> allowed, std::string_view when) {
+                      std::span<const at::DimVector> allowed, Fields fields = {}) {
   if (std::ranges::find(allowed, mask.sizes) != allowed.end()) return;
   std::vector<std::string> shapes;
   for (const at::DimVector& shape : allowed) {
@@ -37,8 +37,8 @@ void check_mask_shape(const Call& call, const TensorDescriptor& mask,
       shapes.push_back(std::move(text));
     }
   }
-  reject_attention_shape(call, c10::str("the mask to be ", enumerate(shapes, "or"), when),
-                         shape_text(mask.sizes));
+  fields.insert({{"case", "mask"}, {"allowed", shapes}, {"shape", shape_text(mask.sizes)}});
+  reject_attention_shape(call, std::move(fields));
 }
 
 }  // namespace
@@ -66,8 +66,10 @@ void AttentionLimits::check(const Call& call) const {
   const std::string& layout = call.arguments.at(layout_).text;
   for (const auto& [axis, at_most] : bounds_) {
     if (const auto size = axis_size(axis, query, layout, heads); size > at_most) {
-      reject_attention_shape(call, c10::str("the query's ", axis, " to be at most ", at_most),
-                             std::to_string(size.value_or(0)));
+      reject_attention_shape(call, {{"case", "query-axis"},
+                                    {"axis", std::string(1, axis)},
+                                    {"bound", at_most},
+                                    {"size", size.value_or(0)}});
     }
   }
 
@@ -81,13 +83,13 @@ void AttentionLimits::check(const Call& call) const {
     // The causal and band modes take one fixed triangle, whatever the lengths.
     if (mask->sizes.size() == 4) return;
     const std::array<at::DimVector, 1> triangle{{{2048, 2048}}};
-    check_mask_shape(call, *mask, triangle, c10::str(" with sparse_mode=", sparse_mode));
+    check_mask_shape(call, *mask, triangle, {{"sparse_mode", sparse_mode}});
   } else if (sparse_mode <= 1 && batch && queries && keys) {
     const std::array<at::DimVector, 4> whole{{{*batch, heads, *queries, *keys},
                                               {*batch, 1, *queries, *keys},
                                               {1, 1, *queries, *keys},
                                               {*queries, *keys}}};
-    check_mask_shape(call, *mask, whole, ", as it does not broadcast over queries or keys");
+    check_mask_shape(call, *mask, whole);
   }
 }
 

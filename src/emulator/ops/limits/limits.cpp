@@ -5,6 +5,7 @@
 
 #include "chips/limits.h"
 #include "emulator/ops/limits/attention.h"
+#include "emulator/runtime/findings.h"
 
 namespace npuport::ops {
 namespace {
@@ -54,9 +55,9 @@ void check_limits(const Call& call) {
     ++position;
   }
   const Checks& checks = checks_of(*call.op);
-  if (const auto rejection = checks.tensors.check(inputs)) {
-    runtime::reject(runtime::Status::operator_invalid_argument, rejection->rule,
-                    rejection->message + " (EZ1001)");
+  if (auto rejection = checks.tensors.check(inputs)) {
+    rejection->fields.emplace("code", "EZ1001");
+    runtime::reject(runtime::Status::operator_invalid_argument, rejection->rule, rejection->fields);
   }
   if (checks.attention) checks.attention->check(call);
 }

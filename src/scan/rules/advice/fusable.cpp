@@ -17,6 +17,8 @@ extern const Rule rule{
                 "每一步都是一次单独的下发，而小算子的耗时主要在主机侧。"},
     .steps = {"On an NPU, call the operator that is named. Verify the change with `--run`.",
               "在 NPU 上改为调用所列算子，并用 `--run` 验证。"},
+    .observed = {"torch_npu.{operator} can stand for {steps}",
+                 "torch_npu.{operator} 可以代替 {steps}"},
     .before =
         "import torch\n"
         "def norm(x, weight):\n"

@@ -35,8 +35,7 @@ static void check(PythonFile& file) {
     if (before_last(call.name, '.') != "torch.distributed" || !contains(call.name, "reduce"))
       continue;
     const Node tensor = call.argument(0, "tensor");
-    if (!is_float64_tensor(file, tensor) && !file.run_rejected(call.node, {"double", "float64"}))
-      continue;
+    if (!is_float64_tensor(file, tensor) && !file.run_rejected(call.node, {"float64"})) continue;
 
     Report report{.api = call.name, .replacement = "torch.distributed.all_gather"};
     const std::string_view name = after_last(call.name, '.');

@@ -73,11 +73,7 @@ static Fate fate_of(const PythonFile& file, const Call& making) {
 
 static void check(PythonFile& file) {
   // A rejection where the source asks for no float64 comes from an array, wherever that was made.
-  const bool run_met_some =
-      std::ranges::any_of(file.project.options.run_findings, [](const auto& finding) {
-        return finding.rule == "refused-dtype" &&
-               (contains(lower(finding.message), "double") || contains(finding.message, "float64"));
-      });
+  const bool run_met_some = file.run_rejected_anywhere({"float64"});
   for (const Call& call : file.calls) {
     if (!is_one_of(call.name,
                    {"torch.from_numpy", "torch.tensor", "torch.as_tensor", "torch.asarray"}))

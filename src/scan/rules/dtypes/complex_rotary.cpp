@@ -52,7 +52,8 @@ static void check_indexing(PythonFile& file) {
     if (file.is_ported(table) || name_of(table) == "shape" || !may_gather(file, node)) continue;
     // A table is often made in one file and indexed in another, but rarely under another name.
     const bool is_complex =
-        is_complex_tensor(file, table) || file.run_rejected(node, {"complex"}) ||
+        is_complex_tensor(file, table) ||
+        file.run_rejected(node, {"complex32", "complex64", "complex128"}) ||
         (has_word(name_of(table), {"cis"}) && has_identifier(file, "view_as_complex"));
     if (!is_complex) continue;
     file.report(node, {.api = "complex[tensor]",

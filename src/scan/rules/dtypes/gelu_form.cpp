@@ -17,6 +17,8 @@ extern const Rule rule{
               "`torch_npu.npu_gelu`, which honours it.",
               "改用 `npu_compat.gelu()` 或 `npu_compat.GELU`。"
               "在 NPU 上它们调用会遵循该参数的 `torch_npu.npu_gelu`。"},
+    .observed = {"torch_npu drops this GELU's approximate='tanh', and computes one form for both.",
+                 "torch_npu 忽略了此 GELU 的 approximate='tanh'，两种形式算出同一结果。"},
     .before =
         "from torch import nn\n"
         "activation = nn.GELU(approximate=\"tanh\")\n",

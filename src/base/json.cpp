@@ -1,4 +1,4 @@
-#include "base/finding.h"
+#include "base/json.h"
 
 namespace npuport {
 
@@ -16,14 +16,6 @@ std::string json_string(std::string_view text) {
     }
   }
   return json + '"';
-}
-
-std::string to_json(const Finding& finding) {
-  return "{\"rule\": " + json_string(finding.rule) + ", \"file\": " + json_string(finding.file) +
-         ", \"line\": " + std::to_string(finding.line) +
-         ", \"end_line\": " + std::to_string(finding.end_line) +
-         ", \"message\": " + json_string(finding.message) +
-         ", \"remedy\": " + json_string(finding.remedy) + "}";
 }
 
 }  // namespace npuport
