@@ -8,6 +8,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "bindings/environment.h"
 #include "bindings/shared.h"
 #include "scan/statement.h"
 
@@ -63,8 +64,7 @@ void bind_inventory(nb::module_& m) {
       .FIELD(Dependency, verdict)
       .TEXT(Dependency, replacement)
       .TEXT(Dependency, note)
-      .TEXT(Dependency, source)
-      .TEXT(Dependency, requirement);
+      .TEXT(Dependency, source);
 
   using Module = Inventory::Module;
   nb::class_<Module>(m, "Module")
@@ -143,7 +143,7 @@ void bind_result(nb::module_& m) {
 ScanResult scan_sources(const std::vector<std::pair<std::string_view, nb::bytes>>& texts,
                         const std::vector<std::string_view>& other_files, const Capsules& capsules,
                         const chips::Chip& chip, std::string_view lang,
-                        std::vector<Diagnostic> findings) {
+                        std::vector<Diagnostic> findings, nb::handle environment) {
   std::vector<Source> sources;
   sources.reserve(texts.size() + other_files.size());
   for (const auto& [path, text] : texts) sources.push_back({path, {text.c_str(), text.size()}});
@@ -153,6 +153,7 @@ ScanResult scan_sources(const std::vector<std::pair<std::string_view, nb::bytes>
                           grammar(capsules, "python"), grammar(capsules, "toml"),
                           grammar(capsules, "yaml")};
   Options options{.target = {chip}, .lang = lang_named(lang), .run_findings = std::move(findings)};
+  bindings::set_environment(options, environment);
   for (const nb::handle name : nb::module_::import_("sys").attr("stdlib_module_names")) {
     options.standard_modules.insert(nb::cast<std::string>(name));
   }
@@ -179,7 +180,8 @@ NB_MODULE(scan, m) {
       "path"_a, "The language in which the scan reads this file; empty if it does not read it.");
   m.def(
       "scan_project", &scan_sources, "sources"_a, "other_files"_a, nb::kw_only(), "grammars"_a,
-      "chip"_a, "lang"_a, "findings"_a, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(),
+      "chip"_a, "lang"_a, "findings"_a, "environment"_a, nb::keep_alive<0, 1>(),
+      nb::keep_alive<0, 2>(),
       "Every text is UTF-8. The result holds views of the paths, so leave both lists as they are.");
   m.def(
       "statement_at",

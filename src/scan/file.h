@@ -42,17 +42,6 @@ struct Match : Report {
 /// Leaves open each match whose fix cannot be made beside the earlier ones.
 void drop_clashing_fixes(std::span<Match> matches, Lang lang);
 
-/// A third-party package that a file asks for.
-struct Requirement {
-  enum class Use { needed, optional, conda };
-
-  std::string name;     ///< Normalised, as PEP 503 has it.
-  std::string version;  ///< The specifier alone.
-  std::string line;     ///< All of it, with extras and markers.
-  Use use = Use::needed;
-  Range range;
-};
-
 /// A file under review, in any language: what rules read, and where they report.
 class File {
  public:

@@ -60,14 +60,6 @@ std::vector<Inventory::EntryPoint> find_entry_points(std::span<const FileFacts> 
   return entries;
 }
 
-/// A pin such as torch==2.4.0+cu121 asks for a CUDA build.
-std::string without_cuda_build(std::string line) {
-  const std::size_t tag = line.find("+cu");
-  if (tag != std::string::npos && !contains(line, "://"))
-    line.erase(tag, line.find_first_of(" ;,", tag) - tag);
-  return line;
-}
-
 std::vector<Inventory::Dependency> find_dependencies(std::span<const FileFacts> files,
                                                      const Options& options) {
   struct Entry {
@@ -108,20 +100,11 @@ std::vector<Inventory::Dependency> find_dependencies(std::span<const FileFacts> 
     // A conda file lists the whole system, down to libc.
     if (declared && declared->use == Requirement::Use::conda && !is_used && !library) continue;
     dependency.name = name;
-    if (declared && declared->use == Requirement::Use::needed) {
-      dependency.requirement = without_cuda_build(declared->line);
-    } else if (library && is_used) {
-      dependency.requirement = name;
-    }
     if (library) {
       dependency.verdict = (*library)["verdict"];
       dependency.replacement = (*library)["replacement"];
       dependency.note = note_on(*library, options.lang);
       dependency.source = (*library)["source"];
-      const std::string_view instead = (*library)["install"];
-      if (!dependency.requirement.empty() && (needs_cuda(*library) || !instead.empty())) {
-        dependency.requirement = instead;
-      }
     }
     dependencies.push_back(std::move(dependency));
   }

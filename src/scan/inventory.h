@@ -41,7 +41,6 @@ struct Inventory {
     std::string_view replacement;
     std::string note;
     std::string_view source;
-    std::string requirement;  ///< Its line in an NPU host's requirements; empty to leave it out.
   };
   struct Module {
     std::string_view file;

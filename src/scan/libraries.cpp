@@ -85,26 +85,4 @@ std::string normalised(std::string_view package) {
   return name;
 }
 
-void add_requirement(std::vector<Requirement>& requirements, std::string_view text, Range range,
-                     Requirement::Use use) {
-  text = trim(text);
-  if (text.starts_with("-e ")) text = trim(text.substr(3));
-  if (text.empty() || contains("-./$#", text.substr(0, 1))) return;
-
-  std::string_view name = text.substr(0, text.find_first_of(" \t[(<>=!~;@"));
-  std::string_view version;
-  if (contains(name, "://")) {
-    // A bare URL names its package in #egg=, in its wheel's name or in its repository's.
-    const std::string_view last = after_last(before_first(text, '#'), '/');
-    name = contains(text, "#egg=")  ? before_first(text.substr(text.find("#egg=") + 5), '&')
-           : last.ends_with(".whl") ? before_first(last, '-')
-                                    : before_first(before_first(last, '@'), '.');
-  } else {
-    version = trim(before_first(after_last(before_first(text.substr(name.size()), ';'), ']'), '@'));
-    name = after_last(name, ':');  // conda's channel::name
-  }
-  if (name.empty()) return;
-  requirements.push_back({normalised(name), std::string(version), std::string(text), use, range});
-}
-
 }  // namespace npuport::scan

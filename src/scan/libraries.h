@@ -30,8 +30,4 @@ std::string fused_operator_for(std::string_view name);
 /// As PEP 503 has it: lower case, with dashes.
 std::string normalised(std::string_view package);
 
-/// Reads one requirement, as pip or conda writes it. An option or a path adds nothing.
-void add_requirement(std::vector<Requirement>& requirements, std::string_view text, Range range,
-                     Requirement::Use use);
-
 }  // namespace npuport::scan

@@ -6,6 +6,7 @@
 #include "chips/chip.h"
 #include "scan/cpp/device_code.h"
 #include "scan/layout.h"
+#include "scan/requirement.h"
 #include "scan/rule.h"
 #include "scan/source.h"
 
@@ -14,6 +15,7 @@ namespace npuport::scan {
 struct Options {
   chips::Target target;
   Lang lang = Lang::en;
+  Environment environment;
   Strings standard_modules;  ///< The names of Python's own library.
   /// What a run of an earlier port found, placed in the originals.
   std::vector<Diagnostic> run_findings;

@@ -106,7 +106,8 @@ class Scanner {
       index_python(work);
     } else if (work.is_cpp()) {
       work.device_code = DeviceCode(Tokens(source.text));
-    } else if (work.language != Language::other && ConfigFile::is_relevant(source)) {
+    } else if (project_.options.environment.requirements.contains(source.path) ||
+               (work.language != Language::other && ConfigFile::is_relevant(source))) {
       work.config = std::make_unique<ConfigFile>(project_, source);
       facts.commands = work.config->commands();
       facts.requirements = work.config->requirements;
@@ -151,7 +152,7 @@ class Scanner {
   void check_code(Work& work, FileFacts& facts) const {
     if (work.is_python()) {
       PythonFile file(project_, work.code());
-      file.requirements = requirements_of_setup(file);
+      file.requirements = project_.options.environment.requirements_in(file.path, file.text);
       file.check();
       drop_clashing_fixes(file.matches, project_.options.lang);
       facts.outline = outline_of(file);

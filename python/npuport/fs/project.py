@@ -83,6 +83,14 @@ def read_project(
     return project
 
 
+def read_source(root: Path, path: str) -> Source:
+    """A text file whose name tells no language. ValueError, with the reason, if it is none."""
+    try:
+        return _decode(_read(root / path, ""), "")
+    except OSError as error:
+        raise ValueError(_reason(error)) from error
+
+
 def list_files(root: Path, exclude: Iterable[str]) -> set[str]:
     """The files under `root` that a review does not leave out."""
     return set(_walk(root, exclude, []))

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
-from packaging.utils import canonicalize_name
-
-from npuport.emulator import machine
 from npuport.errors import UsageError
 from npuport.port import RUNTIME
 from npuport.port.adapters import compose_npu_ops
 from npuport.port.bundle import bundle_script
 from npuport.port.headers import FOLDER, header_files
 from npuport.port.manifest import Manifest, digest
-from npuport.scan import Dependency, Scan
+from npuport.requirements.reading import MARK
+from npuport.scan import Scan
 
 COMPAT = "npu_compat.py"
 OPS = "npu_ops.py"
@@ -28,8 +26,6 @@ SCRIPTS = (
     "scripts/benchmark.py",
     "tests/test_npu_port.py",
 )
-_TESTED_TORCH = "2.13"
-_MARK = b"Written by npuport"
 
 
 @dataclass(frozen=True)
@@ -82,7 +78,7 @@ def plan_generated_files(
         ),
         *((OPS, _in(folder, OPS), ops) for folder in _folders(manifest, OPS, adapters)),
         *((role, paths[role], _script(role, paths)) for role in SCRIPTS),
-        (REQUIREMENTS, paths[REQUIREMENTS], _requirements(found.inventory.dependencies)),
+        (REQUIREMENTS, paths[REQUIREMENTS], _requirements(found)),
     ]
     # As with npu_compat.py, the headers stay once they are written.
     if found.needs_headers or any(path.startswith(FOLDER) for path in manifest.generated):
@@ -114,7 +110,7 @@ def _is_foreign(root: Path, manifest: Manifest, path: str) -> bool:
 
 def is_generated(path: Path) -> bool:
     """Whether `path` is a file that says that npuport wrote it."""
-    return path.is_file() and _MARK in path.read_bytes()
+    return path.is_file() and MARK.encode() in path.read_bytes()
 
 
 def _folders(manifest: Manifest, module: str, needed: Iterable[str]) -> list[str]:
@@ -138,19 +134,6 @@ def _script(role: str, paths: Mapping[str, str]) -> bytes:
     return text.encode()
 
 
-def _requirements(dependencies: Sequence[Dependency]) -> bytes:
-    series = f"=={machine.release(machine.installed('torch') or _TESTED_TORCH)}.*"
-    pinned = {"torch": series, "torch-npu": series, "numpy": "", "pyyaml": ""}
-    own = {
-        canonicalize_name(dependency.name): " ".join(dependency.requirement.split())
-        for dependency in dependencies
-        if dependency.requirement
-        and canonicalize_name(dependency.name) not in ("torch", "torch-npu")
-    }
-    lines = [
-        f"# What this project needs on an Ascend host, beside CANN. {_MARK.decode()}.",
-        "# Install the CPU build of torch: torch_npu rejects to load beside another accelerator.",
-        *(name + version for name, version in pinned.items() if name not in own),
-        *sorted(set(own.values()), key=str.lower),
-    ]
-    return "\n".join([*lines, ""]).encode()
+def _requirements(found: Scan) -> bytes:
+    imported = {library.name for library in found.inventory.dependencies if library.importers}
+    return found.environment.requirements_file(imported).encode()

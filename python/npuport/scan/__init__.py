@@ -23,6 +23,7 @@ from npuport._native.scan import Inventory
 from npuport.chips import Chip, all_chips
 from npuport.diagnostics import Diagnostic, Lang, Rule, find_rule
 from npuport.fs.project import Unreadable, read_project, text_of
+from npuport.requirements import ProjectEnvironment, read_environment
 
 Category = Literal[
     "operators", "weights", "performance", "memory", "boundary", "concurrency", "configuration"
@@ -86,6 +87,7 @@ class Scan:
     adapters: Mapping[str, Sequence[str]]  # likewise for npu_ops.py, with the names they use
     needs_headers: bool  # whether a ported file includes one of the C++ headers in npu_include/
     files: Collection[str]  # every file that was not left out, read or not
+    environment: ProjectEnvironment
 
     def unparsed(self, lang: Lang = "en") -> dict[str, str]:
         """The files that could not be read or parsed, each with the reason."""
@@ -112,6 +114,7 @@ def scan(
     in the originals; the rewrite fixes those that it can.
     """
     project = read_project(root, exclude=exclude, skip=skip, overlay=overlay or {})
+    environment = read_environment(root, project)
     found = native.scan_project(
         [(path, source.text) for path, source in project.sources.items()],
         tuple(project.other_files),
@@ -119,6 +122,7 @@ def scan(
         chip=chip or all_chips()[0],
         lang=lang,
         findings=findings,
+        environment=environment,
     )
     unparsed = [Unreadable(path, reason) for path, reason in found.unreadable.items()]
     listed = found.findings
@@ -137,6 +141,7 @@ def scan(
         adapters={folder or ".": names for folder, names in found.adapters.items()},
         needs_headers=found.needs_headers,
         files={*project.sources, *project.other_files},
+        environment=environment,
     )
 
 

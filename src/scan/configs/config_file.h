@@ -61,7 +61,6 @@ bool launches_python(std::string_view script);
 /// The readers of each format, which fill the lists above.
 void read_tree_of_settings(ConfigFile& file);
 void read_ini(ConfigFile& file);
-void read_requirements(ConfigFile& file);
 void read_shell(ConfigFile& file, Range range);
 void read_dockerfile(ConfigFile& file);
 

@@ -1,7 +1,6 @@
-// Readers of the formats that hold keys and values: JSON, YAML, TOML, INI and pip's lists.
+// Readers of the formats that hold keys and values: JSON, YAML, TOML and INI.
 
 #include "scan/configs/config_file.h"
-#include "scan/libraries.h"
 
 namespace npuport::scan {
 namespace {
@@ -68,16 +67,6 @@ void read_ini(ConfigFile& file) {
     }
     file.settings.push_back({Setting::Kind::entry, key, unquote(value), Range::of(code, file.text),
                              concat({section, ".", key})});
-  }
-}
-
-void read_requirements(ConfigFile& file) {
-  const bool is_extra =
-      has_word(file.path, {"dev", "test", "tests", "doc", "docs", "lint", "optional"});
-  for (const std::string_view line : split(file.text, '\n')) {
-    const std::string_view code = trim(before_first(without_comment(line), '\\'));
-    add_requirement(file.requirements, code.substr(0, code.find(" --")), Range::of(code, file.text),
-                    is_extra ? Requirement::Use::optional : Requirement::Use::needed);
   }
 }
 

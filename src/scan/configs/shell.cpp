@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "scan/configs/config_file.h"
-#include "scan/libraries.h"
 
 namespace npuport::scan {
 namespace {
@@ -35,7 +34,8 @@ void read_words(ConfigFile& file, std::span<const std::string_view> words) {
           is_one_of(before, {"-r", "-c", "-i", "-f", "-t", "--index-url", "--extra-index-url",
                              "--find-links", "--target"});
       if (is_option_value) continue;
-      add_requirement(file.requirements, unquote(word), range_of(word), Requirement::Use::optional);
+      if (const auto requirement = file.project.options.environment.parse(unquote(word)))
+        file.requirements.emplace_back(*requirement).range = range_of(word);
     } else if (word == "install" && has_word(before, {"pip"})) {
       installs = true;
     } else if (contains(word, "=") && word[0] != '"' && word[0] != '\'') {

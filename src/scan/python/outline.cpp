@@ -96,17 +96,6 @@ Strings extensions_built_by(const PythonFile& file) {
   return names;
 }
 
-std::vector<Requirement> requirements_of_setup(const PythonFile& file) {
-  std::vector<Requirement> requirements;
-  for (const auto& [keyword, use] : {std::pair("install_requires", Requirement::Use::needed),
-                                     std::pair("extras_require", Requirement::Use::optional)}) {
-    for (const Node string : setup_strings(file, keyword)) {
-      add_requirement(requirements, string_body(string), string.range(), use);
-    }
-  }
-  return requirements;
-}
-
 std::vector<std::string> commands_of_setup(const PythonFile& file) {
   std::vector<std::string> commands;
   for (const Node string : setup_strings(file, "entry_points")) {

@@ -25,8 +25,7 @@ Outline outline_of(const PythonFile& file);
 /// The modules that the file compiles with nvcc, as a setup.py does.
 Strings extensions_built_by(const PythonFile& file);
 
-/// What a call of setuptools' setup() asks for, and the commands that it installs.
-std::vector<Requirement> requirements_of_setup(const PythonFile& file);
+/// The commands that a call of setuptools' setup() installs.
 std::vector<std::string> commands_of_setup(const PythonFile& file);
 
 }  // namespace npuport::scan

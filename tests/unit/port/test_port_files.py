@@ -205,7 +205,7 @@ def test_requirements_pin_a_matching_pair_and_keep_the_projects_own(project, rev
     review(project)
     lines = (project / "requirements-npu.txt").read_text().splitlines()
     pins = dict(line.partition("==")[::2] for line in lines if not line.startswith("#"))
-    assert pins["torch"] == pins["torch-npu"] != ""
+    assert pins["torch-npu"] == pins["torch"] + ".*"
     assert pins["einops"] == "0.8.0"
 
 

@@ -18,21 +18,21 @@ def test_each_verdict_is_well_formed():
 
 
 @pytest.mark.parametrize(
-    ("declared", "verdict", "on_ascend"),
+    ("declared", "verdict"),
     [
-        ("numpy>=1.26", "works", "numpy>=1.26"),
-        ("cupy-cuda12x==13.0", "cuda-only", ""),
-        ("Flash_Attn", "adapted", ""),
-        ("triton==3.0.0", "replace", "triton-ascend"),
-        ("faiss-gpu", "replace", "faiss-cpu"),
-        ("nvidia-cudnn-cu12==9.1", "cuda-only", ""),
-        ("deepspeed", "partial", "deepspeed"),
-        ("left-pad", "unknown", "left-pad"),
+        ("numpy>=1.26", "works"),
+        ("cupy-cuda12x==13.0", "cuda-only"),
+        ("Flash_Attn", "adapted"),
+        ("triton==3.0.0", "replace"),
+        ("faiss-gpu", "replace"),
+        ("nvidia-cudnn-cu12==9.1", "cuda-only"),
+        ("deepspeed", "partial"),
+        ("left-pad", "unknown"),
     ],
 )
-def test_a_requirement_gets_its_verdict(scanned, declared, verdict, on_ascend):
+def test_a_requirement_gets_its_verdict(scanned, declared, verdict):
     [found] = scanned({"requirements.txt": f"{declared}\n"}).inventory.dependencies
-    assert (found.verdict, found.requirement) == (verdict, on_ascend)
+    assert found.verdict == verdict
 
 
 def test_a_part_of_a_library_can_have_its_own_verdict(scanned):

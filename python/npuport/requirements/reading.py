@@ -1,0 +1,104 @@
+"""Finds the files in which a project declares packages, and reads each in its format."""
+
+import configparser
+import re
+from collections.abc import Callable, Iterable
+from pathlib import PurePosixPath
+
+from npuport.requirements import locks, pip_files, pipenv, pyproject, setuptools
+from npuport.requirements.declarations import Declared, Problem, SourceFile, Use
+
+MARK = "Written by npuport"
+
+_Reader = Callable[[SourceFile], None]
+
+# In the order in which they decide, where they disagree. Plain requirements files come first.
+_READERS: dict[str, _Reader] = {
+    "pyproject.toml": pyproject.read,
+    "setup.cfg": setuptools.read_config,
+    "setup.py": setuptools.read_script,
+    "pipfile": pipenv.read,
+    "pipfile.lock": pipenv.read_lock,
+    "uv.lock": locks.read,
+    "poetry.lock": locks.read,
+}
+_ASIDE = {"dev", "test", "tests", "doc", "docs", "lint", "optional"}
+_OTHER_HOSTS = {"rocm", "amd", "xpu", "tpu", "hpu", "mps", "mac", "macos", "win", "windows"}
+_CONDA = re.compile(r"^dependencies:", re.MULTILINE)
+
+
+def read_declarations(paths: Iterable[str], load: Callable[[str], str]) -> Declared:
+    """What the files at `paths` declare, with the most authoritative file's first.
+
+    `load` gives a file's text, or raises ValueError with the reason.
+    """
+    declared = Declared()
+    readers = {path: reader for path in paths if (reader := _reader(PurePosixPath(path)))}
+    for path in sorted(readers, key=_rank):
+        if any((file, use) == (path, "constraint") for _, file, use in declared.included):
+            continue
+        try:
+            text = load(path)
+        except ValueError as error:
+            if readers[path] is not _read_yaml:
+                declared.problems.append(Problem(path, 0, str(error)))
+            continue
+        if MARK in text.partition("\n")[0]:
+            continue
+        use: Use = "optional" if _words(path) & (_ASIDE | _OTHER_HOSTS) else "needed"
+        file = SourceFile(path, text, path, use, declared, load)
+        try:
+            readers[path](file)
+        except (ValueError, configparser.Error) as error:
+            file.problem(0, f"its requirements cannot be read: {error}")
+        except (AttributeError, KeyError, TypeError, RecursionError):
+            file.problem(0, "its requirements cannot be read: they are not laid out as usual")
+    return declared
+
+
+def depth(path: str) -> int:
+    """How far below the root the folder lies whose environment this file describes."""
+    folders = PurePosixPath(path).parent.parts
+    return folders.index("requirements") if "requirements" in folders else len(folders)
+
+
+def _reader(path: PurePosixPath) -> _Reader | None:
+    name, suffix = path.name.lower(), path.suffix.lower()
+    if path.parts[0] == ".github":
+        return None
+    if suffix in (".yml", ".yaml"):
+        return _read_yaml
+    if suffix in (".txt", ".in") and not re.search("constraint|readme|license", name):
+        is_list = (
+            _words(name) & {"requirements", "requirement"} or path.parent.name == "requirements"
+        )
+        return pip_files.read if is_list else None
+    return _READERS.get(name)
+
+
+def _read_yaml(file: SourceFile) -> None:
+    if not _CONDA.search(file.text):
+        return
+    # Importing PyYAML would slow the scan of every project that has no conda file.
+    import yaml
+
+    from npuport.requirements import conda
+
+    try:
+        conda.read(file)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 0
+        file.problem(line, f"its requirements cannot be read: {error.problem}")
+    except yaml.YAMLError as error:
+        raise ValueError(str(error)) from error
+
+
+def _words(path: str) -> set[str]:
+    return set(re.findall("[a-z]+", path.lower()))
+
+
+def _rank(path: str) -> tuple[int, bool, int, str]:
+    name = PurePosixPath(path).name.lower()
+    order = ["requirements.txt", *_READERS]
+    is_for_npu = bool(_words(name) & {"npu", "ascend"})
+    return depth(path), not is_for_npu, order.index(name) if name in order else len(order), path

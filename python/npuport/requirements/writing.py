@@ -1,0 +1,309 @@
+"""requirements-npu.txt: the project's own environment, moved as little as an Ascend host allows.
+
+Whatever is changed, added or left out has a comment that says why.
+"""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import cache
+
+from packaging.specifiers import SpecifierSet
+
+from npuport.chips import rows
+from npuport.requirements.declarations import Declaration, Declared, Package
+from npuport.requirements.reading import MARK, depth
+from npuport.requirements.releases import FAMILY, Releases, fits, public
+from npuport.requirements.selection import (
+    combine,
+    local_path,
+    main_declarations,
+    main_depth,
+    needs_of,
+)
+
+_CUDA_INDEX = re.compile(r"(pytorch.*/)(?:cu\d+|rocm[\d.]+)(?=/|$)")
+_NEEDS_QUOTES = re.compile(r"""[ "'\\]""")
+_IMPORTED_BY_TORCH_NPU = ("numpy", "pyyaml")
+
+
+def write_requirements(declared: Declared, releases: Releases, imported: Collection[str]) -> str:
+    """The file's text. `imported` names the third-party libraries that the code imports."""
+    return _Environment(declared, releases, imported).text()
+
+
+@cache
+def _library(name: str) -> Mapping[str, str] | None:
+    """Its row of libraries.tsv."""
+    by_name, by_pattern = _libraries()
+    return by_name.get(name) or next((r for p, r in by_pattern if fnmatchcase(name, p)), None)
+
+
+@cache
+def _libraries() -> tuple[dict[str, dict[str, str]], list[tuple[str, dict[str, str]]]]:
+    table = rows("scan/libraries")
+    patterns = [(pattern, row) for row in table for pattern in row["other_names"].split()]
+    return {row["name"]: row for row in table}, patterns
+
+
+def _installed_for(name: str) -> list[str]:
+    """The packages that an Ascend host installs for this one."""
+    library = _library(name)
+    if library and (library["install"] or library["verdict"] not in ("works", "partial")):
+        return library["install"].split()
+    return [name]
+
+
+def _key(name: str) -> str:
+    """The name under which the scan counts a package's imports."""
+    library = _library(name)
+    return library["name"] if library else name
+
+
+class _Environment:
+    def __init__(self, declared: Declared, releases: Releases, imported: Collection[str]) -> None:
+        self.declared = declared
+        self.releases = releases
+        self.imported = imported
+        self.main = main_declarations(declared)
+        self.lines: dict[str, list[str]] = {}  # by package, each with its comments
+        self.notes: list[str] = []
+        self.by_name: dict[str, list[Declaration]] = defaultdict(list)
+        self.wanted: dict[str, str] = {}  # a package, and why, if the project does not say so
+
+    def text(self) -> str:
+        self._want_declared()
+        self._want_imported()
+        self._want_locked()
+        for name, reason in self.wanted.items():
+            if name not in FAMILY:
+                self._add(name, reason)
+        family = list(self._family())
+        options = [_commented(*option) for option in dict(self._options()).items()]
+        self._note_unread()
+        sections = (
+            [
+                f"# What this project needs on an Ascend host, beside CANN. {MARK}.",
+                "# Install the CPU build of torch first: torch_npu cannot load beside a CUDA one.",
+                *options,
+            ],
+            family,
+            [line for name in sorted(self.lines) for line in self.lines[name]],
+            [_comment(note) for note in dict.fromkeys(self.notes)],
+        )
+        return "\n\n".join("\n".join(section) for section in sections if section) + "\n"
+
+    def _want_declared(self) -> None:
+        not_for_pip = []
+        for_pip = {d.package.name for d in self.declared.declarations if d.use != "conda"}
+        for declaration in self.main:
+            package = declaration.package
+            name = package.name or package.location
+            is_known = name in FAMILY or name in for_pip or name in self.imported or _library(name)
+            if declaration.use == "conda" and not is_known:
+                not_for_pip.append(declaration.text)
+                continue
+            self.by_name[name].append(declaration)
+            if declaration.use != "constraint":
+                self.wanted[name] = ""
+        if not_for_pip:
+            self.notes.append(
+                "Left out, since conda's names are not pip's and no import has these: "
+                + ", ".join(not_for_pip)
+            )
+
+    def _want_imported(self) -> None:
+        """What the code imports, though the project's own environment lacks it."""
+        covered = {_key(name) for name in self.wanted}
+        elsewhere: dict[str, Declaration] = {}
+        for declaration in self.declared.declarations:
+            if declaration.use != "constraint":
+                elsewhere.setdefault(_key(declaration.package.name), declaration)
+        undeclared = []
+        for name in sorted(set(self.imported) - covered):
+            if found := elsewhere.get(name):
+                self.by_name[found.package.name].insert(0, replace(found, use="needed"))
+                self.wanted[found.package.name] = f"imported, and declared in {found.place}"
+            elif _library(name) or name in FAMILY:
+                self.wanted[name] = "imported, but not declared"
+            else:
+                undeclared.append(name)
+        for name in _IMPORTED_BY_TORCH_NPU:
+            self.wanted.setdefault(name, "torch_npu imports it")
+        if undeclared:
+            self.notes.append(
+                "Imported, but no package of this name is declared: " + ", ".join(undeclared)
+            )
+
+    def _want_locked(self) -> None:
+        """What the lock file has for the packages that stay as they are."""
+        pending = list(self.wanted)
+        while pending:
+            name = pending.pop()
+            if name not in _installed_for(name) or (name in FAMILY and self.releases.moved):
+                continue
+            for needed in sorted(self.declared.locked_needs.get(name, set()) - self.wanted.keys()):
+                if needed in self.by_name and needed in _installed_for(needed):
+                    self.wanted[needed] = f"locked, for {name}"
+                    pending.append(needed)
+
+    def _add(self, name: str, reason: str) -> None:
+        declarations = self.by_name[name]
+        library, installed = _library(name), _installed_for(name)
+        for other in installed:
+            if other != name and other not in self.wanted and other not in FAMILY:
+                why = "goes with" if name in installed else "in the place of"
+                self.lines[other] = [_commented(Package(other), f"{why} {name}")]
+        if library and name not in installed:
+            if library["verdict"] != "partial":
+                place = f" ({declarations[0].place})" if declarations else ""
+                instead = f" Use {library['replacement']}." if library["replacement"] else ""
+                self.notes.append(f"Left out, since it needs CUDA: {name}{place}.{instead}")
+            return
+        if library and library["note"]:
+            self.notes.append(f"{name}: {library['note']}")
+        self.lines[name] = [
+            line for package in self._combined(name) for line in self._adjusted(package, reason)
+        ]
+
+    def _combined(self, name: str) -> list[Package]:
+        declarations = [replace(d, package=self._rebased(d)) for d in self.by_name[name]]
+        if all(d.use == "constraint" for d in declarations):
+            # Nothing asks for it by name, so its pins only say which release to take.
+            forks = [replace(d, use="needed") for d in declarations]
+            if name in _IMPORTED_BY_TORCH_NPU or name in self.imported or not forks:
+                forks.insert(0, Declaration(Package(name), "needed", "", 0, name, ""))
+            declarations = forks
+        packages, contradicting = combine(declarations)
+        self.notes += (
+            f"Left out, since it contradicts a line above: {name}{d.package.specifier} ({d.place})."
+            for d in contradicting
+        )
+        return packages
+
+    def _rebased(self, declaration: Declaration) -> Package:
+        package = declaration.package
+        if not package.is_local or package.location.startswith(("/", "~", "$")):
+            return package
+        path = local_path(declaration)
+        return replace(package, location=path if path.startswith(".") else f"./{path}")
+
+    def _adjusted(self, package: Package, reason: str) -> Iterator[str]:
+        if package.is_local and (clashes := self._clashes_of(package)):
+            self.notes.append(
+                f"Left out, since it would install {', '.join(clashes)}."
+                f" Afterwards run: pip install --no-deps {replace(package, marker='')}"
+            )
+            return
+        reasons = [reason]
+        if package.unreadable_version:
+            reasons.append(f"pip cannot read the project's version, {package.unreadable_version}")
+        if re.search(r"\+\w*cu\d", str(package.specifier)):
+            reasons.append(f"not the project's CUDA build, {package.specifier}")
+            package = replace(public(package), location="")
+        if package.name == "numpy" and (bound := self.releases.target["numpy"]):
+            both = package.specifier & bound
+            if not (package.specifier & bound.replace("<", ">=")).is_unsatisfiable():
+                reasons.append(f"torch {self.releases.torch} needs numpy{bound}")
+                fitting = SpecifierSet(bound) if both.is_unsatisfiable() else both
+                package = replace(package, specifier=fitting)
+        yield _commented(package, "; ".join(filter(None, reasons)))
+
+    def _clashes_of(self, local: Package) -> list[str]:
+        """What a local package's own metadata asks for, and this file does not install."""
+        needs = needs_of(Declaration(local, "needed", "", 0, "", ""), self.declared)
+        return [f"{d.package.name}{d.package.specifier}" for d in needs if self._changes(d.package)]
+
+    def _changes(self, package: Package) -> bool:
+        if package.name in FAMILY:
+            return public(package) != package or not fits(self.releases.target, package)
+        return package.name not in _installed_for(package.name)
+
+    def _family(self) -> Iterator[str]:
+        target = self.releases.target
+        if self.releases.moved:
+            yield _comment(
+                f"torch moves to {target['torch']}, the nearest release that torch_npu has."
+                " torchvision and torchaudio move with it."
+            )
+            yield _comment(
+                "Check the pins below for other packages that were built for the old torch."
+            )
+        elif self.releases.source is None:
+            yield _comment(
+                "The project pins no torch, so this is the release npuport is tested on."
+            )
+        replacements = {other for name in self.wanted for other in _installed_for(name)}
+        for name in FAMILY:
+            if name not in (*replacements, "torch", "torch-npu"):
+                continue
+            own = [d.package for d in self.by_name[name]]
+            specifier = SpecifierSet(f"=={target[name]}" + ".*" * (name == "torch-npu"))
+            if name == "torch-npu":
+                # Each of its post-releases goes with a release of CANN, which the project may know.
+                specifier = next((p.specifier for p in own if _is_pin(p, target)), specifier)
+            changed = [p for p in own if p.location or self._changes(p)]
+            was = ", ".join(dict.fromkeys(str(p.specifier) or "a URL" for p in changed))
+            extras = frozenset(extra for package in own for extra in package.extras)
+            reason = f"the project has {was}" if was else self.wanted.get(name, "")
+            yield _commented(
+                Package(name, specifier, extras), "" if name == "torch" and not was else reason
+            )
+
+    def _options(self) -> Iterator[tuple[str, str]]:
+        level = main_depth(self.declared)
+        index = ""
+        for option in self.declared.options:
+            if option.use == "optional" or depth(option.entry) != level:
+                continue
+            flag, value = option.flag, _CUDA_INDEX.sub(r"\1cpu", option.value)
+            if flag == "--constraint" and "://" not in value and self._is_overruled(value):
+                self.notes.append(
+                    f"{value} holds only for the packages above, since some of its pins change."
+                )
+                continue
+            if flag == "--index-url":
+                # pip would heed only the last, and torch's index lacks most packages.
+                index = index or (value if value == option.value else "")
+                flag = flag if value == index else "--extra-index-url"
+            line = f"{flag} {shlex.quote(value) if _NEEDS_QUOTES.search(value) else value}"
+            yield line.strip(), "" if value == option.value else "in the place of CUDA builds"
+
+    def _is_overruled(self, constraints: str) -> bool:
+        """Whether a constraints file would contradict this one. Its hashes would do so too."""
+        pins = [d for d in self.main if d.file == constraints]
+        return any(
+            note.startswith(f"{constraints}: hashes") for _, note in self.declared.notes
+        ) or any(
+            (d.package.name in FAMILY and self._changes(d.package))
+            or public(d.package) != d.package
+            or d in combine(self.by_name[d.package.name])[1]
+            for d in pins
+        )
+
+    def _note_unread(self) -> None:
+        level = main_depth(self.declared)
+        self.notes += (note for entry, note in self.declared.notes if depth(entry) <= level)
+        for problem in self.declared.problems:
+            place = f"{problem.file}:{problem.line}" if problem.line else problem.file
+            self.notes.append(f"Not read: {place}: {problem.reason}")
+        used = {d.entry for d in self.main} | {d.file for d in self.main}
+        others = sorted({d.entry for d in self.declared.declarations} - used)
+        if others:
+            self.notes.append("Used only for what the code imports: " + ", ".join(others))
+
+
+def _is_pin(package: Package, target: Mapping[str, str]) -> bool:
+    return any(s.operator == "==" for s in package.specifier) and fits(target, package)
+
+
+def _commented(line: Package | str, reason: str) -> str:
+    return f"{line}  {_comment(reason)}" if reason else str(line)
+
+
+def _comment(text: str) -> str:
+    """The project's text stays a comment, whatever it holds."""
+    return "# " + "".join(c if c.isprintable() else " " for c in text).rstrip("\\ ")
