@@ -53,6 +53,17 @@ std::vector<RuleInfo> run_rules() {
             {"flat-statistics",
              {"For an empty batch native_layer_norm's mean and deviation have one dimension.",
               "批为空时，native_layer_norm 的均值和标准差只有一维。"}},
+            {"rounded-distance",
+             {"With p=inf in 16 bits, cdist gives no gradient to a pair whose distance was rounded "
+              "up. Compute it in float32.",
+              "p=inf 且使用 16 位浮点数时，距离被向上舍入的点对得不到 cdist 的梯度。请改用 float32 "
+              "计算。"}},
+            {"integer-division",
+             {"Dividing an integer tensor in place by a number truncates, where torch raises.",
+              "整数张量原地除以一个数时结果会被截断，而 torch 会报错。"}},
+            {"broadcast-batch",
+             {"This bmm broadcasts a batch of one, where torch raises.",
+              "此 bmm 会广播大小为 1 的批，而 torch 会报错。"}},
             {"strided-output",
              {"torch_npu leaves this call to torch's CPU kernel, which mishandles an `out` that is "
               "not contiguous.",

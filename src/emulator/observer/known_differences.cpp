@@ -1,4 +1,5 @@
 // Each was read in the operator's adapter in Ascend/op-plugin, or in its derivatives.yaml.
+// The last rows are where the emulator's own operators follow upstream's tests against torch.
 #include "emulator/observer/known_differences.h"
 
 #include <c10/core/GradMode.h>
@@ -6,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "emulator/observer/python_stack.h"
 #include "emulator/runtime/observer.h"
@@ -63,6 +65,30 @@ bool has_flat_statistics(Values outputs) {
   return outputs[1].toTensor().dim() != outputs[0].toTensor().dim();
 }
 
+bool has_rounded_maximum_norm(Values inputs, bool /*is_direct*/) {
+  return std::isinf(inputs[3].toDouble()) &&
+         c10::isReducedFloatingType(inputs[4].toTensor().scalar_type());
+}
+
+/// A collective's average divides so too, and an integer is then what the program asked for.
+bool divides_integers(Values inputs, bool is_direct) {
+  const bool has_rounding_mode = inputs.size() > 2;
+  return is_direct && !has_rounding_mode &&
+         c10::isIntegralType(inputs[0].toTensor().scalar_type(), /*includeBool=*/false);
+}
+
+/// The kernel for a tensor divisor raises, as torch does.
+bool launched_division_by_number(Values /*outputs*/) {
+  return runtime::latest_launch() == "aclnnInplaceDivs";
+}
+
+bool has_unequal_batches(Values inputs, bool is_direct) {
+  const at::Tensor &left = inputs[0].toTensor(), &right = inputs[1].toTensor();
+  return is_direct && left.dim() == 3 && right.dim() == 3 && left.size(0) != right.size(0);
+}
+
+bool returned(Values /*outputs*/) { return true; }
+
 constexpr std::string_view kOtherResult = "other-result";
 
 constexpr auto kKnownDifferences = std::to_array<KnownDifference>({
@@ -88,6 +114,13 @@ constexpr auto kKnownDifferences = std::to_array<KnownDifference>({
     {"aten::narrow_copy", has_strided_output, nullptr, kOtherResult, "strided-output"},
     {"aten::lu_unpack", has_strided_batch_of_factors, nullptr, kOtherResult, "strided-output"},
     {"aten::linalg_lu", has_strided_batch_of_factors, nullptr, kOtherResult, "strided-output"},
+    {"aten::_cdist_backward", has_rounded_maximum_norm, returned, kOtherResult, "rounded-distance"},
+    {"aten::div_", divides_integers, launched_division_by_number, kOtherResult, "integer-division"},
+    {"aten::divide_", divides_integers, launched_division_by_number, kOtherResult,
+     "integer-division"},
+    {"aten::true_divide_", divides_integers, launched_division_by_number, kOtherResult,
+     "integer-division"},
+    {"aten::bmm", has_unequal_batches, returned, kOtherResult, "broadcast-batch"},
 });
 
 }  // namespace

@@ -51,6 +51,14 @@ OPERATOR(aclnnCdist, In left, In right, float p, int64_t mode, Out out) {
   out = at::_cdist_forward(upcast(left), upcast(right), order(p), mode);
 }
 OPERATOR(aclnnCdistBackward, In grad, In left, In right, In distances, float p, Out out) {
+  if (std::isinf(order(p)) && c10::isReducedFloatingType(distances.scalar_type())) {
+    // ATen looks for differences that equal the distance, and none equals a rounded one.
+    // As in op-plugin's test, the largest differences are those that reach it.
+    const at::Tensor difference = upcast(left).unsqueeze(-2) - upcast(right).unsqueeze(-3);
+    const at::Tensor largest = difference.abs().ge(upcast(distances).unsqueeze(-1));
+    out = (upcast(grad).unsqueeze(-1) * difference.sign() * largest).sum(-2);
+    return;
+  }
   out = at::_cdist_backward(upcast(grad), upcast(left), upcast(right), order(p), upcast(distances));
 }
 

@@ -29,6 +29,7 @@ def cross_entropy(target):
         lambda: torch.ops.aten.native_dropout_backward(npu(8), npu(8) > 0.5, 1.0),
         lambda: batch_norm(training=False),
         lambda: torch.native_layer_norm(npu(0, 3), [3], None, None, 1e-5),
+        lambda: torch.bmm(npu(1, 2, 3), npu(4, 3, 2)),
     ],
 )
 def test_another_result_is_found_in_the_calling_file(findings, call):
@@ -51,6 +52,11 @@ def test_another_result_is_found_in_the_calling_file(findings, call):
         lambda: F.layer_norm(npu(0, 3), [3]),
         lambda: torch.native_layer_norm(npu(2, 3), [3], None, None, 1e-5),
         lambda: F.gelu(npu(4)),
+        lambda: npu(4).div_(2),
+        lambda: npu(4).int() / 2,
+        lambda: npu(4).int().div_(2, rounding_mode="trunc"),
+        lambda: torch.bmm(npu(4, 2, 3), npu(4, 3, 2)),
+        lambda: npu(1, 2, 3) @ npu(4, 3, 2),
         lambda: torch.native_dropout(npu(8).requires_grad_(), 0, True)[0].sum().backward(),
     ],
 )
@@ -64,6 +70,24 @@ def test_a_strided_output_that_the_fall_back_mishandles_is_found(findings):
     assert {found.rule for found in findings()} == {"cpu-fallback"}
     torch.narrow_copy(npu(3, 4), 1, 1, 2, out=npu(2, 3).t())
     assert {found.rule for found in findings()} == {"cpu-fallback", "other-result"}
+
+
+@pytest.mark.parametrize("method", ["div_", "divide_", "true_divide_", "__itruediv__"])
+def test_an_integer_division_in_place_truncates_and_is_found(findings, method):
+    counts = torch.tensor([7, -7])
+    with pytest.raises(RuntimeError, match="can't be cast"):
+        getattr(counts, method)(2)
+    assert getattr(counts.npu(), method)(2).tolist() == [3, -3]
+    assert [(found.rule, found.file) for found in findings()] == [("other-result", __file__)]
+
+
+def test_a_call_that_raises_as_in_torch_is_no_other_result(findings):
+    counts = torch.tensor([7, -7]).npu()
+    with pytest.raises(RuntimeError):
+        counts.div_(counts.clone())
+    with pytest.raises(RuntimeError):
+        torch.bmm(npu(2, 2, 3), npu(4, 3, 2))
+    assert "other-result" not in {found.rule for found in findings()}
 
 
 def test_a_dropped_form_of_gelu_is_found(findings):
