@@ -5,7 +5,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "opgen/agreement.h"
+#include "opgen/consistency.h"
 #include "opgen/draft.h"
 #include "opgen/kernel.h"
 

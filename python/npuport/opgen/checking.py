@@ -1,4 +1,4 @@
-"""`op check`: whether the descriptions of each operator agree. src/opgen/agreement.h compares."""
+"""`op check`: the consistency check of an operator's descriptions. See src/opgen/consistency.h."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

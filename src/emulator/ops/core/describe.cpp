@@ -1,4 +1,4 @@
-// Lets an operator that is written in Python read its arguments (python/npuport/opgen/served.py).
+// Lets a Python-backed operator read its arguments (python/npuport/opgen/device/python_backed.py).
 #include <sstream>
 #include <string>
 

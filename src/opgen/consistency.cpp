@@ -1,4 +1,4 @@
-#include "opgen/agreement.h"
+#include "opgen/consistency.h"
 
 #include <cstdlib>
 #include <tuple>

@@ -1,4 +1,4 @@
-// Whether the descriptions of one operator agree. Each function gives what it finds amiss.
+// The consistency check: whether the descriptions of one operator agree.
 #pragma once
 
 #include <map>
