@@ -6,3 +6,4 @@ target_link_libraries(npuport_opgen PUBLIC npuport_aclnn_doc npuport_chips npupo
 target_compile_options(npuport_opgen PRIVATE -O1)
 
 npuport_bindings(opgen npuport_opgen)
+npuport_stub(opgen aclnn_doc chips diagnostics)

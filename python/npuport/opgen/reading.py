@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import tree_sitter_cuda
 import tree_sitter_html
@@ -14,9 +15,9 @@ from npuport._native import opgen as native
 from npuport.errors import UsageError
 
 # CUDA's grammar is C++'s, and a little more.
-CPP = tree_sitter_cuda.language()
-HTML = tree_sitter_html.language()
-PYTHON = tree_sitter_python.language()
+CPP: Any = tree_sitter_cuda.language()
+HTML: Any = tree_sitter_html.language()
+PYTHON: Any = tree_sitter_python.language()
 
 MOST_BYTES = 4 << 20
 _DEEPEST_YAML = 20
