@@ -11,9 +11,9 @@ import torch
 from ..frames import caller
 from ..patching import Function, in_every_thread, patch
 from ..record.recorder import Recorder
+from ..shim_state import capturing, device_index, mark
 from . import distributed, graphs, legacy
 from .caller_filter import caller_sees_gpu
-from .memory import device_index, mark
 from .tensors import FakeCudaMode
 
 # Programs size their caches by the free memory, and the host has to hold those.
@@ -151,7 +151,7 @@ def _fake_devices(mode: FakeCudaMode, count: int) -> None:
     _fake(torch.cuda, "current_device", lambda: mode.current_device)
     _fake(torch.accelerator, "current_device_index", lambda: mode.current_device)
     _fake(torch.cuda, "initial_seed", torch.initial_seed)
-    _fake(torch.cuda, "is_current_stream_capturing", graphs.capturing)
+    _fake(torch.cuda, "is_current_stream_capturing", capturing)
     _fake(torch.cuda, "device_of", lambda tensor: torch.cuda.device(device_index(tensor)))
     _fake(torch.cuda, "make_graphed_callables", lambda callables, *args, **kwargs: callables)
     # `with torch.cuda.device(...)` is made of these two.

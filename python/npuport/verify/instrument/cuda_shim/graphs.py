@@ -6,18 +6,12 @@ from typing import Any
 
 import torch
 
-from .memory import holder, tensors_among
-
-_capture: "list[CUDAGraph]" = []
-
-
-def capturing() -> bool:
-    return bool(_capture)
+from ..shim_state import captures, holder, tensors_among
 
 
 def run(call: Callable[[], Any], inputs: list[torch.Tensor], may_write: bool) -> Any:
     """Make a call on GPU tensors, and add it to the graph that is being captured."""
-    return _capture[-1].add(call, inputs, may_write) if _capture else call()
+    return captures[-1].add(call, inputs, may_write) if captures else call()
 
 
 class CUDAGraph:
@@ -32,10 +26,10 @@ class CUDAGraph:
         return 0, 0
 
     def capture_begin(self, *args: object, **kwargs: object) -> None:
-        _capture.append(self)
+        captures.append(self)
 
     def capture_end(self) -> None:
-        _capture.pop()
+        captures.pop()
         with torch._C.DisableTorchFunction():
             for storage, saved in self._undo.values():
                 storage.copy_(saved)

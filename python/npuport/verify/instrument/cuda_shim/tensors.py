@@ -8,9 +8,9 @@ from torch.overrides import TorchFunctionMode
 
 from ..frames import caller
 from ..patching import Arguments, Function, Keywords, argument, with_argument
+from ..shim_state import capturing, device_index, holder, mark, tensors_among
 from . import autocast, graphs
 from .caller_filter import caller_sees_gpu
-from .memory import device_index, holder, mark, tensors_among
 
 _CPU = torch.device("cpu")
 _INQUIRIES = {"size", "dim", "numel", "stride", "is_floating_point", "is_contiguous", "__len__"}
@@ -79,7 +79,7 @@ class FakeCudaMode(TorchFunctionMode):
             made = func(*args, **kwargs)
             return self._move(made, index, made)
 
-        if graphs.capturing():
+        if capturing():
             cast = torch.is_autocast_enabled("cuda"), torch.get_autocast_dtype("cuda")
 
             def call() -> Any:
@@ -106,7 +106,7 @@ class FakeCudaMode(TorchFunctionMode):
         moved = converted.clone() if aliased else converted
         if index is not None:
             mark(moved, index)
-            if graphs.capturing():
+            if capturing():
                 with _directly():
                     graphs.run(lambda: moved.copy_(tensor), [moved], may_write=True)
         return moved

@@ -7,9 +7,8 @@ from dataclasses import fields, is_dataclass
 import numpy as np
 import torch
 
-from ..cuda_shim.graphs import capturing
-from ..cuda_shim.memory import device_index
 from ..frames import Site
+from ..shim_state import capturing, device_index
 from .projection import Projection, project_array
 from .recorder import Place, Recorder
 from .trace_file import Value

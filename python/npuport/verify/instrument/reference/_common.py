@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch.overrides import handle_torch_function, has_torch_function
 
-from ..cuda_shim.memory import tensors_among
 from ..patching import Function
+from ..shim_state import tensors_among
 
 
 def kernel(function: Function) -> Function:

@@ -1,4 +1,4 @@
-"""Tags each storage with the index of the GPU that it is supposed to be on.
+"""What the CUDA shim knows and the recorder asks: each storage's GPU, and the captures under way.
 
 The mark is on the storage, so that views, parameters and `.data` share it, as they share a device.
 """
@@ -9,6 +9,13 @@ from typing import Any
 import torch
 
 _MARK = "_shim_device"
+
+captures: list[Any] = []
+"""The graphs that are being captured, the innermost last."""
+
+
+def capturing() -> bool:
+    return bool(captures)
 
 
 def holder(item: Any) -> Any:
