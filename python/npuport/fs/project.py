@@ -42,12 +42,19 @@ _Ignores = tuple[tuple[str, GitIgnoreSpec], ...]  # a folder's prefix, and its p
 class Unreadable:
     file: str
     reason: str
+    scanned: bool = False
+    """Whether the rules read it all the same."""
 
 
 @dataclass(frozen=True)
 class Source:
     text: bytes  # UTF-8 with no byte order mark; bytes that were not text pass unchanged
     encoding: str
+
+    @property
+    def is_decoded(self) -> bool:
+        """Whether all of it was text in its encoding."""
+        return self.text.decode(errors="replace").encode() == self.text
 
     def encode(self, text: bytes) -> bytes:
         """`text` as this file was saved."""

@@ -5,7 +5,9 @@ not list it, and where automatic discovery rejects to choose among several modul
 """
 
 import re
+from contextlib import suppress
 
+from npuport.fs.project import text_of
 from npuport.port.plan import Port
 
 _BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -19,11 +21,10 @@ _BUILDS = re.compile(r"^\[project\]|\bsetup\(", re.MULTILINE)
 def unlisted_modules(port: Port) -> tuple[str, int] | None:
     """The build file and the line where the added modules must be listed, if they must."""
     ported = port.files()
-    texts = {
-        name: ported.get(name, (port.root / name).read_bytes()).decode("utf-8-sig", "replace")
-        for name in _BUILD_FILES
-        if (port.root / name).is_file()
-    }
+    texts = {}
+    for name in _BUILD_FILES:
+        with suppress(OSError, ValueError):  # The scan names a file that cannot be read.
+            texts[name] = text_of(name, ported.get(name) or (port.root / name).read_bytes())
     everything = "\n".join(texts.values())
     modules = {
         path.stem for path in port.root.glob("*.py") if path.name not in port.manifest.generated

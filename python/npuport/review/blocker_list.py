@@ -1,11 +1,13 @@
 """Joins what the scan guessed, what a person edited and what a run saw into one list."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from npuport.diagnostics import Diagnostic, Lang
 from npuport.emulator import is_not_emulated
+from npuport.fs.project import text_of
 from npuport.port.generated import is_used
 from npuport.port.installing import unlisted_modules
 from npuport.port.plan import Port
@@ -78,25 +80,29 @@ class BlockerList:
     def weigh_hand_edits(self, rescan: Scan) -> None:
         """Settle the blockers of each ported file edited by hand, by a scan of that file."""
         unreadable = rescan.unparsed(self._lang)
+        listed, rescanned = defaultdict(list), defaultdict(list)
+        for entry in self.blockers:
+            listed[entry.finding.file].append(entry)
+        for blocker in rescan.blockers:
+            finding = self._port.in_original(blocker.finding)
+            rescanned[finding.file].append(replace(blocker, finding=finding, after=""))
         for name, ported in self._port.ported_files.items():
             if not ported.by_hand:
                 continue
-            left = [
-                replace(blocker, finding=self._port.in_original(blocker.finding), after="")
-                for blocker in rescan.blockers
-                if blocker.finding.file == name
-            ]
-            entries = [e for e in self.blockers if e.finding.file == name]
-            for entry in entries:
-                remains = name in unreadable or any(_same(entry.finding, b.finding) for b in left)
-                after = "" if remains else _lines_for(entry.finding, ported.file)
+            known = {place for entry in listed[name] for place in _places(entry.finding)}
+            left = {place for blocker in rescanned[name] for place in _places(blocker.finding)}
+            is_needed = listed[name] and name not in unreadable
+            lines = _lines_by_original(name, ported.file) if is_needed else {}
+            for entry in listed[name]:
+                remains = name in unreadable or not left.isdisjoint(_places(entry.finding))
+                after = "" if remains else _statement(entry.finding, lines)
                 entry.by_hand = not remains and after.split() != entry.blocker.after.split()
                 entry.blocker = replace(entry.blocker, after=after)
                 entry.state = "open" if remains else "adapted"
             self.blockers += [
                 ListedBlocker(blocker, "open")
-                for blocker in left
-                if not any(_same(entry.finding, blocker.finding) for entry in entries)
+                for blocker in rescanned[name]
+                if known.isdisjoint(_places(blocker.finding))
             ]
             if name in unreadable:
                 self._add_own("broken-twin", name, reason=unreadable[name])
@@ -145,9 +151,7 @@ class BlockerList:
     def _entry(self, blocker: Blocker, written: bool) -> ListedBlocker:
         ported = self._port.ported_files.get(blocker.finding.file)
         in_effect = written or (ported is not None and ported.on_disk)
-        if (
-            blocker.after and ported is None
-        ):  # A file of the project's own has its ported file's name.
+        if blocker.after and ported is None:  # A file of the project's own is named FILE.npu.
             in_effect = False
         return ListedBlocker(blocker, blocker.state if in_effect else "open")
 
@@ -165,8 +169,10 @@ def _overlap(a: Diagnostic, b: Diagnostic) -> bool:
     return a.file == b.file and a.line <= max(b.line, b.end_line) and b.line <= a.end_line
 
 
-def _same(a: Diagnostic, b: Diagnostic) -> bool:
-    return a.rule == b.rule and _overlap(a, b)
+def _places(finding: Diagnostic) -> list[tuple[str, int]]:
+    """Its rule with each of its lines. Findings of a file that share one are the same blocker."""
+    last = max(finding.line, finding.end_line)
+    return [(finding.rule, line) for line in range(finding.line, last + 1)]
 
 
 def _note(findings: list[Diagnostic], finding: Diagnostic) -> None:
@@ -174,10 +180,14 @@ def _note(findings: list[Diagnostic], finding: Diagnostic) -> None:
         findings.append(finding)
 
 
-def _lines_for(place: Diagnostic, ported_file: PortedFile) -> str:
+def _lines_by_original(name: str, ported_file: PortedFile) -> dict[int, list[str]]:
+    lines = defaultdict(list)
+    for number, line in enumerate(text_of(name, ported_file.content).split("\n"), start=1):
+        lines[ported_file.original_line(number)].append(line.rstrip("\r"))
+    return lines
+
+
+def _statement(place: Diagnostic, lines: Mapping[int, list[str]]) -> str:
     """The ported file's text for some lines of the original."""
-    return "\n".join(
-        line.decode(errors="replace").rstrip("\r")
-        for number, line in enumerate(ported_file.content.split(b"\n"), start=1)
-        if place.line <= ported_file.original_line(number) <= place.end_line
-    ).rstrip()
+    numbers = range(place.line, place.end_line + 1)
+    return "\n".join(line for number in numbers for line in lines.get(number, ())).rstrip()

@@ -29,6 +29,8 @@ Category = Literal[
     "operators", "weights", "performance", "memory", "boundary", "concurrency", "configuration"
 ]
 
+_NOT_UTF8 = "not UTF-8, and declares no encoding; it is ported, but quoted with \ufffd in places"
+
 
 @dataclass(frozen=True)
 class Blocker:
@@ -91,7 +93,7 @@ class Scan:
 
     def unparsed(self, lang: Lang = "en") -> dict[str, str]:
         """The files that could not be read or parsed, each with the reason."""
-        reasons = {entry.file: entry.reason for entry in self.unreadable}
+        reasons = {entry.file: entry.reason for entry in self.unreadable if not entry.scanned}
         return reasons | {
             f.file: f.message_in(lang) for f in self.broken if f.rule == "syntax-error"
         }
@@ -126,6 +128,9 @@ def scan(
     )
     unparsed = [Unreadable(path, reason) for path, reason in found.unreadable.items()]
     listed = found.findings
+    garbled = {each.finding.file for each in listed if "\ufffd" in each.before}
+    garbled = {path for path in garbled if not project.sources[path].is_decoded}
+    unparsed += [Unreadable(path, _NOT_UTF8, scanned=True) for path in garbled]
     return Scan(
         inventory=found.inventory,
         blockers=_numbered(each for each in listed if each.verdict in ("open", "adapted")),
