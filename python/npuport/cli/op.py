@@ -9,9 +9,9 @@ from pathlib import Path
 
 from npuport.cli.doctor import report_checks
 from npuport.cli.options import chip_named
+from npuport.cli.outputs import check_outputs, check_replaceable, write_outputs
 from npuport.emulator import Options
 from npuport.errors import UsageError
-from npuport.fs.changes import Changes
 from npuport.opgen import atk, checking, doctor, launching, modes, plugin_kernel, steps, testing
 from npuport.opgen.checklist import Checklist, spec_file
 from npuport.opgen.checkout import Checkout, notes_folder
@@ -102,8 +102,9 @@ def run(args: argparse.Namespace) -> int:
             *getattr(args, "also", []),
             *getattr(args, "pages", []),
         ]
-        if args.json.resolve() in [path.resolve() for path in inputs if path]:
-            raise UsageError(f"cannot write {args.json}: it is one of this command's inputs")
+        outputs = {"--json": args.json}
+        check_outputs(outputs)
+        check_replaceable(outputs, inputs=filter(None, inputs), projects=[Path(args.checkout)])
     return int(args.work(args))
 
 
@@ -127,12 +128,7 @@ def _redacted(value: object) -> object:
 def _write_results(path: Path, outcome: StepResult) -> None:
     fields = {"passed": outcome.passed, "summary": outcome.summary, "results": outcome.records}
     data = (json.dumps(_redacted({"format": 1, **fields}), indent=2) + "\n").encode()
-    if path.is_symlink() or path.is_char_device() or path.is_fifo():  # Such as /dev/stdout.
-        path.write_bytes(data)
-        return
-    changes = Changes()
-    changes.write(path, data)
-    changes.commit()
+    write_outputs([(path, data)])
 
 
 def _say(args: argparse.Namespace, label: str, text: str) -> None:

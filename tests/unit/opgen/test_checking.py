@@ -141,3 +141,11 @@ def test_the_doctor_on_a_submodule(shop, capsys):
     git(top / "third_party/op-plugin", "commit", "--allow-empty", "-m", "two")
     assert cli.main(["op", "doctor", str(top / "third_party/op-plugin")]) == 1
     assert "third_party/op-plugin: not at the branch's commit" in capsys.readouterr().out
+
+
+def test_the_results_never_replace_a_file_of_the_checkout(shop, capsys):
+    table = shop.root / "test" / "allowlist_for_publicAPI.json"
+    before = table.read_bytes()
+    assert shop.op("check", "--json", table) == 2
+    assert "would replace" in capsys.readouterr().err
+    assert table.read_bytes() == before
