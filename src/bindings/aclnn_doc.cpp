@@ -13,7 +13,8 @@ using namespace npuport::aclnn_doc;
 
 namespace {
 
-syntax::Grammar grammar(const nb::capsule& capsule) {
+syntax::Grammar grammar(nb::handle language) {
+  const auto capsule = nb::cast<nb::capsule>(language);
   return syntax::Grammar(static_cast<const TSLanguage*>(capsule.data("tree_sitter.Language")));
 }
 
@@ -76,7 +77,7 @@ void bind_doc(nb::module_& m) {
       .FIELD(Doc, constraints)
       .FIELD(Doc, notes);
   m.def("dtypes_in", &dtypes_in);
-  m.def("read_doc", [](const std::string& file, std::string_view text, const nb::capsule& html) {
+  m.def("read_doc", [](const std::string& file, std::string_view text, nb::handle html) {
     return read_doc(file, text, grammar(html));
   });
 }
@@ -93,10 +94,9 @@ void bind_definition(nb::module_& m) {
       .FIELD(Definition, name)
       .FIELD(Definition, ports)
       .FIELD(Definition, chips);
-  m.def("read_definition",
-        [](const std::string& file, std::string_view text, const nb::capsule& cpp) {
-          return read_definition(file, text, grammar(cpp));
-        });
+  m.def("read_definition", [](const std::string& file, std::string_view text, nb::handle cpp) {
+    return read_definition(file, text, grammar(cpp));
+  });
 }
 
 }  // namespace

@@ -61,4 +61,18 @@ nb::tuple record(const nb::callable& program, const std::vector<Source>& sources
 
 }  // namespace
 
-NB_MODULE(graph, m) { m.def("record", &record); }
+// A trace has many thousands of operators, and tuples are the quickest way to hand them over.
+#define USES "list[tuple[int, str, int, tuple[int, ...]]]"
+
+NB_MODULE(graph, m) {
+  m.def("record", &record,
+        nb::sig("def record(program: collections.abc.Callable[[], dict[str, torch.Tensor]], "
+                "sources: collections.abc.Sequence[tuple[torch.Tensor, str, str, int]], "
+                "call_code: types.CodeType, modules: collections.abc.Sequence[int], /) -> tuple["
+                "list[tuple[str, str, " USES ", " USES ", dict[str, typing.Any], int, int, bool]], "
+                "list[tuple[str, list[int], list[int], str]], "
+                "list[tuple[int, types.CodeType, dict[str, typing.Any], int]]]"),
+        "Run `program`, which returns its outputs by name. Import torch first.\n\n"
+        "A source is a tensor, its kind, its name and its module's index. The results are the "
+        "structs of src/graph/trace.h and src/graph/call_sites.h as tuples.");
+}

@@ -18,7 +18,8 @@ namespace {
 
 constexpr const char* kOlder[] = {"", "aclnn", "legacy", "error"};
 
-syntax::Grammar grammar(const nb::capsule& capsule) {
+syntax::Grammar grammar(nb::handle language) {
+  const auto capsule = nb::cast<nb::capsule>(language);
   return syntax::Grammar(static_cast<const TSLanguage*>(capsule.data("tree_sitter.Language")));
 }
 
@@ -153,10 +154,10 @@ void bind_plan(nb::module_& m) {
       .FIELD(Plan, public_wrapper)
       .FIELD(Plan, questions);
   m.def("chosen_prototype", &chosen_prototype);
-  m.def("make_plan", [](const Spec& spec, const Schema& schema, const Prototype& prototype,
-                        const nb::capsule& python) {
-    return make_plan(spec, schema, prototype, grammar(python));
-  });
+  m.def("make_plan",
+        [](const Spec& spec, const Schema& schema, const Prototype& prototype, nb::handle python) {
+          return make_plan(spec, schema, prototype, grammar(python));
+        });
   m.def("kernel_file",
         [](const Plan& plan, std::string_view older, const std::vector<Schema>& raising) {
           return kernel_file(
@@ -181,14 +182,12 @@ void bind_checkout(nb::module_& m) {
       .FIELD(MetaFunction, last_line)
       .FIELD(MetaFunction, decorator_line)
       .FIELD(MetaFunction, shared);
-  m.def("cpp_functions",
-        [](const std::string& file, std::string_view text, const nb::capsule& cpp) {
-          return cpp_functions(file, text, grammar(cpp));
-        });
-  m.def("meta_functions",
-        [](const std::string& file, std::string_view text, const nb::capsule& python) {
-          return meta_functions(file, text, grammar(python));
-        });
+  m.def("cpp_functions", [](const std::string& file, std::string_view text, nb::handle cpp) {
+    return cpp_functions(file, text, grammar(cpp));
+  });
+  m.def("meta_functions", [](const std::string& file, std::string_view text, nb::handle python) {
+    return meta_functions(file, text, grammar(python));
+  });
   m.def("check_signature",
         [](const Schema& schema, bool symbolic, const std::vector<CppFunction>& candidates) {
           return check_signature(schema, symbolic, candidates);

@@ -7,4 +7,5 @@ target_link_libraries(npuport_graph PUBLIC npuport::torch Python::Module)
 set_source_files_properties(call_sites.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 npuport_bindings(graph npuport_graph)
+npuport_stub(graph)
 npuport_tests(graph npuport_graph)
