@@ -18,7 +18,8 @@ def test_the_cpp_tests_pass(run):
 
 @pytest.fixture(scope="module")
 def build(run):
-    run(*CONFIGURE, "-B", "build/fuzzing", "-DCMAKE_CXX_FLAGS=-O1 -D_GLIBCXX_ASSERTIONS")
+    clang = ("-DCMAKE_C_COMPILER=clang", "-DCMAKE_CXX_COMPILER=clang++")
+    run(*CONFIGURE, *clang, "-B", "build/fuzzing", "-DCMAKE_CXX_FLAGS=-O1 -D_GLIBCXX_ASSERTIONS")
     run("cmake", "--build", "build/fuzzing")
     return "build/fuzzing"
 

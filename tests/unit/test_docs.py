@@ -10,7 +10,7 @@ from npuport import cli
 
 ROOT = Path(__file__).parents[2]
 SKILLS = sorted(ROOT.glob("python/npuport/skills/**/*.md"))
-PAGES = [*ROOT.glob("README*.md"), *sorted(ROOT.glob("docs/*.md")), *SKILLS]
+PAGES = [*ROOT.glob("[CR]*.md"), *sorted(ROOT.glob("docs/*.md")), *SKILLS]
 
 
 def test_each_command_parses():
