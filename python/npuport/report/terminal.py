@@ -144,6 +144,8 @@ def _run_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str,
     if divergence := run.divergence:
         place = f" ({divergence.file}:{divergence.line})" if divergence.file else ""
         yield labels["first_divergence"], divergence.difference.name + place
+    unchecked = [table["remark"][note.code].format(**note.values) for note in run.uncompared]
+    yield from _listed(labels["unchecked"], unchecked, labels["more"] if report else None)
     gaps = [
         finding.message_in(outcome.request.lang) for finding in outcome.blocker_list.not_emulated
     ]

@@ -56,7 +56,9 @@ class ReviewResult:
             return "failed"
         if not run.verified:
             return "self-consistent"
-        return "verified-open" if self.blockers("open") else "verified"
+        if self.blockers("open"):
+            return "verified-open"
+        return "incomplete" if run.uncompared else "verified"
 
     @property
     def status(self) -> Literal["full", "partial", "failed"]:

@@ -15,7 +15,16 @@ from npuport.runtime.sandbox.temporary import temporary_folder
 from npuport.verify.command import ending_cleanly
 from npuport.verify.compare import Comparison, compare
 from npuport.verify.instrument.record.coverage import WHOLE_FILE
-from npuport.verify.result import Cause, Failure, Note, Reference, Remark, Stage, Verification
+from npuport.verify.result import (
+    UNCOMPARED,
+    Cause,
+    Failure,
+    Note,
+    Reference,
+    Remark,
+    Stage,
+    Verification,
+)
 from npuport.verify.runs import Run, Runner, gpu_count
 
 
@@ -24,7 +33,7 @@ def verify(
     port: Mapping[str, bytes],
     command: str,
     *,
-    chip: str = "a2",
+    chip: str = Options.chip,
     steps: int | None = None,
     timeout: float | None = None,
     emulate: bool = False,
@@ -95,7 +104,11 @@ class _Verifier:
             self._note(Remark.ORIGINAL_DID_NOT_RUN, error=original.outcome.error)
         result = self._judge(result, reference, port)
         self._note_remarks(reference, port)
-        return replace(result, notes=tuple(self._notes))
+        return replace(
+            result,
+            notes=tuple(note for note in self._notes if note.code not in UNCOMPARED),
+            uncompared=tuple(note for note in self._notes if note.code in UNCOMPARED),
+        )
 
     def _run_reference(self) -> tuple[Run, Run]:
         """The best reference that runs, and the last attempt to run the original."""
@@ -180,6 +193,10 @@ class _Verifier:
                 {details[0] for kind, *details in remarks if kind == code and details}
             )
             self._note(code, **({"libraries": ", ".join(libraries)} if libraries else {}))
+        # `plan.log("notes", code, name, value, ...)` gives a remark any values. The first stands.
+        for code, *pairs in reference.plan.logged("notes") + port.plan.logged("notes"):
+            if all(note.code != code for note in self._notes):
+                self._note(Remark(code), **dict(zip(pairs[::2], pairs[1::2], strict=True)))
         if reference.stopped and self._runner.steps:
             self._note(Remark.STOPPED_AT_STEPS, steps=self._runner.steps)
         if full := reference.plan.logged("full"):

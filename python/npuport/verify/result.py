@@ -72,12 +72,25 @@ class Remark(StrEnum):
     """What the workers of a process pool computed was not compared."""
 
 
+UNCOMPARED = frozenset(
+    {
+        Remark.FLOAT32_PASS_SKIPPED,
+        Remark.RECORDING_FULL,
+        Remark.POOL_WORKERS,
+    }
+)
+"""The remarks that say that something went unchecked. They go to `Verification.uncompared`."""
+
+
 @dataclass(frozen=True)
 class Note:
     """A remark, with the values that its sentence needs."""
 
     code: Remark
     values: Mapping[str, str | int | float] = field(default_factory=dict)
+
+    def as_json(self) -> dict[str, Any]:
+        return {"code": self.code, **self.values}
 
 
 @dataclass(frozen=True)
@@ -139,6 +152,8 @@ class Verification:
     """From the port's run. Files are relative to the project, and lines are the ported file's."""
     reached: Mapping[str, frozenset[int]] = field(default_factory=dict)
     """The lines that ran in each ported Python file; all lines of any other that was read."""
+    uncompared: tuple[Note, ...] = ()
+    """Work on the device, or a needed pass, that was not compared. Any keeps a port from `full`."""
 
     @property
     def passed(self) -> bool:
@@ -160,5 +175,6 @@ class Verification:
             "max_diff": self.max_diff,
             "failures": [asdict(failure) for failure in self.failures],
             "parting": self.divergence and asdict(self.divergence),
-            "notes": [{"code": note.code, **note.values} for note in self.notes],
+            "notes": [note.as_json() for note in (*self.notes, *self.uncompared)],
+            "uncompared": [note.as_json() for note in self.uncompared],
         }

@@ -5,7 +5,7 @@ from npuport.verify.harness import verify
 
 
 def notes(result):
-    return {note.code: dict(note.values) for note in result.notes}
+    return {note.code: dict(note.values) for note in (*result.notes, *result.uncompared)}
 
 
 def test_every_kind_of_draw_comes_out_alike(verified):

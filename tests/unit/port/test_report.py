@@ -97,6 +97,13 @@ def test_nothing_is_verified_without_agreeing_with_the_original(reviewed, change
     assert not any("agree" in box or "0.1%" in box for box in ticked(result.report))
 
 
+def test_what_went_uncompared_keeps_the_port_from_full(reviewed):
+    result = reviewed(lambda line: replace(PASSED, uncompared=(Note(Remark.TIES, {"count": 7}),)))
+    assert result.json["status"] == "partial"
+    assert result.json["verification"]["uncompared"] == [{"code": "ties", "count": 7}]
+    assert all("At 7 near ties" in text for text in (result.out, result.report))
+
+
 def test_findings_return_to_the_originals_statement_once(reviewed):
     fields = {"operator": "aclnnExpm1", "chip": "a2", "argument": "self", "most": "8", "rank": "9"}
     message = (
