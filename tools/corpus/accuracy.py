@@ -56,7 +56,7 @@ def read_labels() -> dict[tuple[str, str], set[Place]]:
 
 
 def reported_statements(root: Path) -> set[Statement]:
-    findings = (blocker.finding for blocker in scan(root).blockers)
+    findings = (place for blocker in scan(root).blockers for place in blocker.places)
     return {
         (f"{root.name}/{finding.file}", finding.line, finding.end_line)
         for finding in findings

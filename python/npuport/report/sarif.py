@@ -19,6 +19,9 @@ Json = dict[str, Any]
 
 # SARIF 3.14.14 lets a base go without its URI, which would name the user's folders.
 _SRCROOT = "The git checkout that holds the project, or else the project."
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
 
 
 def render(outcome: ReviewResult, keys: Sequence[Key]) -> bytes:
@@ -43,6 +46,7 @@ def render(outcome: ReviewResult, keys: Sequence[Key]) -> bytes:
                     f"{finding.message_in(lang)} {finding.remedy_in(lang)}".strip()
                 ),
                 **_located(root, checkout, finding.file, finding.line, finding.end_line),
+                **_related(root, checkout, entry),
                 "partialFingerprints": {"statement/v1": f"{key.fingerprint}:{copies[key]}"},
                 "suppressions": [{"kind": "external"}] if entry.accepted else [],
                 "properties": {"severity": finding.severity},
@@ -63,11 +67,13 @@ def render(outcome: ReviewResult, keys: Sequence[Key]) -> bytes:
         "invocations": [invocation],
         "results": results,
     }
-    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2).encode() + b"\n"
+    log = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+    return json.dumps(log, indent=2).encode() + b"\n"
 
 
 def _level(entry: ListedBlocker) -> str:
-    if entry.finding.severity == "advice":
+    # GitHub reads no suppressions, and fails a pull request's check on an error.
+    if entry.finding.severity == "advice" or entry.accepted:
         return "note"
     return "error" if entry.state == "open" else "warning"
 
@@ -86,6 +92,18 @@ def _located(root: Path, checkout: Path, file: str, line: int = 0, end_line: int
     if line > 0:
         place["region"] = {"startLine": line, "endLine": max(line, end_line)}
     return {"locations": [{"physicalLocation": place}]}
+
+
+def _related(root: Path, checkout: Path, entry: ListedBlocker) -> Json:
+    """Its further places. Of several `locations`, GitHub would show only the first."""
+    related = [
+        {"id": number, **location}
+        for number, place in enumerate(entry.blocker.places[1:], start=1)
+        for location in _located(root, checkout, place.file, place.line, place.end_line)[
+            "locations"
+        ]
+    ]
+    return {"relatedLocations": related} if related else {}
 
 
 def _rules(entries: list[ListedBlocker], lang: Lang) -> list[Json]:

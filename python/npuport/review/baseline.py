@@ -10,12 +10,13 @@ from typing import NamedTuple, Self
 from npuport.errors import UsageError
 from npuport.port.manifest import digest
 from npuport.review.blocker_list import ListedBlocker
+from npuport.scan import Blocker
 
 FORMAT = 1
 
 
 class Key(NamedTuple):
-    """What a blocker is known by. It has no line, so that it survives edits around it."""
+    """What a statement is known by. It has no line, so that it survives edits around it."""
 
     file: str
     rule: str
@@ -23,8 +24,13 @@ class Key(NamedTuple):
 
     @classmethod
     def of(cls, entry: ListedBlocker) -> Self:
-        text = "".join(entry.blocker.before.split()).encode(errors="replace")
-        return cls(entry.finding.file, entry.finding.rule, digest(text)[:16])
+        """That of its first place."""
+        return cls.of_statement(entry.blocker)
+
+    @classmethod
+    def of_statement(cls, blocker: Blocker) -> Self:
+        text = "".join(blocker.before.split()).encode(errors="replace")
+        return cls(blocker.finding.file, blocker.finding.rule, digest(text)[:16])
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Baseline:
 
     @classmethod
     def of(cls, entries: Iterable[ListedBlocker]) -> Self:
-        return cls(Counter(map(Key.of, entries)))
+        return cls(Counter(key for entry in entries for key in _keys(entry)))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -60,9 +66,13 @@ class Baseline:
         return json.dumps({"format": FORMAT, "accepted": rows}, indent=2).encode() + b"\n"
 
     def accept(self, entries: Iterable[ListedBlocker]) -> None:
-        """Mark the entries that it holds. Of too many copies of a statement, the last are new."""
+        """Mark those whose every place it holds. Of too many copies, the last are new."""
         left = self.counts.copy()
         for entry in sorted(entries, key=lambda entry: entry.finding.line):
-            key = Key.of(entry)
-            entry.accepted = left[key] > 0
-            left[key] -= 1
+            keys = _keys(entry)
+            left.subtract(keys)
+            entry.accepted = all(left[key] >= 0 for key in keys)
+
+
+def _keys(entry: ListedBlocker) -> list[Key]:
+    return [Key.of_statement(statement) for statement in entry.blocker.statements]

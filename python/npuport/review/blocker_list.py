@@ -39,6 +39,10 @@ class ListedBlocker:
         return {
             "id": blocker.id,
             **self.finding.as_dict(lang),
+            "places": [
+                {"file": place.file, "line": place.line, "end_line": place.end_line}
+                for place in blocker.places
+            ],
             "state": self.state,
             "category": blocker.category,
             "title": self.finding.title_in(lang),
@@ -83,18 +87,18 @@ class BlockerList:
         listed, rescanned = defaultdict(list), defaultdict(list)
         for entry in self.blockers:
             listed[entry.finding.file].append(entry)
-        for blocker in rescan.blockers:
+        for blocker in (each for whole in rescan.blockers for each in whole.statements):
             finding = self._port.in_original(blocker.finding)
             rescanned[finding.file].append(replace(blocker, finding=finding, after=""))
         for name, ported in self._port.ported_files.items():
             if not ported.by_hand:
                 continue
-            known = {place for entry in listed[name] for place in _places(entry.finding)}
-            left = {place for blocker in rescanned[name] for place in _places(blocker.finding)}
+            known = {place for entry in listed[name] for place in _places(entry.blocker)}
+            left = {place for blocker in rescanned[name] for place in _places(blocker)}
             is_needed = listed[name] and name not in unreadable
             lines = _lines_by_original(name, ported.file) if is_needed else {}
             for entry in listed[name]:
-                remains = name in unreadable or not left.isdisjoint(_places(entry.finding))
+                remains = name in unreadable or not left.isdisjoint(_places(entry.blocker))
                 after = "" if remains else _statement(entry.finding, lines)
                 entry.by_hand = not remains and after.split() != entry.blocker.after.split()
                 entry.blocker = replace(entry.blocker, after=after)
@@ -102,7 +106,7 @@ class BlockerList:
             self.blockers += [
                 ListedBlocker(blocker, "open")
                 for blocker in rescanned[name]
-                if known.isdisjoint(_places(blocker.finding))
+                if known.isdisjoint(_places(blocker))
             ]
             if name in unreadable:
                 self._add_own("broken-twin", name, reason=unreadable[name])
@@ -121,7 +125,7 @@ class BlockerList:
                 finding = finding.replace(severity="advice")
             entries = self.advice if finding.severity == "advice" else self.blockers
             entry = next(
-                (e for e in entries if e.state == "open" and _overlap(e.finding, finding)), None
+                (e for e in entries if e.state == "open" and _holds(e.blocker, finding)), None
             )
             if entry is None:
                 entry = ListedBlocker(with_statement(self._port.root, finding), "open")
@@ -169,10 +173,17 @@ def _overlap(a: Diagnostic, b: Diagnostic) -> bool:
     return a.file == b.file and a.line <= max(b.line, b.end_line) and b.line <= a.end_line
 
 
-def _places(finding: Diagnostic) -> list[tuple[str, int]]:
+def _holds(blocker: Blocker, finding: Diagnostic) -> bool:
+    return any(_overlap(place, finding) for place in blocker.places)
+
+
+def _places(blocker: Blocker) -> list[tuple[str, int]]:
     """Its rule with each of its lines. Findings of a file that share one are the same blocker."""
-    last = max(finding.line, finding.end_line)
-    return [(finding.rule, line) for line in range(finding.line, last + 1)]
+    return [
+        (place.rule, line)
+        for place in blocker.places
+        for line in range(place.line, max(place.line, place.end_line) + 1)
+    ]
 
 
 def _note(findings: list[Diagnostic], finding: Diagnostic) -> None:

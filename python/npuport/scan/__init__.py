@@ -5,7 +5,7 @@ project's root, with forward slashes.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -42,6 +42,16 @@ class Blocker:
     before: str = ""
     after: str = ""  # empty where nothing was rewritten
     may_change_results: bool = False
+    others: Sequence["Blocker"] = ()  # the later statements that the same fix settles
+
+    @property
+    def statements(self) -> list["Blocker"]:
+        """A blocker for each of its places, in the file's order."""
+        return [replace(self, others=()), *self.others] if self.others else [self]
+
+    @property
+    def places(self) -> list[Diagnostic]:
+        return [self.finding, *(other.finding for other in self.others)]
 
     @property
     def category(self) -> str:
@@ -168,17 +178,23 @@ def with_statement(root: Path, finding: Diagnostic) -> Blocker:
 
 
 def _numbered(found: Iterable[native.Blocker]) -> list[Blocker]:
+    """One blocker for each thing to fix."""
+    groups: dict[object, list[Blocker]] = {}
+    for index, each in enumerate(found):
+        state: Literal["open", "adapted"] = "adapted" if each.verdict == "adapted" else "open"
+        blocker = Blocker(each.finding, 0, state, each.before, each.after, each.may_change_results)
+        groups.setdefault(_library_of(blocker) or index, []).append(blocker)
     return [
-        Blocker(
-            each.finding,
-            number,
-            "adapted" if each.verdict == "adapted" else "open",
-            each.before,
-            each.after,
-            each.may_change_results,
-        )
-        for number, each in enumerate(found, start=1)
+        replace(first, id=number, others=tuple(others))
+        for number, (first, *others) in enumerate(groups.values(), start=1)
     ]
+
+
+def _library_of(blocker: Blocker) -> tuple[str, str] | None:
+    """Its file and library, if it is one of the uses that replacing that library settles."""
+    if blocker.finding.rule != "cuda-library":
+        return None
+    return blocker.finding.file, blocker.gpu_api.partition(",")[0].partition(".")[0]
 
 
 @cache

@@ -25,8 +25,8 @@ def marks_of(files):
 def findings_of(found):
     """Each finding of a scan, as (path, line, last line, rule, state)."""
     states = [
-        *((blocker.finding, blocker.state) for blocker in found.blockers),
-        *((advice.finding, "advice") for advice in found.advice),
+        *((place, blocker.state) for blocker in found.blockers for place in blocker.places),
+        *((place, "advice") for advice in found.advice for place in advice.places),
         *((finding, "guarded") for finding in found.guarded),
         *((finding, "broken") for finding in found.broken),
     ]
