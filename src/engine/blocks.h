@@ -11,6 +11,8 @@
 namespace npuport::engine {
 
 enum class Bias : bool { no, yes };
+/// Whether a block's input projections are stacked in one weight.
+enum class Stacked : bool { no, yes };
 
 class Linear {
  public:
@@ -47,6 +49,10 @@ struct Geometry {
   double epsilon;
   /// Multiplies the rotary tables, as YaRN does.
   double rotary_scale;
+  /// How many of a head's channels are turned, from the first.
+  int64_t rotary_width;
+  /// How many of the latest tokens a token sees, itself included; 0 for all.
+  int64_t window;
   /// The process group over which the projections back to the stream are summed; may be empty.
   std::string group;
 };
@@ -54,7 +60,7 @@ struct Geometry {
 /// What all the layers of one call share.
 struct Step {
   const Kernels& kernels;
-  /// [batch, tokens, 1, head width].
+  /// [batch, tokens, 1, rotary width].
   Tensor cos, sin;
   /// Where the new tokens go in the cache.
   Tensor slots;
@@ -75,26 +81,34 @@ class SelfAttention {
     Bias output_bias = Bias::no;
     /// Whether each head of the queries and the keys has an RMS norm.
     bool head_norms = false;
+    Stacked stacked = Stacked::no;
+    /// Whether the rotary embedding turns neighbouring channels, and not a head's two halves.
+    bool interleaved = false;
   };
 
   SelfAttention(const Scope& scope, const Geometry& geometry, Options options);
   Tensor operator()(const Step& step, const Tensor& x, const LayerCache& cache) const;
 
  private:
+  [[nodiscard]] Tensor turned(const Step& step, const Tensor& heads) const;
+
   const Geometry& geometry_;
-  Linear query_, key_, value_, output_;
+  bool interleaved_;
+  std::vector<Linear> inputs_;
+  Linear output_;
   std::optional<RmsNorm> query_norm_, key_norm_;
 };
 
 /// down(silu(gate(x)) * up(x)).
 class GatedMlp {
  public:
-  GatedMlp(const Scope& scope, const Geometry& geometry, Bias bias);
+  GatedMlp(const Scope& scope, const Geometry& geometry, Bias bias, Stacked stacked = Stacked::no);
   Tensor operator()(const Step& step, const Tensor& x) const;
 
  private:
   const Geometry& geometry_;
-  Linear gate_, up_, down_;
+  std::vector<Linear> inputs_;
+  Linear down_;
 };
 
 /// The residual stream. A block's output is added only at the next norm, in the same operator.

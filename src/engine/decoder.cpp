@@ -7,7 +7,7 @@ Decoder::Decoder(Parameters& parameters, const MakeLayer& make_layer)
       layers_(make_layers(make_layer)),
       norm_(Scope{weights}["norm"], 'H', geometry_.epsilon),
       frequencies_(
-          Scope{weights}["rotary_emb"]("inv_freq", {geometry_.head_width / 2}, at::kFloat)) {}
+          Scope{weights}["rotary_emb"]("inv_freq", {geometry_.rotary_width / 2}, at::kFloat)) {}
 
 std::vector<Layer> Decoder::make_layers(const MakeLayer& make_layer) {
   std::vector<Layer> layers;
@@ -50,8 +50,12 @@ Step Decoder::make_step(const Tensors& inputs) const {
   const Tensor angles = at::cat({halves, halves}, -1);
   const Tensor keys = at::arange(shapes['S'], slots.options());
   const Tensor own = slots.unsqueeze(1);
+  Tensor earlier = keys < own;
+  if (geometry_.window > 0 && geometry_.window < shapes['S']) {
+    earlier = earlier & (keys > own - geometry_.window);
+  }
   // Padding sees itself, so that no row is empty.
-  const Tensor seen = ((keys < own) & is_token.unsqueeze(1)) | (keys == own);
+  const Tensor seen = (earlier & is_token.unsqueeze(1)) | (keys == own);
   return {.kernels = Kernels::best_for(x),
           .cos = (angles.cos() * geometry_.rotary_scale).type_as(x),
           .sin = (angles.sin() * geometry_.rotary_scale).type_as(x),
@@ -62,10 +66,14 @@ Step Decoder::make_step(const Tensors& inputs) const {
 Tensors Decoder::execute(const Tensors& inputs) {
   const Step step = make_step(inputs);
   Stream stream(inputs[0]);
+  const auto add = [&](const Tensor& output, const std::optional<RmsNorm>& norm) {
+    stream += norm ? (*norm)(step.kernels, output) : output;
+  };
   for (size_t index = 0; index < layers_.size(); ++index) {
     const Layer& layer = layers_[index];
-    stream += layer.attention(step, stream.normalized(step, layer.attention_norm), cache_[index]);
-    stream += layer.mlp(step, stream.normalized(step, layer.mlp_norm));
+    add(layer.attention(step, stream.normalized(step, layer.attention_norm), cache_[index]),
+        layer.after_attention);
+    add(layer.mlp(step, stream.normalized(step, layer.mlp_norm)), layer.after_mlp);
   }
   return {stream.normalized(step, norm_)};
 }

@@ -12,6 +12,8 @@ struct Layer {
   SelfAttention attention;
   GatedMlp mlp;
   RmsNorm attention_norm, mlp_norm;
+  /// Of the blocks' outputs, before they join the stream.
+  std::optional<RmsNorm> after_attention{}, after_mlp{};
 };
 
 /// Its inputs are the embeddings [B, T, H], their positions [B, T], their slots in the cache [T],

@@ -8,6 +8,10 @@
 namespace npuport::engine {
 namespace {
 
+// From the operators' tiling code in CANN's ops-transformer.
+constexpr int64_t widest_rotary = 896, most_heads = 256, widest_head = 512, largest_group = 64;
+constexpr int64_t block = 16, largest_batch = 256, longest_sequence = 65536;
+
 /// Asks the runtime that torch_npu has loaded. Nothing for a chip that we know nothing of.
 std::optional<chips::Chip> running_chip() {
   void* runtime = dlopen("libascendcl.so", RTLD_LAZY | RTLD_NOLOAD);
@@ -56,8 +60,16 @@ class NpuKernels : public Kernels {
 
   [[nodiscard]] Tensor rotary(const Tensor& x, const Tensor& cos,
                               const Tensor& sin) const override {
-    if (!rotary_.takes(x)) return Kernels::rotary(x, cos, sin);
-    return first_of("npu::npu_rotary_mul", {{"input", x}, {"r1", cos}, {"r2", sin}});
+    if (x.size(3) > widest_rotary || !rotary_.takes(x)) return Kernels::rotary(x, cos, sin);
+    // The operator broadcasts its tables in a few ways only, and some of those for few sizes. It
+    // always takes one long sequence whose heads share a table, and tables of the input's shape.
+    const bool is_per_token = cos.sizes().equals({x.size(0), x.size(1), 1, x.size(3)});
+    const auto shaped = [&](const Tensor& tensor) {
+      return is_per_token ? tensor.flatten(0, 1).unsqueeze(0) : tensor.expand_as(x);
+    };
+    return first_of("npu::npu_rotary_mul",
+                    {{"input", shaped(x)}, {"r1", shaped(cos)}, {"r2", shaped(sin)}})
+        .reshape(x.sizes());
   }
 
   [[nodiscard]] Tensor swiglu(const Tensor& gate, const Tensor& up) const override {
@@ -79,10 +91,17 @@ class NpuKernels : public Kernels {
     const auto& [query, key, value, hidden, headroom] = inputs;
     const int64_t heads = query.size(1), width = query.size(3);
     const double scale = 1 / std::sqrt(width);
-    if (heads > 256 || width > 512) return Kernels::attention(inputs);
-    // The inference operators want heads in whole blocks of 16.
-    const bool is_aligned = width % 16 == 0;
-    if (query.size(2) == 1 && is_aligned && incremental_.takes(query)) {
+    if (heads > most_heads || width > widest_head) return Kernels::attention(inputs);
+    // The inference operators want heads in whole blocks, and few of them to a key head.
+    // The 310P, which lacks the training operator, limits the batch and the length too.
+    const bool trains = flash_.takes(query);
+    const bool suits_inference =
+        width % block == 0 && heads / key.size(1) <= largest_group &&
+        (trains || (query.size(0) <= largest_batch && key.size(2) <= longest_sequence));
+    const int64_t tokens = query.size(2);
+    if (tokens == 1) {
+      // A decoding step is captured in a graph, which npu_fusion_attention cannot be.
+      if (!suits_inference || !incremental_.takes(query)) return Kernels::attention(inputs);
       return first_of("npu::npu_incre_flash_attention", {{"query", query},
                                                          {"key", key},
                                                          {"value", value},
@@ -92,7 +111,7 @@ class NpuKernels : public Kernels {
                                                          {"scale_value", scale},
                                                          {"input_layout", "BNSD"}});
     }
-    if (flash_.takes(query)) {
+    if (trains) {
       return first_of("npu::npu_fusion_attention", {{"query", query},
                                                     {"key", key},
                                                     {"value", value},
@@ -101,7 +120,8 @@ class NpuKernels : public Kernels {
                                                     {"scale", scale},
                                                     {"input_layout", "BNSD"}});
     }
-    if (query.size(2) == key.size(2) && is_aligned && prompt_.takes(query)) {
+    // This is the 310P's operator, and there it takes a mask only for a square of whole blocks.
+    if (tokens == key.size(2) && tokens % block == 0 && suits_inference && prompt_.takes(query)) {
       return first_of("npu::npu_prompt_flash_attention", {{"query", query},
                                                           {"key", key},
                                                           {"value", value},

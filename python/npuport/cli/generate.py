@@ -2,7 +2,10 @@
 
 import argparse
 import importlib.util
+import math
 import os
+import sys
+from pathlib import Path
 from typing import Any
 
 from npuport.cli.options import positive
@@ -11,64 +14,132 @@ from npuport.errors import UsageError
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a transformers model's name or folder")
-    parser.add_argument("prompt", metavar="PROMPT", nargs="?", default="Who are you?")
+    parser.add_argument("prompt", metavar="PROMPT", nargs="?")
+    parser.add_argument(
+        "--prompts", type=Path, metavar="FILE", help="a UTF-8 file with a prompt on each line"
+    )
     parser.add_argument("--max-new-tokens", type=positive, default=128, metavar="N")
     parser.add_argument("--device", choices=["cpu", "npu"], help="default: npu, if there is one")
     parser.add_argument("--dtype", choices=["float32", "float16", "bfloat16"], default="float32")
     parser.add_argument(
-        "--temperature", type=float, default=0, help="default: 0, always the likeliest token"
+        "--temperature", type=float, metavar="T", help="sample; 0 always takes the likeliest token"
     )
+    parser.add_argument("--top-k", type=positive, metavar="K", help="sample the K likeliest tokens")
+    parser.add_argument(
+        "--top-p", type=float, metavar="P", help="sample the likeliest tokens that add up to P"
+    )
+    parser.add_argument(
+        "--repetition-penalty", type=float, metavar="R", help="above 1, discourages repeats"
+    )
+    parser.add_argument("--seed", type=int, metavar="N", help="make the sampling repeatable")
     parser.add_argument("--raw", action="store_true", help="do not apply the chat template")
+    parser.add_argument(
+        "--trust-remote-code", action="store_true", help="run the Python that comes with the model"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     if importlib.util.find_spec("transformers") is None:
         raise UsageError("generating needs transformers: pip install transformers")
-    if not args.temperature >= 0:
-        raise UsageError("the temperature cannot be below 0")
+    sampling, prompts = _sampling(args), _prompts(args)
     import torch
     from transformers import TextStreamer
 
-    from npuport.engine import accelerate, setup_model_parallel
+    from npuport.engine import accelerate, lay_out_weights, setup_model_parallel
     from npuport.engine.parallel import has_npu
 
     if args.device == "npu" and not has_npu():
         raise UsageError("there is no NPU here: put `npuport run` before the command")
     device = args.device or ("npu" if has_npu() else "cpu")
-    tokenizer, model = _load(args.model, args.dtype)
-    setup_model_parallel()
-    model = accelerate(model.to(device), reserve=args.max_new_tokens)
-
-    if tokenizer.chat_template and not args.raw:
-        chat = [{"role": "user", "content": args.prompt}]
-        inputs = tokenizer.apply_chat_template(
-            chat, add_generation_prompt=True, return_tensors="pt"
-        )
-    else:
-        inputs = tokenizer(args.prompt, return_tensors="pt")
-    if inputs["input_ids"].numel() == 0:
-        raise UsageError("the prompt is empty")
+    tokenizer, model = _load(args.model, args.dtype, args.trust_remote_code)
+    encoded = [_encode(tokenizer, prompt, args.raw) for prompt in prompts]
+    _, ranks = setup_model_parallel()
     speaks = os.environ.get("RANK", "0") == "0"
-    streamer = TextStreamer(tokenizer, skip_prompt=True, skip_special_tokens=True)
-    sampling = {"temperature": args.temperature} if args.temperature else {}
-    model.generate(
-        inputs["input_ids"].to(device),
-        attention_mask=inputs["attention_mask"].to(device),
-        max_new_tokens=args.max_new_tokens,
-        do_sample=bool(sampling),
-        streamer=streamer if speaks else None,
-        **sampling,
-    )
+    try:
+        # Before the move, so that only this rank's share of the weights reaches its card.
+        accelerate(model, reserve=args.max_new_tokens)
+    except UsageError as error:
+        if speaks:
+            whole = ", with the whole model on each rank" if ranks > 1 else ""
+            print(f"npuport: decoding in transformers' eager mode{whole}: {error}", file=sys.stderr)
+        model.to(device)
+    else:
+        lay_out_weights(model.to(device))
+
+    if args.seed is not None:
+        torch.manual_seed(args.seed)
+    for inputs in encoded:
+        streamer = TextStreamer(tokenizer, skip_prompt=True, skip_special_tokens=True)
+        model.generate(
+            inputs["input_ids"].to(device),
+            attention_mask=inputs["attention_mask"].to(device),
+            max_new_tokens=args.max_new_tokens,
+            streamer=streamer if speaks else None,
+            **sampling,
+        )
     if torch.distributed.is_initialized():
         torch.distributed.destroy_process_group()
     return 0
 
 
-def _load(name: str, dtype: str) -> tuple[Any, Any]:
+def _sampling(args: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of transformers' `generate`. Those left out are the checkpoint's own."""
+    if args.temperature is not None and not 0 <= args.temperature < math.inf:
+        raise UsageError("the temperature cannot be below 0, and must be finite")
+    if args.top_p is not None and not 0 < args.top_p <= 1:
+        raise UsageError("--top-p must be above 0, and at most 1")
+    if args.repetition_penalty is not None and not 0 < args.repetition_penalty < math.inf:
+        raise UsageError("--repetition-penalty must be above 0, and finite")
+    if args.seed is not None and not 0 <= args.seed < 2**64:
+        raise UsageError("--seed must be from 0 to 2**64 - 1")
+    names = () if args.temperature == 0 else ("temperature", "top_k", "top_p")
+    options = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+    options["do_sample"] = bool(options)
+    if args.repetition_penalty is not None:
+        options["repetition_penalty"] = args.repetition_penalty
+    return options
+
+
+def _prompts(args: argparse.Namespace) -> list[str]:
+    if args.prompts is None:
+        return ["Who are you?" if args.prompt is None else args.prompt]
+    if args.prompt is not None:
+        raise UsageError("give a prompt or --prompts, and not both")
+    try:
+        lines = args.prompts.read_text(encoding="utf-8-sig").split("\n")
+    except UnicodeDecodeError:
+        raise UsageError(f"{args.prompts} is not UTF-8 text") from None
+    except OSError as error:
+        raise UsageError(f"cannot read {args.prompts}: {error.strerror}") from None
+    if not (prompts := [line for line in lines if line.strip()]):
+        raise UsageError(f"{args.prompts} holds no prompt")
+    return prompts
+
+
+def _encode(tokenizer: Any, prompt: str, raw: bool) -> Any:
+    if tokenizer.chat_template and not raw:
+        chat = [{"role": "user", "content": prompt}]
+        inputs = tokenizer.apply_chat_template(
+            chat, add_generation_prompt=True, return_tensors="pt"
+        )
+    else:
+        inputs = tokenizer(prompt, return_tensors="pt")
+    if inputs["input_ids"].numel() == 0:
+        raise UsageError("the prompt is empty")
+    return inputs
+
+
+def _load(name: str, dtype: str, trusted: bool) -> tuple[Any, Any]:
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     try:
-        model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, trust_remote_code=False)
-        return AutoTokenizer.from_pretrained(name, trust_remote_code=False), model
-    except (OSError, ValueError) as error:
-        raise UsageError(f"cannot load {name}: {str(error).splitlines()[0]}") from None
+        model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, trust_remote_code=trusted)
+        return AutoTokenizer.from_pretrained(name, trust_remote_code=trusted), model
+    except (OSError, ValueError, ImportError) as error:
+        if not trusted and "trust_remote_code" in str(error):
+            raise UsageError(
+                f"{name} comes with Python of its own; read it, then allow it with "
+                "--trust-remote-code"
+            ) from None
+        cause = str(error).strip().partition("\n")[0]
+        raise UsageError(f"cannot load {name}: {cause}") from None

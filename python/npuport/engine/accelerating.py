@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 from torch import nn
 from torch.distributed import ProcessGroup
 
-from npuport.engine.architectures import Blueprint, check_decoder
+from npuport.engine.architectures import Blueprint
 from npuport.engine.formats import lay_out_weights
 from npuport.engine.library import load_library
 from npuport.engine.parallel import default_group, split_weights
@@ -23,17 +23,16 @@ def accelerate(
     A model that the engine cannot run raises UsageError, and is left as it was.
     """
     decoder: Any = getattr(model, "base_model", model)
-    check_decoder(decoder)
+    if isinstance(running := getattr(decoder.forward, "blueprint", None), Blueprint):
+        running.check()
+        return model
+    blueprint = Blueprint(decoder)
     from npuport.engine.forward import EngineForward  # Only now is transformers sure to be there.
 
-    if isinstance(decoder.forward, EngineForward):
-        return model
     load_library()
+    blueprint.build()  # It checks every module and weight.
     group = group or default_group()
-    if group is not None and group.size() == 1:
-        group = None
-    Blueprint(decoder, None).build()  # It checks every weight.
-    if group is not None:
-        split_weights(decoder.layers, decoder.config.num_key_value_heads, group)
-    decoder.forward = EngineForward(Blueprint(decoder, group), reserve)
+    if group is not None and group.size() > 1:
+        split_weights(blueprint, group)
+    decoder.forward = EngineForward(blueprint, reserve)
     return lay_out_weights(model.eval())

@@ -3,7 +3,7 @@
 from typing import Any
 
 from torch import Tensor
-from transformers.cache_utils import DynamicCache, DynamicLayer
+from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
 
 from npuport.engine.architectures import Blueprint
 from npuport.engine.workspace import Workspace
@@ -57,12 +57,14 @@ def workspace_for(cache: Any, blueprint: Blueprint, x: Tensor, reserve: int) -> 
     ):
         return current
 
-    plain = (DynamicLayer, WorkspaceLayer)
+    plain = (DynamicLayer, DynamicSlidingWindowLayer, WorkspaceLayer)
     if not isinstance(cache, DynamicCache) or any(type(layer) not in plain for layer in layers):
         raise UsageError(f"the engine keeps its own cache, and cannot use a {type(cache).__name__}")
     if cache.offloading:
         raise UsageError("the engine keeps its own cache, and cannot offload it")
     length = cache.get_seq_length()
+    if length > 0 and any(layer.keys.size(2) != length for layer in layers):
+        raise UsageError("the engine cannot continue a cache that has dropped its oldest tokens")
     if current is None or current.batch != x.size(0) or length + tokens > current.capacity:
         current = Workspace(blueprint, x, length + tokens + max(reserve, length))
     if length > 0:

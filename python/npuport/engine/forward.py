@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+import torch
 from torch import Tensor
 from transformers.cache_utils import DynamicCache
 from transformers.modeling_outputs import BaseModelOutputWithPast
@@ -15,6 +16,20 @@ from npuport.errors import UsageError
 # Older releases of transformers know the cache by the longer name.
 _FIELDS = {field.name for field in dataclasses.fields(BaseModelOutputWithPast)}
 _CACHE = "cache" if "cache" in _FIELDS else "past_key_values"
+
+
+class _NoBackward(torch.autograd.Function):
+    """Ties the result to all that it came from, so that no gradient is silently left out."""
+
+    @staticmethod
+    def forward(ctx: Any, result: Tensor, *sources: Tensor) -> Tensor:
+        return result.detach()
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> None:
+        raise UsageError(
+            "the engine has no backward; take gradients from a model that is not accelerated"
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,8 +54,12 @@ class EngineForward:
         if decoder.training:
             raise UsageError("the engine cannot train; call model.eval()")
         for option in ("output_attentions", "output_hidden_states"):
-            if options.get(option):
+            if options.get(option) or (
+                options.get(option) is None and getattr(decoder.config, option)
+            ):
                 raise UsageError(f"the engine keeps no inner values, so it cannot honour {option}")
+        if options.get("is_causal") is False:
+            raise UsageError("the engine cannot run attention that is not causal")
 
         x = decoder.embed_tokens(input_ids) if inputs_embeds is None else inputs_embeds
         cache = past_key_values if cache is None else cache
@@ -57,6 +76,9 @@ class EngineForward:
         if attention_mask is None and position_ids is not None and x.size(1) > 1:
             _reject_packing(position_ids)
         hidden = workspace.run(x.detach(), position_ids, attention_mask)
+        if torch.is_grad_enabled():
+            weights = (*decoder.layers.parameters(), *decoder.norm.parameters())
+            hidden = _NoBackward.apply(hidden, x, *weights)  # type: ignore[no-untyped-call]
         output = BaseModelOutputWithPast(last_hidden_state=hidden, **{_CACHE: cache})
         return output.to_tuple() if options.get("return_dict") is False else output
 

@@ -4,16 +4,23 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.hooks import RemovableHandle
 
+from npuport.chips import find_chip
 from npuport.engine.architectures import Blueprint
 
 
 class Workspace:
     def __init__(self, blueprint: Blueprint, like: Tensor, capacity: int) -> None:
         """`like` is a batch of embeddings."""
+        npu = torch.get_device_module("npu") if like.device.type == "npu" else None
+        if npu is not None and not npu.is_jit_compile_false():
+            # The older chips' default. It compiles for each new shape, and cannot be captured.
+            npu.set_compile_mode(jit_compile=False)
+        self._blueprint, self._hooks_seen = blueprint, RemovableHandle.next_id
         self.batch, self.capacity = like.size(0), capacity
         self.length = 0
-        shape = (self.batch, blueprint.heads("k_proj"), capacity, blueprint.head_width)
+        shape = (self.batch, blueprint.key_heads, capacity, blueprint.head_width)
         # Not inference tensors, so that the cache can be continued outside that mode.
         with torch.inference_mode(False):
             self.keys = [like.new_zeros(shape) for _ in range(blueprint.layers)]
@@ -22,11 +29,14 @@ class Workspace:
         self._engine = blueprint.build()
         self._engine.set_kv_cache(self.keys, self.values)
         # Capturing a collective is beyond older releases of CANN.
-        self._replays = like.device.type == "npu" and blueprint.group is None
+        self._replays = npu is not None and blueprint.group is None and _can_capture(npu)
         self._graph: _StepGraph | None = None
 
     def run(self, x: Tensor, positions: Tensor | None, mask: Tensor | None) -> Tensor:
         """Append the tokens `x` to the sequences, and give their final hidden states."""
+        if self._hooks_seen != RemovableHandle.next_id:  # Some module has a new hook.
+            self._blueprint.check()
+            self._hooks_seen = RemovableHandle.next_id
         end = self.length + x.size(1)
         slots = self._slots[self.length : end]
         positions = (slots if positions is None else positions).expand(x.shape[:2])
@@ -40,6 +50,10 @@ class Workspace:
             [result] = self._engine.execute([x, positions.long(), slots, is_token], "")
         self.length = end
         return result
+
+
+def _can_capture(npu: Any) -> bool:
+    return find_chip(npu.get_device_name()).name != "910a"
 
 
 class _StepGraph:

@@ -1,4 +1,4 @@
-// Llama 1 to 3, and the models that share its layout, such as SmolLM2.
+// Llama 1 to 3, and the models that share its layout, such as SmolLM2 and Mistral.
 #include "engine/decoder.h"
 
 namespace npuport::engine {

@@ -15,6 +15,7 @@ SIZES = {
     "num_attention_heads": 4,
     "num_key_value_heads": 2,
     "eos_token_id": None,
+    "pad_token_id": 0,
 }
 
 
@@ -26,7 +27,12 @@ def generate(model):
 
 @check
 def tensor_parallel_decoding():
-    for kind, biases in (("llama", {"attention_bias": True}), ("qwen2", {}), ("qwen3", {})):
+    for kind, biases in (
+        ("llama", {"attention_bias": True}),
+        ("qwen2", {}),
+        ("phi3", {}),
+        ("qwen3", {}),
+    ):
         config = transformers.AutoConfig.for_model(kind, **SIZES, **biases)
         model = transformers.AutoModelForCausalLM.from_config(config).eval()
         for parameter in model.parameters():

@@ -1,8 +1,11 @@
 import copy
+import functools
 
 import pytest
 import torch
 import transformers
+from torch.utils._python_dispatch import TorchDispatchMode
+from transformers.models.llama import modeling_llama
 
 from npuport.engine import accelerate
 from npuport.errors import UsageError
@@ -24,6 +27,11 @@ MODELS = {
     "llama-with-biases": ("llama", {"attention_bias": True, "mlp_bias": True}),
     "qwen2": ("qwen2", {"tie_word_embeddings": True}),
     "qwen3": ("qwen3", {"head_dim": 32, "rope_parameters": YARN}),
+    "mistral": ("mistral", {"sliding_window": 4}),
+    "phi3": ("phi3", {"sliding_window": 9, "partial_rotary_factor": 0.75}),
+    "glm": ("glm", {}),
+    "glm4": ("glm4", {}),
+    "ernie4_5": ("ernie4_5", {"use_bias": True}),
 }
 TOKENS = torch.tensor([[0, 0, 0, 5, 9, 2], [7, 3, 8, 1, 4, 6]])
 devices = pytest.mark.parametrize("device", ["cpu", "npu"])
@@ -137,7 +145,7 @@ def test_decoding_allocates_no_more_as_the_cache_fills():
 @pytest.mark.parametrize(
     ("kind", "changes", "cause"),
     [
-        ("mistral", {}, "no model for mistral"),
+        ("gemma", {}, "no model for gemma"),
         ("llama", {"hidden_act": "gelu"}, "the activation gelu"),
         ("llama", {"rope_parameters": YARN | {"rope_type": "dynamic"}}, "of the type dynamic"),
         ("qwen2", {"use_sliding_window": True, "max_window_layers": 1}, "a sliding window"),
@@ -163,6 +171,94 @@ def test_a_model_that_the_engine_cannot_honour_is_rejected_and_left_alone(kind, 
 def test_a_call_that_the_engine_cannot_honour_is_rejected(call, cause):
     with pytest.raises(UsageError, match=cause):
         call(accelerate(shrunk()))
+
+
+def doubled(function):
+    return functools.wraps(function)(lambda *args, **kwargs: 2 * function(*args, **kwargs))
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "value", "cause"),
+    [
+        ("layers.1.mlp", "act_fn", torch.nn.ReLU(), "a ReLU at layers.1.mlp.act_fn"),
+        ("layers.0.mlp.down_proj", "bias", torch.nn.Parameter(torch.ones(64)), "an added .*bias"),
+        ("layers.1.self_attn", "scaling", 1.0, "a changed layers.1.self_attn.scaling"),
+        ("layers.1.input_layernorm", "variance_epsilon", 1.0, "a changed .*variance_epsilon"),
+        ("norm", "forward", torch.tanh, "another forward at norm"),
+        (modeling_llama.LlamaMLP, "forward", None, "a patched LlamaMLP.forward"),
+        (modeling_llama.LlamaModel, "forward", None, "a patched LlamaModel.forward"),
+        (modeling_llama, "rotate_half", None, "a patched rotate_half"),
+    ],
+)
+def test_a_changed_model_is_rejected_before_and_after(owner, name, value, cause, monkeypatch):
+    plain, fast = shrunk(), accelerate(shrunk())
+    for model in (plain, fast):
+        target = model.model.get_submodule(owner) if isinstance(owner, str) else owner
+        monkeypatch.setattr(
+            target, name, doubled(getattr(target, name)) if value is None else value
+        )
+    with pytest.raises(UsageError, match=cause):
+        accelerate(plain)
+    with pytest.raises(UsageError, match=cause):
+        fast(TOKENS)
+
+
+@torch.no_grad()
+def test_a_hook_is_rejected_even_within_a_sequence():
+    model = shrunk()
+    model(TOKENS, output_hidden_states=True)  # It leaves hooks that change nothing.
+    cache = accelerate(model)(TOKENS).cache
+    with (
+        model.model.layers[1].register_forward_pre_hook(lambda module, inputs: None),
+        pytest.raises(UsageError, match=r"a hook on layers\.1"),
+    ):
+        model(TOKENS[:, :1], cache=cache)
+    with (
+        torch.nn.modules.module.register_module_forward_hook(lambda *_: None),
+        pytest.raises(UsageError, match="a hook on all modules"),
+    ):
+        model(TOKENS[:, :1], cache=cache)
+    assert model(TOKENS[:, :1], cache=cache).cache.get_seq_length() == 7
+
+
+def test_backward_raises_unless_the_decoder_is_frozen():
+    plain = shrunk()
+    fast = accelerate(copy.deepcopy(plain))
+    with pytest.raises(UsageError, match="no backward"):
+        fast(TOKENS, labels=TOKENS).loss.backward()
+    for model in (plain, fast):
+        model.zero_grad()
+        model.model.requires_grad_(False)
+        model(TOKENS, labels=TOKENS).loss.backward()
+    torch.testing.assert_close(fast.lm_head.weight.grad, plain.lm_head.weight.grad)
+
+
+class Calls(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.captured, self.launched = set(), set()
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        names = self.captured if torch.npu.is_current_stream_capturing() else self.launched
+        names.add(func.overloadpacket.__name__)
+        return func(*args, **(kwargs or {}))
+
+
+def test_a_graph_holds_no_operator_that_cannot_be_captured():
+    model = accelerate(shrunk().npu())
+    with Calls() as calls:
+        generate(model, length=2)
+    assert "npu_fusion_attention" in calls.launched - calls.captured
+    assert "npu_rotary_mul" in calls.captured
+
+
+@pytest.mark.chip("310p")
+@pytest.mark.parametrize("length", [5, 16])
+def test_the_310p_fuses_only_a_prompt_of_whole_blocks(length):
+    model = accelerate(shrunk().half().npu())
+    with Calls() as calls:
+        generate(model, torch.arange(1, length + 1)[None], length=2)
+    assert ("npu_prompt_flash_attention" in calls.launched) == (length == 16)
 
 
 @devices
