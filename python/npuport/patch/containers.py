@@ -1,13 +1,15 @@
-"""The history of each patched dict and list, from which any one patch can be taken out.
+"""The history of each patched mapping and list, from which any one patch can be taken out.
 
 Undoing replays the history without that patch. What other code did to the container in the
 meantime is part of the history too, so it survives.
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
+
+from npuport.patch.errors import PatchError
 
 Step = Callable[[Any], Any]
 """Gives new contents for old ones."""
@@ -17,7 +19,7 @@ _histories: dict[int, "_History"] = {}
 
 def contents(container: Any) -> Any:
     """A plain, shallow copy."""
-    return dict(container.items()) if isinstance(container, dict) else list(container)
+    return dict(container.items()) if isinstance(container, Mapping) else list(container)
 
 
 def edit(container: Any, owner: object, step: Step) -> None:
@@ -68,10 +70,18 @@ class _History:
 
 
 def _identities(held: Any) -> list[object]:
-    """Values are compared by identity: `==` on a tensor is no truth value."""
     if isinstance(held, dict):
-        return [(key, id(value)) for key, value in held.items()]
+        return [(key, _identity(value)) for key, value in held.items()]
     return [id(item) for item in held]
+
+
+def _identity(value: object) -> object:
+    """`==` on a tensor is no truth value. But os.environ makes its strings anew for each read."""
+    return (type(value), value) if type(value) in (str, bytes, int) else id(value)
+
+
+def _holds(held: dict[Any, Any], key: object, value: object) -> bool:
+    return key in held and _identity(held[key]) == _identity(value)
 
 
 def fill(container: Any, wanted: Any) -> None:
@@ -81,6 +91,23 @@ def fill(container: Any, wanted: Any) -> None:
         if _identities(now) != _identities(wanted):
             container[:] = wanted
         return
+    if isinstance(container, dict):
+        _fill_in_order(container, now, wanted)
+    else:  # It has an order of its own, and may have entries that cannot be deleted.
+        for key in now.keys() - wanted.keys():
+            del container[key]
+        for key, value in wanted.items():
+            if not _holds(now, key, value):
+                container[key] = value
+    # A lazy registry may take an assignment, and go on answering from somewhere else.
+    after = contents(container)
+    ignored = [key for key in now if key not in wanted and key in after]
+    ignored += [key for key in wanted if key not in after and key not in container]
+    if ignored:
+        raise PatchError(f"this {type(container).__name__} ignores a change of {ignored[0]!r}")
+
+
+def _fill_in_order(container: dict[Any, Any], now: dict[Any, Any], wanted: dict[Any, Any]) -> None:
     order = list(wanted)
     in_place = 0
     for key in now:
@@ -95,9 +122,7 @@ def fill(container: Any, wanted: Any) -> None:
 
 def _redo_in_dict(before: Any, after: Any, held: dict[Any, Any]) -> dict[Any, Any]:
     """Do to `held` what turned `before` into `after`."""
-    written = {
-        key: new for key, new in after.items() if key not in before or before[key] is not new
-    }
+    written = {key: new for key, new in after.items() if not _holds(before, key, new)}
     return {key: old for key, old in held.items() if key in after or key not in before} | written
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
-from npuport.patch import conditions, imports, references, slots
+from npuport.patch import conditions, imports, private, references
 from npuport.patch.body import Body, PatchMeta, mark
 from npuport.patch.drift import Expected, fingerprint
 from npuport.patch.errors import PatchError
@@ -79,12 +79,18 @@ class MemberPatch(Patch):
         if "__classcell__" in self.body and isinstance(target, type) and not dry_run:
             # super() reads this cell, so it now acts as it would in the target's own body.
             self.body["__classcell__"].cell_contents = target
+        if not dry_run:
+            private.respell(self.body.values(), target, self.name)
         for name in chosen:
-            slot, layer = slot_for(target, name), self._layer(target, name)
+            slot, layer = self.slot(target, name), self._layer(target, name)
             slot.check(layer)
             entry["changes"].append(_row(slot, layer))
             if not dry_run:
                 self._add(slot, layer, entry)
+
+    def slot(self, target: object, name: str) -> Slot:
+        """Where a name of the body goes."""
+        return slot_for(target, private.name_in(target, self.name, name))
 
     def revert(self) -> None:
         for layer, slot in reversed(list(self.applied.items())):
@@ -96,7 +102,7 @@ class MemberPatch(Patch):
         found = []
         for name in names:
             if expected := self.expected(name):
-                where, was = f"{describe(target)}.{name}", slot_for(target, name).original()
+                where, was = f"{describe(target)}.{name}", self.slot(target, name).original()
                 if was is ABSENT:
                     found.append(f"{where} no longer exists")
                     continue
@@ -129,8 +135,11 @@ class MemberPatch(Patch):
         is_first = slot.served is not ABSENT and not slot.layers
         if is_first and references.has_identity(slot.served):
             entry["stale"] += references.other_holders(slot.served)
+        before = slot.installed
         slot.set_layers([*slot.layers, layer])
         self.applied[layer] = slot
+        if slot.installed is before and before is not layer.value and not _shows(slot, layer):
+            raise PatchError(f"{describe(slot.target)} ignores an assignment to {slot.name}")
         entry["rebound"] += [f"{module.__name__}.{name}" for module, name in slot.followers]
         if is_first and slot.served is not slot.installed:
             entry["stale"] += [
@@ -140,13 +149,18 @@ class MemberPatch(Patch):
             ]
 
 
+def _shows(slot: Slot, layer: Layer) -> bool:
+    """Whether a metaclass or a module's class has stored the value somewhere of its own."""
+    return getattr(slot.target, slot.name, ABSENT) is layer.value
+
+
 def _row(slot: Slot, layer: Layer) -> Change:
     action = "wrapped" if layer.wraps else "added" if slot.original() is ABSENT else "replaced"
     if isinstance(layer.value, classmethod | staticmethod):
         kind = type(layer.value).__name__
     else:
         kind = "callable" if callable(layer.value) else "attribute"
-    return Change(action=action, kind=kind, name=layer.name)
+    return Change(action=action, kind=kind, name=layer.name if slot.is_global else slot.name)
 
 
 def _checked(target: object) -> object:
@@ -184,8 +198,10 @@ class NPUPatchHelper(PatchClass, Generic[_Target]):
 def original(patch: type[NPUPatchHelper[Any]], name: str) -> Any:
     """What `Target.name` would be without its patches. Call a method as `original(...)(self)`."""
     state = patch._patch
+    if name.startswith("__") and not name.endswith("__"):
+        name = f"_{state.name.lstrip('_')}{name}"
     slot = next((slot for layer, slot in state.applied.items() if layer.name == name), None)
-    slot = slot or slots.slot_for(state.load_targets()[0], name)
+    slot = slot or state.slot(state.load_targets()[0], name)
     if (found := slot.original()) is ABSENT:
         raise PatchError(f"{describe(slot.target)} had no {name!r} before it was patched")
     binds = not slot.is_global and hasattr(type(found), "__get__")

@@ -1,7 +1,7 @@
-"""One edit of a dict or a list, and the builders `D` and `L` that write them."""
+"""One edit of a mapping or a list, and the builders `D` and `L` that write them."""
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, MutableMapping
 from enum import Enum
 from functools import partial
 from typing import Any, Self
@@ -11,7 +11,7 @@ from npuport.patch.body import running_body
 from npuport.patch.naming import name_of
 from npuport.patch.summary import describe
 
-DictTarget = dict[Any, Any] | str
+DictTarget = MutableMapping[Any, Any] | str
 ListTarget = list[Any] | str
 
 
@@ -67,14 +67,22 @@ class PatchOperation:
             body.events.append(self)
 
     def check(self, target: object) -> None:
-        if not isinstance(target, dict | list):
-            raise TypeError(f"a variable patch edits a dict or a list, not {reprlib.repr(target)}")
-        modes = [mode.value for mode in (DictMode if isinstance(target, dict) else ListMode)]
+        if not isinstance(target, MutableMapping | list):
+            raise TypeError(
+                f"a variable patch edits a mutable mapping or a list, not {reprlib.repr(target)}"
+            )
+        modes = [
+            mode.value for mode in (DictMode if isinstance(target, MutableMapping) else ListMode)
+        ]
         kind = type(target).__name__
         if self.mode not in modes:
             raise ValueError(f"a {kind} has no mode {self.mode!r}, only {', '.join(modes)}")
         takes_keys = self.mode == DictMode.DELETE.value
-        if not takes_keys and isinstance(target, dict) and not isinstance(self.source, dict):
+        if (
+            not takes_keys
+            and isinstance(target, MutableMapping)
+            and not isinstance(self.source, Mapping)
+        ):
             raise TypeError(f"a {kind} is edited with D(a dict), not {reprlib.repr(self.source)}")
 
     def apply(self) -> None:
@@ -85,8 +93,8 @@ class PatchOperation:
     def step(self, target: object) -> containers.Step:
         """The edit of `target`'s contents, with the source as it is now."""
         self.check(target)
-        if isinstance(target, dict):
-            is_keys = self.mode == DictMode.DELETE.value and not isinstance(self.source, dict)
+        if isinstance(target, MutableMapping):
+            is_keys = self.mode == DictMode.DELETE.value and not isinstance(self.source, Mapping)
             entries = dict.fromkeys(_items(self.source)) if is_keys else dict(self.source)
             return partial(_edit_dict, DictMode(self.mode), entries)
         index, items = self.source if self.mode == ListMode.INSERT.value else (0, self.source)
@@ -134,10 +142,11 @@ class Builder:
     def _queue(
         self, target: Any, mode: DictMode | ListMode, source: object, name: str | None = None
     ) -> Self:
-        kind = dict if isinstance(mode, DictMode) else list
-        if not isinstance(target, kind | str):
+        is_dict = isinstance(mode, DictMode)
+        if not isinstance(target, (MutableMapping if is_dict else list, str)):
+            builder, kind = ("D", "dict or another mutable mapping") if is_dict else ("L", "list")
             raise TypeError(
-                f"{kind.__name__[0].upper()}({self._name}) edits a {kind.__name__}, "
+                f"{builder}({self._name}) edits a {kind}, "
                 f"and {_label(target)} is of type {type(target).__name__}"
             )
         self._operations.append(
@@ -149,8 +158,8 @@ class Builder:
 class DictPatch(Builder):
     """Edits of dicts, with the entries of `data`."""
 
-    def __init__(self, data: dict[Any, Any], description: str | None = None) -> None:
-        if not isinstance(data, dict):
+    def __init__(self, data: Mapping[Any, Any], description: str | None = None) -> None:
+        if not isinstance(data, Mapping):
             raise TypeError(f"D takes a dict, not {type(data).__name__}; lists are L's")
         super().__init__(data, description)
 
@@ -215,7 +224,7 @@ class ListPatch(Builder):
     __lshift__ = replace_in
 
 
-def D(data: dict[Any, Any], desc: str | None = None) -> DictPatch:
+def D(data: Mapping[Any, Any], desc: str | None = None) -> DictPatch:
     """Begin an edit of a dict. `desc` takes the place of its line in the log."""
     return DictPatch(data, desc)
 

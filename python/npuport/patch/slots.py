@@ -4,15 +4,16 @@ The attribute is rebuilt from its layers whenever one comes or goes, so they can
 A replacement is set on the target as it is, and nothing stands between it and its callers.
 """
 
-import functools
+import abc
 from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any
 
-from npuport.patch import references
+from npuport.patch import fields, references
 from npuport.patch.errors import PatchConflict, PatchError
 from npuport.patch.references import Global
 from npuport.patch.summary import describe
+from npuport.patch.wrapping import wrap
 
 ABSENT: Any = object()
 
@@ -34,10 +35,11 @@ class Layer:
 
     def over(self, inner: Any) -> Any:
         """What the attribute becomes with this layer on `inner`."""
-        result = _wrapped(inner, _function(self.value)) if self.wraps else self.value
+        own = _function(self.value)
+        result = _wrapped(inner, own, like=own) if self.wraps else self.value
         if counting_calls and isinstance(_function(result), FunctionType):
             self.called = bool(self.called)
-            return _wrapped(result, self._count)
+            return _wrapped(result, self._count, like=_function(result))
         return result
 
     def _count(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -51,14 +53,9 @@ def _function(member: Any) -> Any:
     return member.__func__ if isinstance(member, classmethod | staticmethod) else member
 
 
-def _wrapped(inner: Any, wrapper: Callable[..., Any]) -> Any:
+def _wrapped(inner: Any, wrapper: Callable[..., Any], *, like: Callable[..., Any]) -> Any:
     """The same kind of member as `inner`, whose calls become `wrapper(inner, ...)`."""
-    function = _function(inner)
-
-    @functools.wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        return wrapper(function, *args, **kwargs)
-
+    call = wrap(_function(inner), wrapper, like=like)
     if isinstance(inner, property):
         return inner.getter(call)
     return type(inner)(call) if isinstance(inner, classmethod | staticmethod) else call
@@ -80,6 +77,7 @@ class Slot:
         self.followers: list[Global] = []
         self.bystanders: list[Global] = []
         """The globals that held a replacement before it was installed: its own definition, say."""
+        self._default = None if self.is_global else fields.DataclassDefault.of(target, name)
 
     def original(self) -> Any:
         """What the attribute would be without its layers, as its class or module stores it."""
@@ -100,6 +98,10 @@ class Slot:
                 f"{layer.patch} ({layer.location}) replaces {where}, which {rival.patch} "
                 f"({rival.location}) already replaces. Undo one, or make one a @wrapper."
             )
+        elif not self.is_global and (
+            reason := fields.why_ineffective(self.target, self.name, layer.value)
+        ):
+            raise PatchError(f"{layer.patch} cannot set {where}: {reason}")
 
     def set_layers(self, layers: list[Layer]) -> None:
         if (now := vars(self.target).get(self.name, ABSENT)) is not self.installed:
@@ -138,6 +140,12 @@ class Slot:
         self.installed = vars(self.target).get(self.name, ABSENT)
         if follows:
             self._rebind(old, new, layers)
+        if self._default and layers and not hasattr(type(value), "__set__"):
+            self._default.set(value)
+        elif self._default:
+            self._default.restore()
+        if isinstance(self.target, abc.ABCMeta):
+            _update_abstract_methods(self.target)
 
     def _rebind(self, old: object, new: object, layers: list[Layer]) -> None:
         library = self.target.__name__.partition(".")[0]
@@ -169,6 +177,12 @@ class Slot:
             if other is not self:
                 taken += [(other.target, other.name), *other.followers]
         return [at for at in references.globals_holding(value) if at not in taken]
+
+
+def _update_abstract_methods(owner: type) -> None:
+    abc.update_abstractmethods(owner)
+    for heir in type.__subclasses__(owner):
+        _update_abstract_methods(heir)
 
 
 def slot_for(target: Any, name: str) -> Slot:

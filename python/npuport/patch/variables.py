@@ -37,7 +37,7 @@ class _VariablePatch(Patch):
                 step(containers.contents(target))
             else:
                 containers.edit(target, self, step)
-            kind = "dict" if isinstance(target, dict) else "list"
+            kind = "list" if isinstance(target, list) else "dict"
             entry["changes"].append(
                 Change(action=operation.mode, kind=kind, name=operation.target_name)
             )
