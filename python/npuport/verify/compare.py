@@ -1,7 +1,7 @@
 """Compares the trace files of two runs, and finds the first place where they diverge."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from npuport.verify.instrument.record import trace_file
 from npuport.verify.instrument.record.projection import WIDTH
@@ -24,6 +25,7 @@ _MARGIN = 4
 _MARGIN_FOR_ONE_NUMBER = 16
 # Rounding does not move a module's output this far.
 _UNREPEATABLE = 0.25
+_LEAST_ERROR = 2.0**-53
 
 
 @dataclass
@@ -37,6 +39,8 @@ class Comparison:
     in_16_bits: bool = False
     divergence: Divergence | None = None
     differences: list[Difference] = field(default_factory=list)
+    not_finite: str = ""
+    """The first value that proves nothing, because the reference has no finite numbers for it."""
 
     @property
     def max_diff(self) -> float | None:
@@ -53,13 +57,35 @@ class _Row(NamedTuple):
 
 def relative_error(expected: Value, found: Value) -> float:
     """The norm of the difference over the reference's norm; 1 where they cannot be subtracted."""
-    if _shape(expected) != _shape(found) or expected.extremes != found.extremes:
+    if _shape(expected) != _shape(found) or expected.positions != found.positions:
         return 1.0
     theirs, ours = np.frombuffer(expected.numbers), np.frombuffer(found.numbers)
     if theirs.size != ours.size:
         return 1.0
-    scale = max(float(np.linalg.norm(theirs)), expected.floor) or math.sqrt(max(theirs.size, 1))
+    if expected.kind == "setting":
+        return float(expected.checksum != found.checksum) or _worst_element(theirs, ours)
+    error = _distance(theirs, ours, expected.floor)
+    if expected.outliers or found.outliers:
+        both = (np.frombuffer(v.outliers or bytes(theirs.nbytes)) for v in (expected, found))
+        error = max(error, _distance(next(both), next(both), 0.0))
+    # The projections of large integers may be equal where the integers are not.
+    return max(error, _LEAST_ERROR) if expected.checksum != found.checksum else error
+
+
+def _distance(theirs: NDArray[np.float64], ours: NDArray[np.float64], floor: float) -> float:
+    scale = max(float(np.linalg.norm(theirs)), floor) or math.sqrt(max(theirs.size, 1))
     return min(float(np.linalg.norm(theirs - ours)) / scale, 1e30)
+
+
+def _worst_element(theirs: NDArray[np.float64], ours: NDArray[np.float64]) -> float:
+    with np.errstate(all="ignore"):
+        errors = np.abs(theirs - ours) / np.maximum(np.abs(theirs), np.abs(ours))
+    differ = (theirs != ours) & ~(np.isnan(theirs) & np.isnan(ours))
+    return float(np.nan_to_num(errors[differ], nan=1.0).max(initial=0.0))
+
+
+def _allowed(value: Value) -> float:
+    return 0.0 if value.checksum is not None else tolerance(value.kind, value.precision)
 
 
 def compare(
@@ -81,14 +107,18 @@ def compare(
     worst: dict[tuple[str, int, str, str], Difference] = {}
     first: dict[How, tuple[int, Divergence]] = {}
     throughout: set[How] = {"value", "shape", "missing"}
+    finiteness, placement = _Finiteness(), _Placement()
     for path in sorted(reference.glob("*.trace"), key=_start):
         for row in _rows(path, port / path.name, control and control / path.name):
             expected, found = row.expected, row.found
-            allowed = tolerance(expected.kind, expected.precision)
+            allowed = _allowed(expected)
             result.in_16_bits |= expected.precision != "float32"
+            finiteness.add(path.name, expected)
+            if expected.kind == "gradient" and any(expected.extremes):
+                continue  # A loss scaler throws such a step away.
             if found and not original:
                 # On a CPU the port may do without the 16 bits that it uses on an NPU.
-                allowed = max(allowed, tolerance(found.kind, found.precision))
+                allowed = max(allowed, _allowed(found))
                 result.in_16_bits |= found.precision != "float32"
             error = relative_error(expected, found) if found else 1.0
             difference = Difference(
@@ -106,17 +136,21 @@ def compare(
                     continue
                 how = "missing"
             elif error > allowed:
-                how = "value" if _shape(expected) == _shape(found) else "shape"
+                alike = _shape(expected) == _shape(found) or expected.kind == "setting"
+                how = "value" if alike else "shape"
             if how and _is_noise(row, error):
-                result.noisy += 1
+                result.noisy += expected.kind != "setting"  # such as a seed from the clock
                 result.unrepeatable |= expected.kind == "output" and row.noise > _UNREPEATABLE
                 continue
             if found is not None:
-                # Where both runs hold nothing but NaN, nothing has been shown.
-                result.compared += expected.extremes[0] < math.prod(expected.shape)
+                # Settings that agree, or nothing but NaN, show nothing of what the port computes.
+                shows = expected.kind != "setting"
+                result.compared += shows and expected.extremes[0] < math.prod(expected.shape)
                 key = (row.process, expected.step, expected.kind, expected.name)
-                if key not in worst or error > worst[key].error:
+                if (shows or how) and (key not in worst or error > worst[key].error):
                     worst[key] = difference
+                if original:
+                    placement.add(difference, expected, found)
                 if original and (misplaced := _misplacement(expected, found)):
                     how = how or misplaced
                     # A port may run one layer another way on purpose, but not the whole model.
@@ -124,10 +158,64 @@ def compare(
                         throughout.add(misplaced)
             if how and (how not in first or expected.time < first[how][0]):
                 first[how] = expected.time, _divergence(difference, how, expected, found)
-    divergences = [first[how] for how in throughout if how in first]
+    divergences = [first[how] for how in throughout if how in first] + placement.divergences()
+    result.not_finite = finiteness.first()
     result.divergence = min(divergences, key=lambda timed: timed[0])[1] if divergences else None
     result.differences = list(worst.values())
     return result
+
+
+class _Finiteness:
+    """Finds where the reference never has a finite number, or ends with none."""
+
+    def __init__(self) -> None:
+        self._suspects: dict[tuple[str, str, str], bool] = {}
+        self._turns: Counter[tuple[str, str, str]] = Counter()
+        self._finite: set[tuple[str, str, str]] = set()
+
+    def add(self, trace: str, value: Value) -> None:
+        size, place = math.prod(value.shape), (trace, value.kind, value.name)
+        if not size or not (value.required or value.kind in {"gradient", "update"}):
+            return
+        nan, broken = value.extremes[0] >= size, sum(value.extremes) >= size
+        if value.kind in {"output", "update"}:
+            # Weights that have turned to NaN stay so, and all that follows agrees with anything.
+            self._suspects[place] = nan
+        elif value.kind == "gradient":
+            self._note(place, finite=not any(value.extremes), damning=True)
+        else:
+            # One infinity may be the best loss before the first, or a mask.
+            self._turns[place] += 1
+            self._note(place, finite=not broken, damning=nan or (size == 1 < self._turns[place]))
+
+    def _note(self, place: tuple[str, str, str], *, finite: bool, damning: bool) -> None:
+        if finite:
+            self._finite.add(place)
+        self._suspects[place] = damning and place not in self._finite
+
+    def first(self) -> str:
+        return next((name for (_, _, name), suspect in self._suspects.items() if suspect), "")
+
+
+class _Placement:
+    """Finds a port that leaves on the host most of what the original computes on the device."""
+
+    def __init__(self) -> None:
+        self._balance: Counter[tuple[str, str]] = Counter()
+        self._first: dict[tuple[str, str], tuple[int, Divergence]] = {}
+
+    def add(self, difference: Difference, expected: Value, found: Value) -> None:
+        if expected.on_device and (expected.required or expected.kind in {"gradient", "update"}):
+            group = difference.process, expected.kind
+            self._balance[group] += 1 if found.on_device else -1
+            if not found.on_device and group not in self._first:
+                self._first[group] = (
+                    expected.time,
+                    _divergence(difference, "device", expected, found),
+                )
+
+    def divergences(self) -> list[tuple[int, Divergence]]:
+        return [timed for group, timed in self._first.items() if self._balance[group] <= 0]
 
 
 def _start(path: Path) -> int:
@@ -203,8 +291,13 @@ def _divergence(
 def _numbers(value: Value) -> str:
     """A few numbers as they are, and more of them by their root mean square."""
     numbers, count = np.frombuffer(value.numbers), math.prod(value.shape)
+    if value.kind == "setting":
+        distinct = dict.fromkeys(f"{number:.9g}" for number in numbers)
+        return ", ".join([*distinct][:8]) if value.checksum is None else str(value.checksum)
     if count <= 4 and numbers.size < WIDTH:
-        text = ", ".join(f"{number:.6g}" for number in numbers)
+        digits = 6 if value.checksum is None else 17
+        numbers = numbers + (np.frombuffer(value.outliers) if value.outliers else 0)
+        text = ", ".join(f"{number:.{digits}g}" for number in numbers)
     else:
         text = f"rms {np.linalg.norm(numbers) / math.sqrt(count):.3g}"
     names = ("nan", "inf", "-inf")

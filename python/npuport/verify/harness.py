@@ -145,6 +145,9 @@ class _Verifier:
             failures.append(_failure(Cause.NOTHING_LAUNCHED, port))
         if not failures and not own.compared:
             failures.append(_failure(Cause.NOTHING_COMPARED, port))
+        # A loss scaler's first steps overflow, and in float32 they do not.
+        if name := passes[-1].not_finite:
+            self._note(Remark.NOT_FINITE, name=name)
         if noisy := sum(comparison.noisy for comparison in passes):
             self._note(Remark.NOISY_VALUES, count=noisy)
         return replace(

@@ -8,9 +8,10 @@ from typing import Any, Literal
 from npuport.diagnostics import Diagnostic
 
 Reference = Literal["cuda", "cpu", "port-on-cpu"]
-Kind = Literal["output", "gradient", "update", "read"]
-"""A module's output, a gradient, an optimiser's change to a weight, or a value that the program
-reads back, samples from or saves."""
+Kind = Literal["output", "gradient", "update", "read", "state", "setting"]
+"""A module's output, a gradient, an optimiser's change to a weight; a value that the program
+reads back, samples from or saves; a buffer, an average or an optimiser's state; or a
+hyperparameter, a dropout rate or a seed."""
 
 
 class Stage(StrEnum):
@@ -68,15 +69,20 @@ class Remark(StrEnum):
     """{count} values were set aside: the reference differs from itself as much there."""
     TIES = "ties"
     """At {count} near ties the port was given the reference's choice."""
-    POOL_WORKERS = "pool-workers"
-    """What the workers of a process pool computed was not compared."""
+    SAMPLED_GRADIENTS = "sampled-gradients"
+    """From step {step}, both optimisers were given only a sample of each gradient."""
+    NOT_FINITE = "not-finite"
+    """The reference has no finite numbers for {name}, so agreeing with it proves nothing."""
+    DATA_PARALLEL_UNSPLIT = "data-parallel-unsplit"
+    """The reference could not split a batch as DataParallel does."""
 
 
 UNCOMPARED = frozenset(
     {
         Remark.FLOAT32_PASS_SKIPPED,
         Remark.RECORDING_FULL,
-        Remark.POOL_WORKERS,
+        Remark.NOT_FINITE,
+        Remark.DATA_PARALLEL_UNSPLIT,
     }
 )
 """The remarks that say that something went unchecked. They go to `Verification.uncompared`."""

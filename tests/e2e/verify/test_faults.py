@@ -89,7 +89,7 @@ def test_an_autocast_that_no_longer_applies(verified):
 
 def test_an_optimiser_with_another_weight_decay(verified):
     result = verified(MODEL, ("AdamW", "Adam"))
-    assert first_place(result) == ("value", "update", "Net.head.bias", 0)
+    assert first_place(result) == ("value", "setting", "AdamW.decoupled_weight_decay", 0)
 
 
 def test_a_wrong_backward_pass(verified):

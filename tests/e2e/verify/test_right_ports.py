@@ -179,14 +179,15 @@ def test_steps_end_the_whole_command(verified):
     assert notes(result)[Remark.STOPPED_AT_STEPS] == {"steps": 3}
 
 
-def test_a_recording_stays_within_its_limit(verified, monkeypatch):
-    monkeypatch.setattr(runs, "MAX_TRACE_BYTES", 1_000_000)  # three steps' gradients
+def test_a_long_run_is_compared_to_its_end_in_bounded_disk(verified, monkeypatch):
+    monkeypatch.setattr(runs, "MAX_TRACE_BYTES", 2_200_000)  # eight steps' gradients
     source = ENDLESS.replace("while True", "for _ in range(20)") + "    print('done')\n"
-    result = verified(source)
+    result = verified(source, ("rand(256).npu()", "rand(256).npu() * 3 / 3"))
     assert result.verified, result
-    assert notes(result)[Remark.RECORDING_FULL] == {"step": 3}
-    assert max(d.step for d in result.differences) == 3
-    assert 8 not in result.reached["main.py"]
+    assert notes(result)[Remark.SAMPLED_GRADIENTS] == {"step": 3}
+    assert not result.uncompared
+    assert {d.kind for d in result.differences if d.step == 19} == {"output", "gradient", "update"}
+    assert 8 in result.reached["main.py"]
 
 
 def test_the_port_on_the_cpu_replaces_an_original_that_cannot_run(project):

@@ -7,26 +7,32 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from .determinism import eager, precision, rng_replay, seeds_and_clocks
+from .determinism.empty import UnwrittenMemory
+from .determinism.fused_dropout import FusedDropout
 from .determinism.ties import Ties
 from .patching import Arguments, Function, Keywords, after_import, in_every_thread
 from .record.modules import Modules
 from .record.readbacks import HostReadBacks
 from .record.recorder import Recorder
 from .record.training import Training
-from .record.values import modes_disabled
+from .record.values import modes_disabled, on_device
 from .redispatch import redispatch
 
 # torch takes a mode off its stack while the mode handles a call. These must run with it on.
 _LOOK_INSIDE = {*rng_replay.COMPOSITES, "backward", "grad"}
+_TRANSFERS = {"cpu", "to", "type", "copy_"}
 _BATCH = 256
 
 
 def install(recorder: Recorder) -> None:
     torch.default_generator.manual_seed(seeds_and_clocks.first_seed())
     seeds_and_clocks.share_device_metrics(recorder, torch.cuda)
+    seeds_and_clocks.compare_seeds(recorder, torch, "torch")
+    seeds_and_clocks.compare_seeds(recorder, torch.cuda, "device")
 
     def with_torch_npu(torch_npu: ModuleType) -> None:
         seeds_and_clocks.share_device_metrics(recorder, torch_npu.npu)
+        seeds_and_clocks.compare_seeds(recorder, torch_npu.npu, "device")
         torch_npu.npu.conv.allow_hf32 = False  # as TF32 is off on a GPU
 
     after_import("torch_npu", with_torch_npu)
@@ -46,6 +52,8 @@ class _FunctionMode(TorchFunctionMode):
         self._perturb = precision.Perturber() if recorder.plan.perturb else None
         self._handlers = {
             **rng_replay.RngReplay(recorder).handlers,
+            **FusedDropout(recorder).handlers,
+            **UnwrittenMemory(recorder).handlers,
             **Ties(recorder).handlers,
             **HostReadBacks(recorder).handlers,
         }
@@ -71,16 +79,19 @@ class _FunctionMode(TorchFunctionMode):
             self._perturb(result)
         if isinstance(result, torch.Tensor):
             self._notice(result)
+            if name in _TRANSFERS and not self._recorder.fetched and not on_device(result):
+                sources = (item for item in args if isinstance(item, torch.Tensor))
+                self._recorder.fetched = any(map(on_device, sources))
         return result
 
     def _notice(self, result: torch.Tensor) -> None:
         with modes_disabled():
-            dtype, on_device = result.dtype, not (result.is_cpu or result.is_meta)
+            dtype, launched = result.dtype, not (result.is_cpu or result.is_meta)
         if dtype is torch.bfloat16:
             self._recorder.precision = "bfloat16"
         elif dtype is torch.float16 and self._recorder.precision == "float32":
             self._recorder.precision = "float16"
-        if on_device:
+        if launched:
             # Logged at once while there are few, since a process may be ended at any time.
             self._calls += 1
             if self._calls <= _BATCH or self._calls % _BATCH == 0:

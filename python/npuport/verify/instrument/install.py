@@ -5,7 +5,7 @@ import random
 import sys
 from collections.abc import Callable
 
-from .determinism import seeds_and_clocks
+from .determinism import pools, seeds_and_clocks
 from .editable import CopyFirst
 from .patching import around_import
 from .plan import VARIABLE, Plan
@@ -20,6 +20,7 @@ def install() -> None:
     recorder = Recorder(plan)
     sys.meta_path.insert(0, CopyFirst(plan))
     seeds_and_clocks.install(recorder)
+    pools.install(recorder)
     coverage.install(plan, recorder.project)
     if plan.shim_devices:
         from .cuda_shim import libraries

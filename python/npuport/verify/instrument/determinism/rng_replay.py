@@ -12,10 +12,13 @@ from typing import Any
 
 import torch
 
-from ..patching import Arguments, Function, Keywords, argument, with_argument
-from ..record import values
+from ..patching import Arguments, Function, Keywords, argument
+from ..record import settings, values
 from ..record.recorder import Recorder
 from ..record.values import is_plain, modes_disabled, overwrite, plain, to_host
+from . import batch_draws
+from .seeds_and_clocks import first_seed
+from .trial import Trials
 
 _FACTORIES = {"rand", "randn", "randint", "randperm"}
 _FILLS = {
@@ -29,14 +32,7 @@ _DROPOUTS = {
     for kind in ("", "feature_", "alpha_", "feature_alpha_")
     for suffix in ("", "_")
 }
-_RECURRENT = {"lstm", "gru", "rnn_tanh", "rnn_relu"}
-# The position and name of the argument that asks for dropout, and the value that turns it off.
-_FUSED_DROPOUT = {
-    "scaled_dot_product_attention": (4, "dropout_p", 0.0),
-    "npu_fusion_attention": (9, "keep_prob", 1.0),
-    "_flash_attn_forward": (3, "dropout_p", 0.0),
-    "_flash_attn_varlen_forward": (7, "dropout_p", 0.0),
-}
+_UNSEEDED = 67280421310721  # c10::default_rng_seed_val
 _DEVICE_OPTIONS = {"device", "out", "pin_memory", "requires_grad", "memory_format"}
 
 COMPOSITES = {
@@ -56,11 +52,12 @@ class RngReplay:
         self._recorder = recorder
         self._left: dict[bool, bytes] = {}
         """The state after the last draw that both runs made, in workers and in other threads."""
+        self._seeds: set[int] = set()
+        self._trials = Trials(recorder)
+        recorder.at_new_task += [self._left.clear, self._seeds.clear]
         self.handlers: dict[str, Function] = {
             **dict.fromkeys(_FILLS, self._fill),
             **dict.fromkeys(_DROPOUTS, self._dropout),
-            **dict.fromkeys(_RECURRENT, self._recurrent),
-            **dict.fromkeys(_FUSED_DROPOUT, self._fused_attention),
             **dict.fromkeys(("multinomial", "poisson"), self._sample),
             **dict.fromkeys(("rrelu", "rrelu_"), self._random_relu),
         }
@@ -71,7 +68,9 @@ class RngReplay:
         place = _place(name, args)
         lane = threading.current_thread().daemon
         with self._recorder.lock:
-            host = _on_the_host(kwargs.get("generator") or torch.default_generator)
+            generator = kwargs.get("generator") or torch.default_generator
+            self._record_seed(place, generator.initial_seed())
+            host = _on_the_host(generator)
             # A state is 5 kB, so it is shared only where something has changed it since last time.
             own = _state(host)
             shared = self._recorder.share(
@@ -80,8 +79,15 @@ class RngReplay:
             if shared is not None and (state := shared or self._left.get(lane, own)) != own:
                 _set_state(host, state)
             yield host
-            if self._recorder.is_reference or shared is not None:
+            if (self._recorder.is_reference and self._recorder.active) or shared is not None:
                 self._left[lane] = _state(host)
+
+    def _record_seed(self, place: tuple[object, ...], seed: int) -> None:
+        """Compare each seed at its first draw, however the generator came by it."""
+        new = seed not in self._seeds and seed not in {first_seed(), _UNSEEDED}
+        settings.record_seed(self._recorder, place, seed, wanted=new)
+        if self._recorder.is_reference and self._recorder.active:
+            self._seeds.add(seed)
 
     def _fill(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
         with self._generator(name, args, kwargs) as host:
@@ -93,6 +99,8 @@ class RngReplay:
                     _set_state(host, state)
                     options = {**kwargs, "generator": host} if kwargs.get("generator") else kwargs
                     overwrite(result, _draw_on_host(name, func, args, options, result))
+                if is_plain(result) and (part := batch_draws.exchange(result)) is not result:
+                    overwrite(result, part)
         return result
 
     def _dropout(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
@@ -102,14 +110,15 @@ class RngReplay:
             return func(*args, **kwargs)
         # Every kind of dropout is `x * scale + shift`, and only the alpha kinds have a shift.
         drop = getattr(torch, name.rstrip("_"))
+        self._trials.make(name, drop, (x, p, True), {})
         with self._generator(name.rstrip("_"), (x,), {}) as host, modes_disabled():
             state = _state(host)
             scale, shift = drop(torch.ones(x.shape, dtype=torch.float32), p, True), None
             if "alpha" in name:
                 _set_state(host, state)
                 shift = drop(torch.zeros(x.shape, dtype=torch.float32), p, True)
-                scale, shift = scale - shift, shift.to(x.dtype).to(x.device)
-            scale = scale.to(x.dtype).to(x.device)
+                scale, shift = scale - shift, batch_draws.exchange(shift).to(x.dtype).to(x.device)
+            scale = batch_draws.exchange(scale).to(x.dtype).to(x.device)
         result = x.mul_(scale) if name.endswith("_") else x * scale
         return result if shift is None else result.add_(shift)
 
@@ -123,7 +132,8 @@ class RngReplay:
         )
         with self._generator("rrelu", (x,), kwargs) as host, modes_disabled():
             slopes = torch.empty(x.shape, dtype=torch.float32).uniform_(*bounds, generator=host)
-            slopes = slopes.masked_fill(to_host(x) > 0, 1).to(x.dtype).to(x.device)
+            slopes = batch_draws.exchange(slopes).masked_fill(to_host(x) > 0, 1)
+            slopes = slopes.to(x.dtype).to(x.device)
         return x.mul_(slopes) if name.endswith("_") else x * slopes
 
     def _sample(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
@@ -140,22 +150,9 @@ class RngReplay:
             shared = self._recorder.share(("sample", *place), lambda: values.pack(result))
             if shared is not None and (sample := values.unpack(shared)).shape == result.shape:
                 overwrite(result, sample)
+            if (part := batch_draws.exchange(result)) is not result:
+                overwrite(result, part)
         return result
-
-    def _fused_attention(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
-        position, keyword, off = _FUSED_DROPOUT[name]
-        if argument(args, kwargs, position, keyword, off) != off:
-            self._recorder.remark("fused-dropout-off")
-            args, kwargs = with_argument(args, kwargs, position, keyword, off)
-        return func(*args, **kwargs)
-
-    def _recurrent(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
-        # The dropout follows the number of layers, and a packed sequence shifts both by one.
-        position = 6 if isinstance(argument(args, kwargs, 3, "params"), list | tuple) else 5
-        if argument(args, kwargs, position, "dropout"):
-            self._recorder.remark("fused-dropout-off")
-            args, kwargs = with_argument(args, kwargs, position, "dropout", 0.0)
-        return func(*args, **kwargs)
 
 
 def _place(name: str, args: Arguments) -> tuple[object, ...]:

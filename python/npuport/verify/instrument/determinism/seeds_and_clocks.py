@@ -10,6 +10,7 @@ from typing import Any
 
 from ..frames import caller
 from ..patching import Function, after_import, patch
+from ..record import settings
 from ..record.recorder import Recorder
 
 _CLOCKS = ("time", "perf_counter", "monotonic", "process_time")
@@ -52,6 +53,17 @@ def share_device_metrics(recorder: Recorder, device: ModuleType) -> None:
             return recorder.agree((_name, recorder.project.nearest_site()), reading)
 
 
+def compare_seeds(recorder: Recorder, owner: ModuleType, kind: str) -> None:
+    """Record the seeds that the project gives torch or its device module: replay hides them."""
+    for name in {"manual_seed", "manual_seed_all"} & vars(owner).keys():
+
+        @patch(owner, name)
+        def manual_seed(original: Function, seed: Any) -> Any:
+            if recorder.project.owns(caller()):
+                settings.record_seed(recorder, (kind, recorder.project.nearest_site()), seed)
+            return original(seed)
+
+
 class _Clock:
     """Shows the project the reference's time, so that timings and time limits come out alike.
 
@@ -86,6 +98,7 @@ def _agreed_seed(recorder: Recorder, library: str, seed: object) -> Any:
     site = recorder.project.site(caller())
     if site is None or not (seed is None or isinstance(seed, int | float | str | bytes)):
         return seed
+    settings.record_seed(recorder, (library, site), seed)
     own = int.from_bytes(os.urandom(4), "little") if seed is None else seed
     return recorder.agree((library, site), own)
 

@@ -1,12 +1,16 @@
-"""Names the program's modules and records their outputs."""
+"""Names the program's modules, and records their settings, outputs and buffers."""
 
 from collections import Counter
 
 from torch import nn
 from torch.utils.weak import WeakIdKeyDictionary
 
-from . import values
+from . import settings, values
+from .buffers import Buffers
 from .recorder import Recorder
+
+# A wrong one of these may hardly show in the outputs of a short run.
+_SETTINGS = ("eps", "momentum", "p", "dropout")
 
 
 def _is_wrapper(module: nn.Module) -> bool:
@@ -23,6 +27,9 @@ class Modules:
         self._recorder = recorder
         self._names = WeakIdKeyDictionary()
         self._classes: Counter[str] = Counter()
+        self._calls: Counter[str] = Counter()
+        self._buffers = Buffers(recorder)
+        recorder.at_new_task += [self._classes.clear, self._calls.clear]
         nn.modules.module.register_module_forward_pre_hook(self._before)
         nn.modules.module.register_module_forward_hook(self._after)
 
@@ -34,8 +41,12 @@ class Modules:
                 names.setdefault(id(parameter), f"{prefix}.{name}")
         return names
 
+    def record_buffers(self) -> None:
+        for module, name in list(self._names.items()):
+            self._buffers.record("step", module, name)
+
     def _before(self, module: nn.Module, inputs: object) -> None:
-        if module in self._names or _is_wrapper(module):
+        if module in self._names or _is_wrapper(module) or self._recorder.is_paused:
             return
         name = type(module).__name__
         # One without weights may be made anew for every call.
@@ -49,6 +60,10 @@ class Modules:
         wrapper = _is_wrapper(module)
         if not wrapper:
             self._names[module] = name
+            self._buffers.watch(module)
+            for key in _SETTINGS:
+                if type(number := vars(module).get(key)) in {int, float}:
+                    settings.record(self._recorder, (name, key), f"{name}.{key}", [number or 0.0])
         for attribute, child in module.named_children():
             if child not in self._names:
                 self._name(child, name if wrapper else f"{name}.{attribute}")
@@ -64,3 +79,11 @@ class Modules:
             values.record(
                 self._recorder, (label,), tensor, kind="output", name=label, required=outermost
             )
+        if outermost:
+            self._recorder.model_calls += 1
+            self._calls[name] += 1
+            # Without an optimiser there are no steps. A cache is large, so look ever more rarely.
+            if not self._recorder.step and self._calls[name].bit_count() == 1:
+                for inner in module.modules():
+                    if inner in self._names:
+                        self._buffers.record(self._calls[name], inner, self._names[inner])

@@ -48,8 +48,19 @@ class HostReadBacks:
                 name=f"{site.file}:{site.line}",
                 required=required,
                 site=site,
+                device=self._needs_the_device(tensor),
             )
         return result
+
+    def _needs_the_device(self, tensor: torch.Tensor) -> bool:
+        """In the reference, whether a port must compute it there; in a port, whether it may have.
+
+        A port may keep counters on the host, and the dtypes that an NPU lacks.
+        """
+        if not self._recorder.is_reference:
+            return values.on_device(tensor) or self._recorder.fetched
+        with values.modes_disabled():
+            return values.on_device(tensor) and tensor.is_floating_point() and tensor.itemsize < 8
 
     def _save(self, original: Function, obj: object, *args: Any, **kwargs: Any) -> None:
         original(obj, *args, **kwargs)

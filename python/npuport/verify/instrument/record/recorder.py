@@ -10,21 +10,21 @@ import os
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ..frames import Project
 from ..plan import Plan
 from . import trace_file
+from .trace_file import Value
 
 T = TypeVar("T")
 Place = tuple[object, ...]
 
 _MOST_ENTRIES = 500_000
 _ENTRIES_BEFORE_THINNING = 50_000
-_POOLS = {"multiprocessing.pool", "concurrent.futures.process"}
 
 
 def _survives_thinning(count: int) -> bool:
@@ -38,14 +38,16 @@ def _process() -> Any:
     return module.current_process() if module else None
 
 
-def _label() -> str:
+def _label(task: str) -> str:
     script = Path(sys.argv[0] if sys.argv else "")
     parts = [script.parent.name if script.name == "__main__.py" else script.name or "python"]
     if "RANK" in os.environ:
         parts.append(f"rank {os.environ['RANK']}")
-    if identity := getattr(_process(), "_identity", ()):
+    identity = getattr(_process(), "_identity", ())
+    # Which worker gets which task is a race, so a task is named without its worker.
+    if identity := identity[:-1] if task else identity:
         parts.append("child " + ".".join(map(str, identity)))
-    return ", ".join(parts)
+    return ", ".join([*parts, task] if task else parts)
 
 
 class Recorder:
@@ -57,22 +59,71 @@ class Recorder:
         self.is_reference = plan.reference_folder is None
         self.precision = "float32"
         self._remarks: set[tuple[str | int, ...]] = set()
-        self._reset()
-        os.register_at_fork(after_in_child=self._reset)
+        self.fetched = False
+        """Whether the program has copied a tensor from the device to the host."""
+        self.at_new_task: list[Callable[[], None]] = []
+        """What must forget this worker's earlier tasks."""
+        self._thread = threading.local()
+        self._new_process()
+        os.register_at_fork(after_in_child=self._new_process)
 
-    def _reset(self) -> None:
-        self.step = 0
+    def _new_process(self) -> None:
         self.lock = threading.RLock()
+        self._task = ""
+        self._room: int | None = None
+        self._new_trace()
+
+    def _new_trace(self) -> None:
+        self.step = 0
+        self.model_calls = 0
         self.trace_name = ""
         self._opened = False
         self._writer: trace_file.Writer | None = None
         self._reference_trace: trace_file.Reader | None = None
         self._counts: Counter[Place] = Counter()
-        self._room = 0
+
+    def begin_task(self, task: str) -> None:
+        """Give what a pool's worker does from now on a trace file of its own."""
+        with self.lock:
+            if self._writer is not None:
+                self._room = self.room - self._writer.size
+                self._writer.close()
+            if self._reference_trace is not None:
+                self._reference_trace.close()
+            self._task = task
+            self._new_trace()
+            for forget in self.at_new_task:
+                forget()
+
+    @property
+    def room(self) -> int:
+        """How many bytes the reference's trace file may take."""
+        if self._room is None:
+            limit = self.plan.trace_bytes
+            used = sum(path.stat().st_size for path in Path(self.plan.folder).glob("*.trace"))
+            # Rounded, so that ranks which start one after another come to the same figure.
+            used -= used % max(limit // 16, 1)
+            self._room = (limit - used) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        return self._room
+
+    @property
+    def is_paused(self) -> bool:
+        return getattr(self._thread, "paused", False)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Record nothing in this thread, which does work that the other run does not."""
+        before, self._thread.paused = self.is_paused, True
+        try:
+            yield
+        finally:
+            self._thread.paused = before
 
     @property
     def active(self) -> bool:
         """Whether this process is still compared."""
+        if self.is_paused:
+            return False
         with self.lock:
             if not self._opened:
                 self._opened = True
@@ -107,28 +158,36 @@ class Recorder:
         shared = self.share(place, lambda: own)
         return own if shared is None else shared
 
-    def record(self, place: Place, value: Callable[[], trace_file.Value | None]) -> None:
-        """Record a value for comparison. `value` is not called for a turn that is passed over."""
+    def expects(self, place: Place) -> bool:
+        """Whether the next value at `place` would be recorded."""
         with self.lock:
             if not self.active or self._writer is None:
-                return
+                return False
             count = self._counts[place]
-            key = self._next_key(place)
             if self._reference_trace is not None:
-                wanted = key in self._reference_trace
-            else:
-                wanted = self._writer.entries < _ENTRIES_BEFORE_THINNING or _survives_thinning(
-                    count
-                )
-            if wanted and (made := value()) is not None:
-                self._write(key, made)
+                return trace_file.key_of(place, count + 1) in self._reference_trace
+            return self._writer.entries < _ENTRIES_BEFORE_THINNING or _survives_thinning(count)
 
-    def reserve(self, size: int) -> bool:
-        """Whether the reference trace takes `size` more bytes. If not, comparing ends here."""
-        if self.active and self.is_reference:
-            assert self._writer is not None
-            if self._writer.size + size > self._room or self.plan.has_logged("full"):
-                self._stop()
+    def pass_over(self, place: Place) -> None:
+        """Take a turn at `place`, and record nothing."""
+        with self.lock:
+            if self.active:
+                self._counts[place] += 1
+
+    def record(self, place: Place, value: Callable[[Value | None], Value]) -> None:
+        """Record a value for comparison. `value` is given the reference's, in any other run."""
+        with self.lock:
+            if not self.expects(place):
+                self.pass_over(place)
+                return
+            key = self._next_key(place)
+            theirs = self._reference_trace
+            self._write(key, value(None if theirs is None else theirs.get(key)))
+
+    def goes_on(self) -> bool:
+        """Whether comparing goes on past this step. It ends in all processes if it does in one."""
+        if self.active and self.is_reference and self.plan.has_logged("full"):
+            self._stop()
         if self.share(("room",), lambda: True) is None and not self.is_reference and self.active:
             assert self.plan.reference_folder is not None
             if Path(self.plan.reference_folder, "full.log").exists():
@@ -144,7 +203,7 @@ class Recorder:
             return
         self._writer.write(key, content)
         if self.is_reference and (
-            self._writer.entries > _MOST_ENTRIES or self._writer.size > self._room
+            self._writer.entries > _MOST_ENTRIES or self._writer.size > self.room
         ):
             self._stop()
 
@@ -154,24 +213,14 @@ class Recorder:
         self._writer = None
 
     def _open(self) -> None:
-        if getattr(getattr(_process(), "_target", None), "__module__", None) in _POOLS:
-            # Which worker gets which task is a race, so there is no counterpart to replay.
-            if "torch" in sys.modules:
-                self.remark("pool-workers")
-            return
         if self.plan.has_logged("full"):
             return
-        label = _label()
+        label = _label(self._task)
         stem = hashlib.blake2b(label.encode(errors="replace"), digest_size=8).hexdigest()
-        if self.plan.reference_folder is None:
-            used = sum(path.stat().st_size for path in Path(self.plan.folder).glob("*.trace"))
-            self._room = (self.plan.trace_bytes - used) // int(
-                os.environ.get("LOCAL_WORLD_SIZE", 1)
-            )
-            names: Iterable[str] = (f"{stem}-{turn:06}.trace" for turn in itertools.count())
-        else:
+        names: Iterable[str] = (f"{stem}-{turn:06}.trace" for turn in itertools.count())
+        if (folder := self.plan.reference_folder) is not None:
             # Runs of one script pair up by their arguments, and else in their order.
-            traces = sorted(Path(self.plan.reference_folder).glob(f"{stem}-*.trace"))
+            traces = list(itertools.takewhile(Path.exists, (Path(folder, name) for name in names)))
             traces.sort(key=lambda path: trace_file.about(path)[1] != _arguments())
             names = (path.name for path in traces)
         for name in names:

@@ -19,7 +19,7 @@ ABOUT = 0
 
 
 class Value(NamedTuple):
-    """A tensor to compare, as a random projection."""
+    """A tensor to compare, as a random projection; or a setting."""
 
     kind: str
     name: str
@@ -29,15 +29,21 @@ class Value(NamedTuple):
     time: int
     required: bool
     """Whether a port that never computes it is wrong."""
-    precision: str
-    """The coarsest floating type that can have gone into it."""
-    on_device: bool
-    autocast: bool
-    floor: float
-    """The least norm to measure an error against, for values that may be all rounding."""
     shape: tuple[int, ...]
     numbers: bytes
-    extremes: tuple[int, int, int]
+    precision: str = "float32"
+    """The coarsest floating type that can have gone into it."""
+    on_device: bool = False
+    autocast: bool = False
+    floor: float = 0.0
+    """The least norm to measure an error against, for values that may be all rounding."""
+    extremes: tuple[int, int, int] = (0, 0, 0)
+    bound: float = 0.0
+    """The magnitude from which an element is an outlier."""
+    outliers: bytes = b""
+    positions: int = 0
+    checksum: int | None = None
+    """Of all its elements, if they must be equal."""
 
 
 def key_of(place: tuple[object, ...], count: int) -> int:
@@ -59,6 +65,9 @@ class Writer:
         data = pickle.dumps(tuple(content) if isinstance(content, Value) else content)
         self.size += os.writev(self._file.fileno(), [_HEADER.pack(key, is_value, len(data)), data])
         self.entries += 1
+
+    def close(self) -> None:
+        self._file.close()
 
 
 class Reader:

@@ -1,9 +1,4 @@
-"""Records gradients and weight updates, and keeps training from drifting.
-
-Training magnifies rounding until two right runs share nothing. So once a step's gradients are
-recorded, the port's optimiser is handed the reference's. Both runs then start every step from
-the same weights, and each step is held to the tolerance of the first.
-"""
+"""Records gradients and weight updates, and what else there is to compare at each step."""
 
 import math
 import os
@@ -21,14 +16,16 @@ from torch.optim.optimizer import (
 )
 
 from ..patching import Arguments, Function, Keywords, argument, patch, with_argument
+from ..shim_state import device_index, mark
 from . import values
+from .alignment import Alignment
+from .averages import Averages
 from .modules import Modules
+from .optimizers import Optimizers
 from .projection import Projection
 from .recorder import Recorder
-from .tolerance import EPSILON, tolerance
-from .values import modes_disabled, norm_of, overwrite, pack, plain, projection_of, to_host, unpack
-
-Named = list[tuple[str, torch.Tensor]]
+from .tolerance import EPSILON
+from .values import Named, modes_disabled, norm_of, plain, projection_of
 
 _LONGEST_WAIT = 600  # seconds for the harness to end a process that has made its steps
 
@@ -39,6 +36,9 @@ class Training:
     def __init__(self, recorder: Recorder, modules: Modules) -> None:
         self._recorder = recorder
         self._modules = modules
+        self._alignment = Alignment(recorder)
+        self._averages = Averages(recorder)
+        self._optimizers = Optimizers(recorder)
         self._depth = 0
         self._before: list[tuple[str, torch.Tensor, Projection]] = []
         patch(torch.autograd, "_engine_run_backward")(self._backward)
@@ -81,8 +81,8 @@ class Training:
         # Where a loss scaler overflows, the step is thrown away, and its gradients mean nothing.
         overflowed = self._recorder.is_reference and any(any(s.extremes) for s in projections)
         for (name, gradient), projected, size in zip(gradients, projections, sizes, strict=True):
-            if overflowed:
-                self._recorder.record(("gradient", moment, name), lambda: None)
+            if overflowed and not any(projected.extremes):
+                self._recorder.pass_over(("gradient", moment, name))
                 continue
             values.record(
                 self._recorder,
@@ -109,6 +109,8 @@ class Training:
             self._before = [
                 (name, w, projection_of(w)) for name, w in weights if self._recorder.active
             ]
+            if self._recorder.active and self._is_a_look():
+                self._averages.record({*names, *map(id, parameters)})
         closure = argument(args, kwargs, 1, "closure")
         if not callable(closure):
             self._align(optimizer, named)
@@ -130,44 +132,31 @@ class Training:
             scale = 1.0 if grad_scale is None else float(grad_scale)
             gradients = _gradients_of(parameters)
             self._record_gradients("step", gradients, scale)
-            if not self._recorder.reserve(sum(gradient.nbytes for _, gradient in gradients)):
-                return
-            for name, gradient in gradients:
-                shared = self._recorder.share(
-                    ("aligned", name, tuple(gradient.shape)),
-                    lambda gradient=gradient: pack(to_host(gradient) / scale),  # type: ignore[misc]
-                )
-                if shared is not None:
-                    overwrite(gradient, unpack(shared) * scale)
+            self._optimizers.record_settings(optimizer, parameters)
+            if self._recorder.goes_on():
+                self._alignment.align(gradients, scale)
 
     def _after_step(self, optimizer: Optimizer, args: Arguments, kwargs: Keywords) -> None:
         self._depth -= 1
         if self._depth > 0 or not self._is_a_step(optimizer):
             return
-        for name, weight, before in self._before:
-            self._record_update(name, weight, before)
+        with modes_disabled():
+            for name, weight, before in self._before:
+                values.record_change(self._recorder, "update", name, weight, before)
+            if self._recorder.active:
+                self._modules.record_buffers()
+                if self._is_a_look():
+                    weights = [(name, weight) for name, weight, _ in self._before]
+                    self._optimizers.record_state(optimizer, weights)
         self._before = []
         self._recorder.step += 1
         if self._recorder.step == self._recorder.plan.steps:
             self._wait_for_the_end()
 
-    def _record_update(self, name: str, weight: torch.Tensor, before: Projection) -> None:
-        after = projection_of(weight)
-        dtype = str(weight.dtype).removeprefix("torch.")
-        precision = dtype if dtype in EPSILON else "float32"
-        # A small update is only as exact as the last bit of the weight that it is added to.
-        floor = 2 * norm_of(after) * EPSILON[precision] / tolerance("update", precision)
-        values.record(
-            self._recorder,
-            (name,),
-            weight,
-            kind="update",
-            name=name,
-            required=False,
-            projected=after._replace(numbers=after.numbers - before.numbers),
-            floor=floor,
-            precision=precision,
-        )
+    def _is_a_look(self) -> bool:
+        """State is as large as the model, and a fault in it lasts, so a few steps will do."""
+        count = self._recorder.step + 1
+        return count <= 4 or count.bit_count() == 1 or count == self._recorder.plan.steps
 
     def _is_a_step(self, optimizer: Optimizer) -> bool:
         """A loss scaler calls a fused optimiser even after an overflow, to do nothing."""
@@ -185,7 +174,13 @@ class Training:
 
 
 def _gradients_of(leaves: Named) -> Named:
-    return [(name, grad) for name, leaf in leaves if (grad := plain(leaf.grad)) is not None]
+    gradients = []
+    for name, leaf in leaves:
+        if (grad := plain(leaf.grad)) is not None:
+            gradients.append((name, grad))
+            if (index := device_index(leaf)) is not None:
+                mark(grad, index)  # Gradients are made where the shim cannot see.
+    return gradients
 
 
 def _leaves(outputs: Arguments) -> Iterator[torch.Tensor]:

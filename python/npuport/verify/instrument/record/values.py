@@ -3,18 +3,23 @@
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from ..frames import Site
 from ..shim_state import capturing, device_index
-from .projection import Projection, project_array
+from .projection import Projection, checksum, is_exact, outlier_bound, project_array
 from .recorder import Place, Recorder
+from .tolerance import EPSILON, tolerance
 from .trace_file import Value
 
 modes_disabled = torch._C.DisableTorchFunction
 """A context in which the instrumentation's own calls reach torch directly."""
+
+Named = list[tuple[str, torch.Tensor]]
 
 _DEEPEST = 6
 
@@ -93,7 +98,7 @@ def overwrite(tensor: torch.Tensor, host: torch.Tensor) -> None:
         tensor.data.copy_(host.to(tensor.dtype))
 
 
-def projection_of(tensor: torch.Tensor) -> Projection:
+def _as_array(tensor: torch.Tensor) -> NDArray[Any]:
     with modes_disabled():
         host = to_host(tensor).resolve_conj().resolve_neg()
         if host.is_complex():
@@ -103,7 +108,16 @@ def projection_of(tensor: torch.Tensor) -> Projection:
             host = host.masked_fill(host == torch.finfo(host.dtype).min, -torch.inf)
         if host.is_floating_point() and host.element_size() < 4:
             host = host.float()
-        return project_array(host.numpy())
+        return host.numpy()
+
+
+def projection_of(tensor: torch.Tensor) -> Projection:
+    return project_array(_as_array(tensor))
+
+
+def precision_of(tensor: torch.Tensor) -> str:
+    dtype = str(tensor.dtype).removeprefix("torch.")
+    return dtype if dtype in EPSILON else "float32"
 
 
 def norm_of(projected: Projection) -> float:
@@ -122,11 +136,19 @@ def record(
     projected: Projection | None = None,
     floor: float = 0.0,
     precision: str | None = None,
+    device: bool | None = None,
 ) -> None:
-    """Record `tensor`, or `sketched` in its place, as the next value at `place`."""
+    """Record `tensor`, or `projected` in its place, as the next value at `place`."""
 
-    def value() -> Value:
-        numbers, extremes = projected or projection_of(tensor)
+    def value(expected: Value | None) -> Value:
+        projection, bound, exact = projected, 0.0, None
+        if projection is None:
+            # The reference's numbers say how both runs' are measured.
+            array = _as_array(tensor)
+            bound = expected.bound if expected else outlier_bound(array)
+            projection = project_array(array, bound)
+            if expected.checksum is not None if expected else is_exact(array):
+                exact = checksum(array)
         with modes_disabled():
             shape = tuple(tensor.shape)
         return Value(
@@ -137,15 +159,46 @@ def record(
             time=time.monotonic_ns(),
             required=required and not recorder.in_background,
             precision=precision or recorder.precision,
-            on_device=on_device(tensor),
+            on_device=on_device(tensor) if device is None else device,
             autocast=_under_autocast(),
             floor=floor,
             shape=shape,
-            numbers=numbers.tobytes(),
-            extremes=extremes,
+            numbers=projection.numbers.tobytes(),
+            extremes=projection.extremes,
+            bound=bound,
+            outliers=projection.outliers.tobytes() if projection.outliers.any() else b"",
+            positions=projection.positions,
+            checksum=exact,
         )
 
     recorder.record((kind, *place), value)
+
+
+def record_change(
+    recorder: Recorder,
+    kind: str,
+    name: str,
+    weight: torch.Tensor,
+    before: Projection,
+    *,
+    roundings: float = 2,
+    after: Projection | None = None,
+) -> None:
+    """Record how a weight has changed. Call it under `modes_disabled`."""
+    after = after or projection_of(weight)
+    precision = precision_of(weight)
+    record(
+        recorder,
+        (name,),
+        weight,
+        kind=kind,
+        name=name,
+        required=False,
+        projected=after._replace(numbers=after.numbers - before.numbers),
+        # A small change is only as exact as the last bit of the weight that it is added to.
+        floor=roundings * norm_of(after) * EPSILON[precision] / tolerance(kind, precision),
+        precision=precision,
+    )
 
 
 def _under_autocast() -> bool:
