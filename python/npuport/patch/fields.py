@@ -58,7 +58,7 @@ def _has_factory(field: Any) -> bool:
 def _heirs(target: type, name: str) -> Iterator[type]:
     """The class, and the dataclasses below it that have not declared the field again."""
     yield target
-    pending = list(target.__subclasses__())
+    pending: list[type] = list(target.__subclasses__())
     while pending:
         heir = pending.pop()
         pending += heir.__subclasses__()
@@ -67,7 +67,7 @@ def _heirs(target: type, name: str) -> Iterator[type]:
 
 
 def _generated_init(owner: type) -> FunctionType | None:
-    function = vars(owner).get("__init__")
+    function: Any = vars(owner).get("__init__")
     while hasattr(function, "__wrapped__"):
         function = function.__wrapped__
     if isinstance(function, FunctionType) and function.__code__.co_filename == "<string>":

@@ -181,7 +181,8 @@ class Slot:
 
 def _update_abstract_methods(owner: type) -> None:
     abc.update_abstractmethods(owner)
-    for heir in type.__subclasses__(owner):
+    heirs: list[type] = type.__subclasses__(owner)
+    for heir in heirs:
         _update_abstract_methods(heir)
 
 
