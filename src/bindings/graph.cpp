@@ -26,13 +26,22 @@ nb::list to_python(const std::vector<TensorUse>& uses) {
   return list;
 }
 
+nb::dict scalars_of(const Operator& op) {
+  nb::dict scalars;
+  for (const auto& [name, value] : op.scalars) scalars[name.c_str()] = value;
+  return scalars;
+}
+
 nb::tuple to_python(const Trace& trace, const CallSites& sites) {
   nb::list operators;
   for (const Operator& op : trace.operators) {
-    nb::dict scalars;
-    for (const auto& [name, value] : op.scalars) scalars[name.c_str()] = value;
     operators.append(nb::make_tuple(op.name, op.space, to_python(op.inputs), to_python(op.outputs),
-                                    scalars, op.site.stack, op.site.module, op.backward));
+                                    scalars_of(op), op.site.stack, op.site.module, op.backward,
+                                    op.composite));
+  }
+  nb::list composites;
+  for (const Operator& op : trace.composites) {
+    composites.append(nb::make_tuple(op.name, op.space, to_python(op.inputs), scalars_of(op)));
   }
   nb::list types;
   for (const TensorType& type : trace.types) {
@@ -43,7 +52,7 @@ nb::tuple to_python(const Trace& trace, const CallSites& sites) {
     frames.append(nb::make_tuple(frame.caller, nb::handle(frame.code.get()),
                                  nb::handle(frame.globals.get()), frame.line));
   }
-  return nb::make_tuple(operators, types, frames);
+  return nb::make_tuple(operators, composites, types, frames);
 }
 
 nb::tuple record(const nb::callable& program, const std::vector<Source>& sources,
@@ -69,7 +78,8 @@ NB_MODULE(graph, m) {
         nb::sig("def record(program: collections.abc.Callable[[], dict[str, torch.Tensor]], "
                 "sources: collections.abc.Sequence[tuple[torch.Tensor, str, str, int]], "
                 "call_code: types.CodeType, modules: collections.abc.Sequence[int], /) -> tuple["
-                "list[tuple[str, str, " USES ", " USES ", dict[str, typing.Any], int, int, bool]], "
+                "list[tuple[str, str, " USES ", " USES ", dict[str, typing.Any], int, int, bool, "
+                "int]], list[tuple[str, str, " USES ", dict[str, typing.Any]]], "
                 "list[tuple[str, list[int], list[int], str]], "
                 "list[tuple[int, types.CodeType, dict[str, typing.Any], int]]]"),
         "Run `program`, which returns its outputs by name. Import torch first.\n\n"

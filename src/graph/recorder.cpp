@@ -19,7 +19,9 @@ namespace {
 thread_local struct {
   bool in_operator = false;
   bool in_backward = false;
-  Site forward_site;  ///< That of the backward function which last began.
+  bool in_composite = false;
+  int composite = -1;  ///< The outermost that last began.
+  Site forward_site;   ///< That of the backward function which last began.
 } thread;
 
 /// Sets one of the thread's flags until the end of the call that torch keeps it for.
@@ -114,12 +116,18 @@ class Recorder::Observer {
     if (function.seqNr() >= 0) sites_by_sequence_[function.seqNr()] = site;
 
     const Signature* signature = signature_of(function);
-    if (signature == nullptr || signature->delegates(keys_of(function.inputs()))) return nullptr;
+    if (signature == nullptr) return nullptr;
+    if (signature->delegates(keys_of(function.inputs()))) {
+      if (thread.in_composite || signature->views_or_copies) return nullptr;
+      thread.composite = builder.composite(*signature, function.inputs());
+      return std::make_unique<Scope>(thread.in_composite);
+    }
     auto scope = std::make_unique<Scope>(thread.in_operator);
     if (!signature->reshapes_in_place) {
       scope->call = builder.begin(*signature, function.inputs());
       scope->call->record.site = site;
       scope->call->record.backward = thread.in_backward;
+      scope->call->record.composite = thread.in_composite ? thread.composite : -1;
     }
     return scope;
   }

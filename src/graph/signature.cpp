@@ -55,6 +55,9 @@ Signature::Signature(const c10::OperatorName& operator_name) {
   }
 
   reshapes_in_place = handle.hasTag(at::Tag::inplace_view) || base == "requires_grad_";
+  views_or_copies = std::ranges::any_of(handle.schema().returns(), [](const c10::Argument& result) {
+    return result.alias_info() != nullptr && !result.alias_info()->isWrite();
+  });
   const auto has = [&](DispatchKey key) { return handle.hasKernelForDispatchKey(key); };
   composite_ = has(DispatchKey::CompositeImplicitAutograd) && !has(DispatchKey::CPU);
   has_npu_kernel_ = has(DispatchKey::PrivateUse1) || has(DispatchKey::AutogradPrivateUse1);

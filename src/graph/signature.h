@@ -37,6 +37,8 @@ struct Signature {
   std::vector<Parameter> parameters;
   /// It changes a tensor's shape, strides or history in place, and none of its values.
   bool reshapes_in_place = false;
+  /// Its result may be a view of an argument, as those of `reshape` and `to` may.
+  bool views_or_copies = false;
 
  private:
   bool composite_ = false;

@@ -43,11 +43,15 @@ struct Operator {
   std::vector<std::pair<std::string, Scalar>> scalars;  ///< Those that differ from their default.
   Site site;
   bool backward = false;
+  int composite = -1;  ///< The outermost composite that it is a part of, in Trace::composites.
 };
 
 struct Trace {
   std::vector<TensorType> types;
   std::vector<Operator> operators;  ///< In the order in which they ran.
+  /// The calls, such as of `linear`, that torch computed by other operators. Which those are
+  /// depends on the device. They have no outputs.
+  std::vector<Operator> composites;
 };
 
 }  // namespace npuport::graph

@@ -110,6 +110,20 @@ void TraceBuilder::end(Call call, const std::vector<c10::IValue>& results) {
   trace_.operators.push_back(std::move(record));
 }
 
+int TraceBuilder::composite(const Signature& signature,
+                            c10::ArrayRef<const c10::IValue> arguments) {
+  Call call = begin(signature, arguments);
+  for (Call::Argument& argument : call.arguments) {
+    std::vector<int> sources;
+    if (argument.read) sources = writes_to(argument.tensor).read(region_of(argument.tensor));
+    const int latest = sources.empty() ? -1 : sources.back();
+    call.record.inputs.push_back(
+        {latest, std::move(argument.slot), argument.type, std::move(sources)});
+  }
+  trace_.composites.push_back(std::move(call.record));
+  return static_cast<int>(trace_.composites.size()) - 1;
+}
+
 void TraceBuilder::source(const at::Tensor& tensor, const std::string& kind,
                           const std::string& name, Site site) {
   trace_.operators.push_back(

@@ -34,6 +34,8 @@ class TraceBuilder {
 
   Call begin(const Signature& signature, c10::ArrayRef<const c10::IValue> arguments);
   void end(Call call, const std::vector<c10::IValue>& results);
+  /// Notes a call whose operators follow, and gives its index in Trace::composites.
+  int composite(const Signature& signature, c10::ArrayRef<const c10::IValue> arguments);
 
   /// Names a tensor that exists already. `kind` is "input", "parameter" or "buffer".
   void source(const at::Tensor& tensor, const std::string& kind, const std::string& name,

@@ -45,6 +45,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trust-remote-code", action="store_true", help="run the model's own Python files"
     )
+    parser.add_argument(
+        "--tables-only", action="store_true", help="do not try operators on the emulator"
+    )
     parser.add_argument("--fold", action="store_true", help="write repeated blocks once")
     parser.add_argument("--diff", metavar="OTHER", help="list how another target differs")
     for name, contents in _FORMATS.items():
@@ -57,14 +60,14 @@ def run(args: argparse.Namespace) -> int:
     targets = list(filter(None, [args.target, args.diff]))
     _check({f"--{name}": path for name, path in files.items()}, targets)
 
-    from npuport.graph import diff, fold, mark_support
+    from npuport.graph import diff, fold
     from npuport.graph.loading import Request, load_graph
 
     request = Request(args.device, args.decode, args.backward, args.trust_remote_code)
     graph = load_graph(args.target, request)
     differences = diff(graph, load_graph(args.diff, request)) if args.diff else []
     cleaner = Cleaner(Path.cwd(), targets)
-    findings = [cleaner.finding(finding) for finding in mark_support(graph, args.chip)]
+    findings = [cleaner.finding(finding) for finding in _mark(graph, args)]
 
     written = fold(graph) if args.fold else graph
     outputs = []
@@ -78,7 +81,18 @@ def run(args: argparse.Namespace) -> int:
         print(f"Differences in {visible(args.diff)}: {len(differences) or 'none'}")
         for difference in differences:
             print(f"  {visible(cleaner.message(str(difference)))}")
-    return int(bool(marks["refused"] or differences))
+    return int(bool(marks["refused"] or differences or graph.graph.get("untraced")))
+
+
+def _mark(graph: "ComputationGraph", args: argparse.Namespace) -> list[Diagnostic]:
+    from npuport.graph import mark_support
+
+    try:
+        return mark_support(graph, args.chip, emulate=not args.tables_only)
+    except UsageError as error:
+        message = Cleaner(Path.cwd()).message(str(error))
+        print(f"The marks come from the tables alone, which miss some limits: {visible(message)}")
+        return mark_support(graph, args.chip)
 
 
 def _check(files: dict[str, Path], targets: Sequence[str]) -> None:
@@ -101,6 +115,8 @@ def _show(graph: "ComputationGraph", findings: Sequence[Diagnostic]) -> Counter[
     marks = Counter(mark for _, mark in graph.nodes(data="support") if mark)
     counts = ", ".join(f"{count} {mark}" for mark, count in marks.most_common())
     print(f"{marks.total()} operators on {graph.graph['chip']}: {counts or 'none'}")
+    for path in graph.graph.get("untraced", ()):
+        print(f"  {visible(path)} is not in the graph: give its inputs through FILE.py:CALLABLE")
     for finding in findings:
         file = finding.file.removeprefix("site-packages/")
         print(" ", visible(f"{file}:{finding.line}: {finding.message} [{finding.rule}]"))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from npuport.graph.exec_observer.exec_dag import ComputationGraph, GraphNode
+from npuport.graph.steps import Step, call_steps, derived_backward, operator_steps
 
 
 @dataclass(frozen=True)
@@ -16,77 +17,76 @@ class Difference:
     after: GraphNode | None
     detail: str = ""
     """How a changed operator differs."""
+    label: str = ""
+    """The operator's label, or across devices that of the call which it is a part of."""
 
     def __str__(self) -> str:
         node = self.after or self.before
         assert node is not None
         place = f" in {node.operator.module}" if node.operator.module else ""
-        return f"{self.kind} {node.operator.label}{place}{': ' if self.detail else ''}{self.detail}"
+        label = self.label or node.operator.label
+        return f"{self.kind} {label}{place}{': ' if self.detail else ''}{self.detail}"
 
 
 def diff(before: ComputationGraph, after: ComputationGraph) -> list[Difference]:
-    """Operators are aligned module by module. Devices and strides are no difference."""
-    old_groups, new_groups = _by_module(before), _by_module(after)
+    """Operators are aligned module by module. Devices and strides are no difference.
+
+    So between graphs from different devices the calls are compared, such as `linear`, and not the
+    operators that each device computes them by.
+    """
+    by_calls = _devices(before) != _devices(after) and all(
+        "composites" in graph.graph for graph in (before, after)
+    )
+    old_groups, new_groups = _by_module(before, by_calls), _by_module(after, by_calls)
     differences = []
-    pairs: list[tuple[GraphNode, GraphNode]] = []
+    pairs: list[tuple[Step, Step]] = []
     for key in old_groups | new_groups:
         old, new = old_groups[key], new_groups[key]
-        matcher = difflib.SequenceMatcher(None, _names(old), _names(new), autojunk=False)
+        names = [step.name for step in old], [step.name for step in new]
+        matcher = difflib.SequenceMatcher(None, *names, autojunk=False)
         for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
             old_part, new_part = old[old_start:old_end], new[new_start:new_end]
             if tag == "equal":
                 pairs += zip(old_part, new_part, strict=True)
             else:
-                differences += [Difference("removed", node, None) for node in old_part]
-                differences += [Difference("added", None, node) for node in new_part]
+                differences += [
+                    Difference("removed", s.node, None, "", s.name[2]) for s in old_part
+                ]
+                differences += [Difference("added", None, s.node, "", s.name[2]) for s in new_part]
 
-    partner = {old_node.id: new_node.id for old_node, new_node in pairs}
+    partner = {was.node.id: now.node.id for was, now in pairs}
     matched = set(partner.values())
-    for old_node, new_node in pairs:
-        details = [*_changes(old_node, new_node), *_rewiring(old_node, new_node, partner, matched)]
-        if details:
-            differences.append(Difference("changed", old_node, new_node, "; ".join(details)))
+    for was, now in pairs:
+        if detail := "; ".join([*_changes(was, now), *_rewiring(was, now, partner, matched)]):
+            differences.append(Difference("changed", was.node, now.node, detail, now.name[2]))
     return differences
 
 
-def _by_module(graph: ComputationGraph) -> dict[tuple[str, bool], list[GraphNode]]:
+def _devices(graph: ComputationGraph) -> set[str]:
+    tensors = (tensor for node in graph.iter_nodes() for tensor in node.operator.outputs)
+    return {tensor.device.partition(":")[0] for tensor in tensors}
+
+
+def _by_module(graph: ComputationGraph, by_calls: bool) -> dict[tuple[str, bool], list[Step]]:
     groups = defaultdict(list)
-    for node in graph.iter_nodes():
-        groups[node.operator.module, node.operator.backward].append(node)
+    skipped = derived_backward(graph) if by_calls else set()
+    for step in call_steps(graph) if by_calls else operator_steps(graph):
+        if step.node.id not in skipped:
+            groups[step.node.operator.module, step.node.operator.backward].append(step)
     return groups
 
 
-def _names(nodes: list[GraphNode]) -> list[tuple[str, str, str]]:
-    return [(node.operator.namespace, node.operator.op_name, node.operator.label) for node in nodes]
-
-
-def _changes(old: GraphNode, new: GraphNode) -> Iterator[str]:
-    was, now = _arguments(old), _arguments(new)
+def _changes(old: Step, new: Step) -> Iterator[str]:
+    was, now = old.arguments, new.arguments
     for name in was | now:
         if was.get(name) != now.get(name):
             yield f"{name} {was.get(name, 'absent')} -> {now.get(name, 'absent')}"
 
 
-def _arguments(node: GraphNode) -> dict[str, str]:
-    operator = node.operator
-    tensors = {tensor.varname: tensor.type_text for tensor in operator.inputs + operator.outputs}
-    scalars = {name: repr(value) for name, value in operator.scalars.items() if name != "device"}
-    return tensors | scalars
-
-
-def _rewiring(
-    old: GraphNode, new: GraphNode, partner: dict[int, int], matched: set[int]
-) -> Iterator[str]:
+def _rewiring(old: Step, new: Step, partner: dict[int, int], matched: set[int]) -> Iterator[str]:
     """The inputs that come from another operator. One that was added or removed says enough."""
-    was, now = _producers(old), _producers(new)
+    was, now = old.producers, new.producers
     for slot in sorted(was.keys() & now.keys()):
         comparable = was[slot] <= partner.keys() and now[slot] <= matched
         if comparable and {partner[source] for source in was[slot]} != now[slot]:
             yield f"{slot} comes from another operator"
-
-
-def _producers(node: GraphNode) -> dict[str, set[int]]:
-    producers = defaultdict(set)
-    for edge in node.get_incoming_edges():
-        producers[edge.tensor.varname].add(edge.source_node_id)
-    return producers

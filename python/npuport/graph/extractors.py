@@ -8,6 +8,7 @@ import torch
 
 from npuport.graph.exec_observer.exec_dag import ComputationGraph, trace_to_graph
 from npuport.graph.exec_observer.exec_trace import trace_module
+from npuport.graph.model_inputs import make_inputs, parameters_of, with_an_image
 
 Inputs = tuple[Sequence[Any], Mapping[str, Any]]
 
@@ -80,7 +81,7 @@ class NativeModuleExtractor(BaseExtractor):
 
 
 class TransformerExtractor(BaseExtractor):
-    """For a language model of transformers."""
+    """For a model of transformers."""
 
     def __init__(self, model: Any, tokenizer: Any, decode: bool, backward: bool) -> None:
         self._model = model
@@ -96,7 +97,7 @@ class TransformerExtractor(BaseExtractor):
         decode: bool = False,
         backward: bool = False,
     ) -> "TransformerExtractor":
-        """The prompt is a full stop, or with no tokenizer eight tokens.
+        """The prompt is a full stop, or with no tokenizer eight tokens. Images and sound are 0.
 
         With `decode`, the prompt fills a KV cache, and the step after it is what is traced.
         """
@@ -109,21 +110,48 @@ class TransformerExtractor(BaseExtractor):
 
     @property
     def dummy_inputs(self) -> Inputs:
+        model = self._model
         tokens = [0] * 8 if self._tokenizer is None else self._tokenizer(".")["input_ids"]
-        prompt = torch.tensor([tokens], device=self._model.device)
+        inputs = make_inputs(model, tokens)
         if not self._decode:
-            # With no cache and no mask, transformers reads the positions, which meta tensors lack.
-            return (), {"input_ids": prompt, "use_cache": prompt.is_meta}
+            if "use_cache" in parameters_of(model):
+                # With no cache and no mask, transformers reads positions, which meta tensors lack.
+                inputs["use_cache"] = model.device.type == "meta"
+            return (), with_an_image(model, inputs) or inputs
         with torch.no_grad():
-            output = self._model(input_ids=prompt, use_cache=True)
-        cache = {name: value for name, value in output.items() if name in _CACHE_NAMES}
-        if not cache:
-            raise ValueError(f"{type(self._model).__name__} gives no cache to decode with")
-        return (), {"input_ids": prompt[:, -1:], **cache, "use_cache": True}
+            output = model(**inputs, use_cache=True)
+        step = {name: value for name, value in output.items() if name in _CACHE_NAMES}
+        if not step:
+            raise ValueError(f"{type(model).__name__} gives no cache to decode with")
+        if "decoder_input_ids" in inputs:
+            step["encoder_outputs"] = (output["encoder_last_hidden_state"],)
+            return (), {"decoder_input_ids": inputs["decoder_input_ids"], **step, "use_cache": True}
+        return (), {"input_ids": inputs["input_ids"][:, -1:], **step, "use_cache": True}
+
+    def _extract_raw_dag(self) -> ComputationGraph:
+        graph = super()._extract_raw_dag()
+        if not self._decode and (untraced := _untraced(self._model, graph)):
+            graph.graph["untraced"] = untraced
+        return graph
+
+
+def _untraced(model: torch.nn.Module, graph: ComputationGraph) -> list[str]:
+    """The models inside this one, such as a vision tower, of which nothing ran."""
+    ran = {node.operator.module for node in graph.iter_nodes()}
+    found: list[str] = []
+    for path, module in model.named_modules():
+        if (
+            path
+            and hasattr(module, "main_input_name")
+            and not any(f"{inner}.".startswith(f"{path}.") for inner in ran)
+            and not any(path.startswith(f"{outer}.") for outer in found)
+        ):
+            found.append(path)
+    return found
 
 
 class TransformerAutoExtractor(TransformerExtractor):
-    """For a causal language model, by its name on the Hugging Face Hub or its folder."""
+    """For any model of transformers, by its name on the Hugging Face Hub or its folder."""
 
     @staticmethod
     def create(  # type: ignore[override]
@@ -136,17 +164,43 @@ class TransformerAutoExtractor(TransformerExtractor):
         backward: bool = False,
     ) -> TransformerExtractor:
         """On the device `meta`, the config alone is read, so a model of any size can be traced."""
-        from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+        from transformers import AutoConfig, AutoTokenizer
 
         options: dict[str, Any] = {"trust_remote_code": trust_remote_code, "revision": revision}
-        model: Any
+        config = AutoConfig.from_pretrained(model_path, **options)
+        kind = _model_class(config, trust_remote_code)
+        is_auto = hasattr(kind, "from_config")
         if device == "meta":
-            config = AutoConfig.from_pretrained(model_path, **options)
             with torch.device("meta"):
-                model = AutoModelForCausalLM.from_config(
-                    config, trust_remote_code=trust_remote_code
-                )
-            return TransformerExtractor(model.eval(), None, decode, backward)
-        model = AutoModelForCausalLM.from_pretrained(model_path, **options)
-        tokenizer = AutoTokenizer.from_pretrained(model_path, **options)
+                if is_auto:
+                    model = kind.from_config(config, trust_remote_code=trust_remote_code)
+                else:
+                    model = kind._from_config(config)
+            return TransformerExtractor(model.to("meta").eval(), None, decode, backward)
+        model = kind.from_pretrained(model_path, **(options if is_auto else {"revision": revision}))
+        reads_text = "input_ids" in parameters_of(model)
+        tokenizer = AutoTokenizer.from_pretrained(model_path, **options) if reads_text else None
         return TransformerExtractor(model.to(device), tokenizer, decode, backward)
+
+
+def _model_class(config: Any, trust_remote_code: bool) -> Any:
+    """The class that the checkpoint was saved from, or the auto class that finds it."""
+    import transformers
+
+    name = (config.architectures or [""])[0]
+    remote = getattr(config, "auto_map", None) or {}
+    autos = [
+        auto for auto in remote if auto.startswith("AutoModel") and hasattr(transformers, auto)
+    ]
+    if trust_remote_code and autos:
+        # Of several for one class, that of a language model.
+        best = max(autos, key=lambda auto: (remote[auto].endswith(f".{name}"), "CausalLM" in auto))
+        return getattr(transformers, best)
+    kind = getattr(transformers, name, None)
+    if isinstance(kind, type) and issubclass(kind, transformers.PreTrainedModel):
+        return kind
+    if type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING and not getattr(
+        config, "is_encoder_decoder", False
+    ):
+        return transformers.AutoModelForCausalLM
+    return transformers.AutoModel

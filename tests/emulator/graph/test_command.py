@@ -65,6 +65,8 @@ def test_a_folder_is_traced_from_its_config(command, llama):
     llama(2).config.save_pretrained("model")
     status, output = command("model --device meta --decode")
     assert status == 0
+    assert "unknown" not in output
+    assert "tables alone" not in output
     assert "transformers/models/llama/modeling_llama.py" in output
 
 

@@ -67,3 +67,30 @@ def test_a_dropped_bias_is_named_in_its_module(trace, mlp):
 def test_a_change_is_found(trace, port, expected):
     original = trace(lambda x: (x.sin() - x.cos()) * 0.5, torch.ones(2))
     assert str(diff(original, trace(port, torch.ones(2)))[0]) == expected
+
+
+class Stack(nn.Module):
+    def __init__(self, between):
+        super().__init__()
+        self.stem, self.head, self.between = nn.Linear(4, 4), nn.Linear(4, 4), between
+        self.blocks = nn.ModuleList(nn.Sequential(block(), block()) for _ in range(3))
+
+    def forward(self, x):
+        x = self.stem(x)
+        for each in self.blocks:
+            x = self.between(each(x))
+        return self.head(x)
+
+
+@pytest.mark.parametrize("between", [lambda x: x, torch.tanh])
+def test_the_gradient_flows_through_folded_blocks(trace, between):
+    folded = fold(trace(Stack(between), torch.ones(2, 4), backward=True))
+
+    def backward(module):
+        nodes = (node for node in folded.iter_nodes() if node.operator.backward)
+        return {node.id for node in nodes if node.operator.module == module}
+
+    assert list(folded.graph["repeats"]) == ["blocks.0", "blocks.0.0"]
+    reached = set().union(*(nx.descendants(folded, node) for node in backward("head")))
+    assert reached > backward("stem") | backward("blocks.0.0.0") > set()
+    assert nx.is_directed_acyclic_graph(folded)

@@ -8,7 +8,7 @@ import pytest
 import torch
 from torch import nn
 
-from npuport.graph import from_json, register_formatter
+from npuport.graph import fold, from_json, register_formatter
 from npuport.graph.formatters import list_formatters
 
 SAVED = Path(__file__).parents[2] / "stored" / "graph"
@@ -42,8 +42,18 @@ def test_names_stay_text_in_dot(trace):
     assert sorted(texts) == sorted(["args[0]", f"{name}.weight", "mm", "output"])
 
 
+def test_the_picture_counts_folded_blocks(trace):
+    inner = (nn.Sequential(*(nn.Linear(2, 2) for _ in range(2))) for _ in range(12))
+    dot = fold(trace(nn.Sequential(*inner), torch.ones(1, 2))).format("dot")
+    drawn = ElementTree.fromstring(pygraphviz.AGraph(dot).draw(None, "svg", "dot"))
+    texts = [text.text for text in drawn.iterfind(".//{*}g[@class='cluster']/{*}text")]
+    assert texts == ["0 ×12", "0.0 ×2"]
+
+
 def test_json_and_pickle_load_again_whole(trace):
-    graph = trace(lambda x: x.masked_fill(x > 0, float("-inf")).sum(0) * 1j, torch.ones(2, 2))
+    graph = trace(
+        lambda x: x.masked_fill(x > 0, float("-inf")).sum(0).softmax(0) * 1j, torch.ones(2, 2)
+    )
     text = graph.format("json")
     json.loads(text, parse_constant=pytest.fail)
     assert contents(from_json(text)) == contents(graph)

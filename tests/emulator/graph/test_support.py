@@ -63,3 +63,26 @@ def test_a_chain_whose_middle_is_read_elsewhere_is_not_fusable(trace):
         return gate * x, gate
 
     assert mark_support(trace(program, torch.ones(2))) == []
+
+
+def test_what_the_emulator_rejects_is_marked(trace):
+    def program(small, image, deep, huge):
+        return (
+            small @ small,
+            small.var(-1),
+            small.norm(dim=-1),
+            nn.functional.interpolate(image, scale_factor=2.0, mode="bilinear"),
+            deep.permute(*range(8, -1, -1)).contiguous(),
+            huge @ huge,
+            small.new_ones(3, dtype=torch.float32).var(),
+        )
+
+    with torch.device("meta"):
+        small, image, huge = (
+            torch.ones(shape).double() for shape in [(2, 4, 4), (1, 1, 4, 4), (64, 9999, 9999)]
+        )
+        graph = trace(program, small, image, torch.ones([2] * 9), huge)
+    findings = mark_support(graph, "a2", emulate=True)
+    assert [mark for _, mark in marks(graph)] == ["refused"] * 6 + ["supported"] * 2
+    first = inspect.getsourcelines(program)[1] + 2
+    assert [(f.file, f.line) for f in findings] == [(__file__, first + n) for n in range(6)]

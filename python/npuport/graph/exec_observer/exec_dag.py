@@ -75,7 +75,7 @@ class ComputationGraph(nx.DiGraph):  # type: ignore[misc]
 
     The objects live in networkx's own attributes, so its copies and subgraphs keep them: a node's
     GraphNode in `node`, and all the GraphEdges between two nodes in `edges`. `graph["modules"]` has
-    each module's class by its path.
+    each module's class by its path, and `graph["composites"]`, if present, the trace's.
     """
 
     graph: dict[str, Any]
@@ -179,6 +179,8 @@ class ComputationGraph(nx.DiGraph):  # type: ignore[misc]
 def trace_to_graph(trace: ExecutionTrace) -> ComputationGraph:
     """A node for each record, and an edge from each output to each input that reads it."""
     graph = ComputationGraph(modules=trace.modules)
+    if trace.composites is not None:
+        graph.graph["composites"] = trace.composites
     producers: dict[int, int] = {}
     edge_id = 1
     for index, operator in enumerate(trace.operators):

@@ -61,6 +61,8 @@ class OperatorRecord:
     """The innermost module's path, as `named_modules` has it."""
     backward: bool = False
     """If so, `traceback` and `module` are those of its forward."""
+    composite: int = -1
+    """The call that it is a part of, as `addmm` is of `linear`, in the trace's `composites`."""
 
     @property
     def is_boundary(self) -> bool:
@@ -85,11 +87,22 @@ class OperatorRecord:
         return self.traceback[-1] if self.traceback else None
 
 
+class Composite(TypedDict):
+    """A call that torch computed by other operators. Which those are depends on the device."""
+
+    op_name: str
+    namespace: str
+    inputs: list[tuple[str, str, Sequence[int]]]
+    """Each tensor's `varname`, `type_text` and `sources`."""
+    scalars: dict[str, Any]
+
+
 @dataclass
 class ExecutionTrace:
     operators: list[OperatorRecord] = field(default_factory=list)
     modules: dict[str, str] = field(default_factory=dict)
     """Each module's class, by its path."""
+    composites: list[Composite] | None = None
 
 
 @collection_paused()
@@ -120,7 +133,9 @@ def trace_module(
         return outputs
 
     call_code = torch.nn.Module._call_impl.__code__
-    operators, raw_types, frames = record(program, sources, call_code, [*map(id, modules.values())])
+    operators, calls, raw_types, frames = record(
+        program, sources, call_code, [*map(id, modules.values())]
+    )
 
     types = [
         (getattr(torch, dtype), torch.Size(shape), tuple(stride), device)
@@ -138,10 +153,22 @@ def trace_module(
             scalars,
             paths[module],
             in_backward,
+            call,
         )
-        for name, namespace, inputs, outputs, scalars, stack, module, in_backward in operators
+        for name, namespace, inputs, outputs, scalars, stack, module, in_backward, call in operators
     ]
-    return ExecutionTrace(records, {path: type(m).__name__ for path, m in modules.items()})
+    texts = [f"{dtype}{shape}" for dtype, shape, _, _ in raw_types]
+    composites: list[Composite] = [
+        {
+            "op_name": name,
+            "namespace": namespace,
+            "inputs": [(slot, texts[kind], reads) for _, slot, kind, reads in inputs],
+            "scalars": scalars,
+        }
+        for name, namespace, inputs, scalars in calls
+    ]
+    classes = {path: type(module).__name__ for path, module in modules.items()}
+    return ExecutionTrace(records, classes, composites)
 
 
 def _state_of(modules: dict[str, torch.nn.Module]) -> list[tuple[torch.Tensor, str, str, int]]:

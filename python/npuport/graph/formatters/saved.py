@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -37,9 +38,13 @@ def json_formatter(graph: ComputationGraph) -> str:
         }
         for edge in graph.iter_edges()
     ]
+
+    def shared(value: object) -> object:
+        return _scalar_to_json(quoter.scalar(value))
+
     saved = {
         "format": FORMAT,
-        "attributes": graph.graph,
+        "attributes": _with_scalars(graph.graph, shared),
         "stacks": [json.loads(stack) for stack in stacks],
         "nodes": nodes,
         "edges": edges,
@@ -61,7 +66,7 @@ def from_json(text: str | bytes) -> ComputationGraph:
 
 
 def _graph_from_json(saved: dict[str, Any]) -> ComputationGraph:
-    graph = ComputationGraph(**saved["attributes"])
+    graph = ComputationGraph(**_with_scalars(saved["attributes"], _scalar_from_json))
     locate = cache(Cleaner(Path.cwd()).locate)
     for stack in saved["stacks"]:
         for frame in stack:
@@ -80,6 +85,21 @@ def _graph_from_json(saved: dict[str, Any]) -> ComputationGraph:
         tensor = _tensor_from_json(edge["tensor"])
         graph.add_edge(GraphEdge(edge["id"], edge["source"], edge["target"], tensor))
     return graph
+
+
+def _with_scalars(attributes: dict[str, Any], convert: Callable[[Any], Any]) -> dict[str, Any]:
+    """A graph's attributes, with the scalars of its composites converted."""
+    if "composites" not in attributes:
+        return attributes
+    composites = [
+        {
+            **call,
+            "inputs": [(slot, text, tuple(sources)) for slot, text, sources in call["inputs"]],
+            "scalars": {name: convert(value) for name, value in call["scalars"].items()},
+        }
+        for call in attributes["composites"]
+    ]
+    return attributes | {"composites": composites}
 
 
 def _tensor_to_json(tensor: TensorInfo) -> dict[str, Any]:
