@@ -29,8 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "target",
         metavar="TARGET",
-        help="a model's name or folder, MODULE:CALLABLE, FILE.py:CALLABLE or a saved graph. "
-        "A callable returns (module, args) or (module, args, kwargs)",
+        help="a model's name or folder, MODULE:CALLABLE, FILE.py:CALLABLE, FILE.pt2 or a saved "
+        "graph. A callable returns (module, args) or (module, args, kwargs)",
     )
     add_chip(parser)
     parser.add_argument(

@@ -21,8 +21,10 @@ from npuport.graph.extractors import (
 )
 from npuport.graph.folding import fold
 from npuport.graph.formatters import register_formatter
+from npuport.graph.formatters.picture import draw
 from npuport.graph.formatters.saved import from_json
 from npuport.graph.support import mark_support
+from npuport.graph.work import bytes_of, flops_of
 
 __all__ = [
     "BaseExtractor",
@@ -36,7 +38,10 @@ __all__ = [
     "TensorInfo",
     "TransformerAutoExtractor",
     "TransformerExtractor",
+    "bytes_of",
     "diff",
+    "draw",
+    "flops_of",
     "fold",
     "from_json",
     "mark_support",

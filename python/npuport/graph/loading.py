@@ -1,4 +1,4 @@
-"""Makes a graph of what `npuport graph` is given: a saved graph, a callable or a model."""
+"""Makes a graph of what `npuport graph` is given: a saved graph, code, or a model's files."""
 
 import importlib.util
 import pkgutil
@@ -31,7 +31,8 @@ class Request:
 
 
 def load_graph(target: str, request: Request) -> ComputationGraph:
-    if Path(target).is_file():
+    is_exported = target.endswith(".pt2")
+    if Path(target).is_file() and not is_exported:
         try:
             return from_json(Path(target).read_bytes())
         except ValueError as error:
@@ -41,7 +42,8 @@ def load_graph(target: str, request: Request) -> ComputationGraph:
 
     is_callable = re.fullmatch(r".+:\w+", target) and not Path(target).is_dir()
     with _failures_of(target):
-        extractor = (_from_callable if is_callable else _from_transformers)(target, request)
+        load = _from_callable if is_callable else _from_transformers
+        extractor = (_from_exported if is_exported else load)(target, request)
         with torch.set_grad_enabled(request.backward):
             return extractor.extract_dag()
 
@@ -71,6 +73,23 @@ def _from_transformers(target: str, request: Request) -> BaseExtractor:
         decode=request.decode,
         backward=request.backward,
     )
+
+
+def _from_exported(target: str, request: Request) -> BaseExtractor:
+    from torch.export.passes import move_to_device_pass
+    from torch.utils._pytree import tree_map_only
+
+    if request.decode:
+        raise UsageError("--decode is for transformers models; an exported program has one step")
+    with Path(target).open("rb") as file:
+        program = torch.export.load(file)
+    if program.example_inputs is None:
+        raise UsageError(f"{target} was saved without its example inputs")
+    args, kwargs = tree_map_only(
+        torch.Tensor, lambda x: x.to(request.device), program.example_inputs
+    )
+    module = torch.export.unflatten(move_to_device_pass(program, request.device))
+    return NativeModuleExtractor.create(module, args, kwargs, backward=request.backward)
 
 
 def _from_callable(target: str, request: Request) -> BaseExtractor:

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+import torch
 
 from npuport.cli import main
 from npuport.graph import from_json
@@ -61,6 +62,15 @@ def test_a_saved_graph_is_compared_with_a_model(command):
     assert "removed addmm in 2\n  added mm in 2" in output
 
 
+def test_an_exported_program_has_the_operators_and_modules_of_its_model(command):
+    import some_models
+
+    model, x = some_models.plain()
+    torch.export.save(torch.export.export(model, (x,)), "plain.pt2")
+    status, output = command("plain.pt2 --diff some_models:plain")
+    assert (status, output.splitlines()[0]) == (0, "3 operators on a2: 3 supported")
+
+
 def test_a_folder_is_traced_from_its_config(command, llama):
     llama(2).config.save_pretrained("model")
     status, output = command("model --device meta --decode")
@@ -74,6 +84,7 @@ def test_a_folder_is_traced_from_its_config(command, llama):
     ("line", "cause"),
     [
         ("some_models:missing", "no callable named missing"),
+        ("missing.pt2", "No such file"),
         ("missing:plain", "No module named 'missing'"),
         ("some_models.py:broken", "some_models.py:14: division by zero"),
         ("some_models:alone", "must return (module, args)"),

@@ -7,8 +7,17 @@ import pygraphviz
 import pytest
 import torch
 from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
 
-from npuport.graph import fold, from_json, register_formatter
+from npuport.graph import (
+    bytes_of,
+    draw,
+    flops_of,
+    fold,
+    from_json,
+    mark_support,
+    register_formatter,
+)
 from npuport.graph.formatters import list_formatters
 
 SAVED = Path(__file__).parents[2] / "stored" / "graph"
@@ -48,6 +57,36 @@ def test_the_picture_counts_folded_blocks(trace):
     drawn = ElementTree.fromstring(pygraphviz.AGraph(dot).draw(None, "svg", "dot"))
     texts = [text.text for text in drawn.iterfind(".//{*}g[@class='cluster']/{*}text")]
     assert texts == ["0 ×12", "0.0 ×2"]
+
+
+def test_a_notebook_gets_a_picture_to_a_depth(trace):
+    name = "<b>\\N &lt;"
+    blocks = nn.Sequential(*(nn.Sequential(nn.Linear(2, 2), nn.ReLU()) for _ in range(5)))
+    model = nn.Sequential()
+    model.add_module(name, blocks)
+    graph = trace(model.double(), torch.ones(1, 2).double())
+    mark_support(graph, "a2")
+
+    def texts(svg):
+        return [text.text for text in ElementTree.fromstring(svg).iterfind(".//{*}text")]
+
+    shallow = draw(graph, depth=2)._repr_svg_()
+    assert texts(shallow) == ["args[0]", "Sequential", f"{name}.0 ×5", "8 FLOPs", "output"]
+    assert "lightcoral" in shallow
+    assert {"Linear", "ReLU"} < set(texts(graph._repr_svg_()))
+
+
+def test_nodes_have_their_bytes_and_flops(trace):
+    model = nn.Sequential(
+        nn.Conv1d(4, 6, 3, groups=2), nn.ConvTranspose1d(6, 2, 2, stride=2), nn.Linear(12, 5)
+    )
+    with FlopCounterMode(display=False) as counter:
+        model(torch.ones(3, 4, 8))
+    graph = trace(model, torch.ones(3, 4, 8))
+    operators = [node.operator for node in graph.iter_nodes()]
+    assert sum(flops_of(operator) or 0 for operator in operators) == counter.get_total_flops()
+    assert bytes_of(operators[-2]) == 4 * (5 + 6 * 12 + 12 * 5 + 6 * 5)
+    assert 'bytes="668",FLOPs="720"' in graph.format("dot")
 
 
 def test_json_and_pickle_load_again_whole(trace):

@@ -162,10 +162,13 @@ class ComputationGraph(nx.DiGraph):  # type: ignore[misc]
         return other
 
     def format(self, format_preset: str) -> str:
-        """The graph as text: `dot`, `json`, `model-explorer`, `html` or a registered format."""
+        """As text: `dot`, `json`, `model-explorer`, `html`, `svg` or a registered format."""
         if format_preset not in FORMATTERS:
             raise KeyError(f"unknown format '{format_preset}': choose {', '.join(FORMATTERS)}")
         return FORMATTERS[format_preset](self)
+
+    def _repr_svg_(self) -> str:
+        return self.format("svg")
 
     def _own(self, item: _Item) -> _Item:
         """`item`, such that walking on from it stays in this graph, which may be a subgraph."""

@@ -7,6 +7,7 @@ from npuport.graph.exec_observer.formats import FORMATTERS
 from npuport.graph.formatters.dot import dot_formatter
 from npuport.graph.formatters.model_explorer import model_explorer_formatter
 from npuport.graph.formatters.page import html_formatter
+from npuport.graph.formatters.picture import svg_formatter
 from npuport.graph.formatters.saved import json_formatter
 
 __all__ = ["dot_formatter", "format_graph", "list_formatters", "register_formatter"]
@@ -19,6 +20,7 @@ FORMATTERS.update(
         "json": json_formatter,
         "model-explorer": model_explorer_formatter,
         "html": html_formatter,
+        "svg": svg_formatter,
     }
 )
 

@@ -7,8 +7,10 @@ from collections.abc import Container, Iterator
 
 from npuport.graph.exec_observer.exec_dag import ComputationGraph, GraphNode
 from npuport.graph.formatters.sharing import Quoter
+from npuport.graph.work import work_of
 
-_COLOURS = {"refused": "lightcoral", "cpu-fallback": "khaki", "fusable": "lightblue"}
+COLOURS = {"refused": "lightcoral", "cpu-fallback": "khaki", "fusable": "lightblue"}
+"""The worst mark first."""
 
 
 def dot_formatter(graph: ComputationGraph) -> str:
@@ -19,12 +21,13 @@ def dot_formatter(graph: ComputationGraph) -> str:
         operator = quoter.operator(node.operator)
         info = GraphNode(node.id, operator).format_info()
         attributes = {"label": operator.label, **info, "module": operator.module}
+        attributes |= work_of(operator)
         if operator.is_boundary:
             attributes["shape"] = "box"
         if support := graph.nodes[node.id].get("support"):
             attributes["support"] = support
-        if support in _COLOURS:
-            attributes |= {"style": "filled", "fillcolor": _COLOURS[support]}
+        if support in COLOURS:
+            attributes |= {"style": "filled", "fillcolor": COLOURS[support]}
         lines.append(f"    {names[node.id]} [{_attribute_list(attributes)}];")
     lines += _clusters(graph, names)
     for edge in graph.iter_edges():

@@ -6,6 +6,7 @@ from typing import Any
 from npuport.graph.exec_observer.exec_dag import ComputationGraph, GraphEdge, GraphNode
 from npuport.graph.exec_observer.exec_trace import OperatorRecord, TensorInfo
 from npuport.graph.formatters.sharing import Quoter
+from npuport.graph.work import work_of
 
 
 def model_explorer_formatter(graph: ComputationGraph) -> str:
@@ -17,6 +18,7 @@ def model_explorer_formatter(graph: ComputationGraph) -> str:
 
 def _node(graph: ComputationGraph, node: GraphNode, operator: OperatorRecord) -> dict[str, Any]:
     attributes = {"operator": f"{operator.namespace}::{operator.op_name}", **operator.scalars}
+    attributes |= work_of(operator)
     if frame := operator.source_frame:
         attributes["source"] = f"{frame['filename']}:{frame['lineno']}"
     if support := graph.nodes[node.id].get("support"):

@@ -13,6 +13,7 @@ from npuport.graph.exec_observer.exec_trace import Frame
 from npuport.graph.folding import fold
 from npuport.graph.formatters.layout import BOX_HEIGHT, lay_out
 from npuport.graph.formatters.sharing import Quoter
+from npuport.graph.work import work_of
 
 _BACKWARD = "(backward)"
 
@@ -91,7 +92,8 @@ class _Boxes:
             "support": attributes.get("support"),
             "note": attributes.get("support_note"),
             "details": [(t.varname, f"{t.type_text} on {t.device}") for t in tensors]
-            + [(name, str(self._quoter.scalar(value))) for name, value in operator.scalars.items()],
+            + [(name, str(self._quoter.scalar(value))) for name, value in operator.scalars.items()]
+            + list(work_of(operator).items()),
             "stack": stack,
             "source": source and self._frame_index[source["filename"], source["lineno"]],
         }
