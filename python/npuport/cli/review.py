@@ -33,7 +33,13 @@ DEFAULTS: dict[str, Any] = {"chip": all_chips()[0], "lang": "en", "timeout": 900
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", metavar="SOURCE", help="a folder, or a git URL to clone into ./NAME")
-    add("--run", metavar="CMD", help="verify the port with this shell command, run from its root")
+    add(
+        "--run",
+        action="append",
+        default=[],
+        metavar="CMD",
+        help="verify the port with this shell command, run from its root; may be repeated",
+    )
     add("--steps", type=options.positive, metavar="N", help="end each run after N optimiser steps")
     add(
         "--timeout",
@@ -68,7 +74,9 @@ def run(args: argparse.Namespace) -> int:
     _check(args)
     root = _project(args)
     _fill_in(args, load_settings(root))
-    named = [path for path in [args.baseline] if path] + files_named(args.run or "", root)
+    named = [path for path in [args.baseline] if path] + [
+        path for command in args.run for path in files_named(command, root)
+    ]
     check_replaceable(_results(args), inputs=named, projects=[root])
     if args.update_baseline and args.baseline is None:
         raise UsageError("--update-baseline needs --baseline FILE, or `baseline` in [tool.npuport]")
@@ -81,7 +89,7 @@ def run(args: argparse.Namespace) -> int:
         source=args.source,
         chip=args.chip,
         lang=args.lang,
-        command=args.run,
+        commands=list(dict.fromkeys(args.run)),
         steps=args.steps if args.run else None,
         timeout=args.timeout,
         scan_only=args.scan_only or args.diff,
@@ -98,7 +106,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace) -> None:
-    if args.run is not None and not args.run.strip():
+    if not all(map(str.strip, args.run)):
         raise UsageError('--run needs a command, such as --run "python train.py"')
     if args.run and (args.scan_only or args.diff):
         option = "--diff" if args.diff else "--scan-only"

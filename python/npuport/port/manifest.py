@@ -50,12 +50,12 @@ class Manifest:
     """Likewise for the ported files."""
     run_findings: list[StoredRunFinding] = field(default_factory=list)
     """Stored as `lessons`."""
-    command: str | None = None
-    """The latest `--run` command. It is stored with its credentials masked."""
+    commands: list[str] = field(default_factory=list)
+    """The latest `--run`s. Stored as `command` and `further_commands`, credentials masked."""
     command_masked: bool = False
-    """Whether any were, so that it cannot be run as it stands."""
+    """Whether any were, so that they cannot be run as they stand."""
     steps: int | None = None
-    """The `--steps` that went with it."""
+    """The `--steps` that went with them."""
     exclude: list[str] = field(default_factory=list)
     """The patterns that the latest review left out."""
     left_out: dict[str, Origin] = field(default_factory=dict)
@@ -82,6 +82,8 @@ class Manifest:
             ported_files = {name: Origin(**origin) for name, origin in fields.pop("twins").items()}
             left_out = {name: Origin(**was) for name, was in fields.pop("left_out", {}).items()}
             found = [StoredRunFinding.load(**one) for one in fields.pop("lessons")]
+            commands = [fields.pop("command", None), *fields.pop("further_commands", ())]
+            fields["commands"] = list(filter(None, commands))
             manifest = cls(
                 ported_files=ported_files, left_out=left_out, run_findings=found, **fields
             )
@@ -97,14 +99,16 @@ class Manifest:
         return manifest
 
     def to_bytes(self) -> bytes:
-        command = self.command and redact(self.command)
+        commands = list(map(redact, self.commands))
         stored = {
             **asdict(self),
             "format": FORMAT,
-            "command": command,
-            "command_masked": self.command_masked or command != self.command,
+            "command": commands[0] if commands else None,
+            "command_masked": self.command_masked or commands != self.commands,
             "listed": sorted(self.ported_files),
         }
+        if stored.pop("commands")[1:]:
+            stored["further_commands"] = commands[1:]
         stored["twins"] = stored.pop("ported_files")
         stored["lessons"] = stored.pop("run_findings")
         text = json.dumps(stored, indent=2, sort_keys=True)

@@ -128,7 +128,7 @@ def _stored(
     """A run's findings for the manifest, with no credential and no folder of this machine."""
     if not findings:
         return []
-    cleaner = Cleaner(root, typed=[manifest.command or ""])
+    cleaner = Cleaner(root, typed=manifest.commands)
     return [
         StoredRunFinding(
             digest((root / finding.file).read_bytes()),

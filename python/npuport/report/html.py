@@ -9,7 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 from npuport import __version__
-from npuport.report import TEMPLATES, figures
+from npuport.report import TEMPLATES, figures, verdict
 from npuport.report.error_summary import error_summary
 from npuport.report.escaping import visible_lines
 from npuport.report.translations import messages, percent
@@ -40,6 +40,7 @@ def render(outcome: ReviewResult) -> bytes:
         t=messages(outcome.request.lang),
         lang=outcome.request.lang,
         outcome=outcome,
+        verdict=verdict,
         run=run,
         version=__version__,
         categories=get_args(Category),

@@ -10,12 +10,12 @@ import jinja2
 from npuport import __version__
 from npuport.diagnostics import Diagnostic
 from npuport.redact import MASK
-from npuport.report import TEMPLATES, escaping
+from npuport.report import TEMPLATES, escaping, verdict
 from npuport.report.translations import messages, percent
 from npuport.review import source
 from npuport.review.result import ReviewResult
 from npuport.scan import Category
-from npuport.verify import Cause, Difference, Divergence, Note, Verification
+from npuport.verify import Cause, Difference, Divergence, Note, Raised, Verification
 
 # The relative difference that a port is customarily held to.
 ACCEPTANCE_LINE = 0.001
@@ -52,6 +52,7 @@ def render(outcome: ReviewResult, now: datetime) -> bytes:
         now=now,
         version=__version__,
         outcome=outcome,
+        headline=verdict.headline(outcome),
         request=request,
         source=_source(outcome),
         scan=outcome.scan,
@@ -86,7 +87,7 @@ class _Translator:
         escaped = {field: escaping.escape(value) for field, value in values.items()}
         return escaping.Markdown(self._table[section][name].format(**escaped))
 
-    def place(self, where: Diagnostic | Divergence) -> escaping.Markdown:
+    def place(self, where: Diagnostic | Divergence | Raised) -> escaping.Markdown:
         if not where.file:
             return self("report.no_place")
         return escaping.code(f"{where.file}:{where.line}")
@@ -103,7 +104,7 @@ class _Translator:
 
 def _guide(outcome: ReviewResult, paths: Mapping[str, str], translate: _Translator) -> str:
     """The commands that take this port to a card."""
-    command = outcome.port.manifest.command
+    command = next(iter(outcome.port.manifest.commands), None)
     scripts = [
         entry.file for entry in outcome.scan.inventory.entry_points if entry.kind == "script"
     ]

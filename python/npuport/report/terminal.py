@@ -12,6 +12,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from npuport.report import verdict
 from npuport.report.error_summary import error_summary
 from npuport.report.escaping import no_ci_command, visible
 from npuport.report.translations import messages, percent
@@ -68,9 +69,9 @@ def show_summary(console: Console, outcome: ReviewResult, report: Path | None) -
     headline = Text.assemble(
         (table["status"][outcome.status], f"bold {_COLOURS[outcome.status]}"),
         "  ",
-        table["verdict"][outcome.verdict],
+        verdict.headline(outcome),
     )
-    console.print("", headline, "", sep="\n")
+    console.print("", headline, "", sep="\n", soft_wrap=True)
 
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="bold", no_wrap=True)
@@ -106,7 +107,10 @@ def _port_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str
     yield labels["blockers"], labels["comma"].join(counts) or labels["none"]
     still_open = [
         f"{f.file}:{f.line}  {f.title_in(lang)} [{f.rule}]"
-        for f in (entry.finding for entry in outcome.blockers("open") if not entry.accepted)
+        + ("" if reached is None else f" ({table['reach']['yes' if reached else 'no']})")
+        for f, reached in (
+            (e.finding, e.reached) for e in outcome.blockers("open") if not e.accepted
+        )
     ]
     if accepted := len(outcome.blockers("open")) - len(still_open):
         yield labels["baseline"], labels["accepted"].format(count=accepted, new=len(still_open))
@@ -137,14 +141,22 @@ def _run_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str,
         reference = table["reference"][run.reference]
         yield labels["compared"], labels["values"].format(count=run.compared, reference=reference)
         yield "", labels["largest"].format(diff=percent(run.max_diff))
+        if count := run.files_compared:
+            yield "", labels["written"].format(count=count, s=_plural(count))
     for failure in run.failures:
         stage = table["stage"][failure.stage]
         yield labels["failed"], table["cause"][failure.cause].format(stage=stage)
+        if outcome.request.commands[1:]:
+            yield "", failure.command
         yield from (("", line) for line in error_summary(failure, outcome))
     if divergence := run.divergence:
         place = f" ({divergence.file}:{divergence.line})" if divergence.file else ""
         yield labels["first_divergence"], divergence.difference.name + place
-    unchecked = [table["remark"][note.code].format(**note.values) for note in run.uncompared]
+        if (divergence.difference.kind, divergence.how) == ("file", "missing"):
+            yield "", table["divergence"]["unwritten"]
+    raised = [f"{error.file}:{error.line}  {error.error}" for error in run.raised]
+    yield from _listed(labels["raised"], raised, labels["more"] if report else None)
+    unchecked = verdict.unchecked(outcome)
     yield from _listed(labels["unchecked"], unchecked, labels["more"] if report else None)
     gaps = [
         finding.message_in(outcome.request.lang) for finding in outcome.blocker_list.not_emulated

@@ -1,8 +1,9 @@
 """Joins what the scan guessed, what a person edited and what a run saw into one list."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
 from typing import Any, Literal
 
 from npuport.diagnostics import Diagnostic, Lang
@@ -11,7 +12,9 @@ from npuport.fs.project import text_of
 from npuport.port.generated import is_used
 from npuport.port.installing import unlisted_modules
 from npuport.port.plan import Port
+from npuport.review.unchecked import RUN_OUTSIDE_PYTHON
 from npuport.scan import Blocker, PortedFile, Scan, with_statement
+from npuport.verify import Verification
 
 State = Literal["open", "adapted", "verified"]
 
@@ -29,6 +32,8 @@ class ListedBlocker:
     """It is open, and the baseline holds it."""
     observed: list[Diagnostic] = field(default_factory=list)
     """What a run found in this statement."""
+    reached: bool | None = None
+    """Whether a command ran it. None if that is not known, as after a run that failed earlier."""
 
     @property
     def finding(self) -> Diagnostic:
@@ -56,6 +61,7 @@ class ListedBlocker:
             "may_change_results": blocker.may_change_results,
             "by_hand": self.by_hand,
             "accepted": self.accepted,
+            "reached": self.reached,
             "observed": [finding.message_in(lang) for finding in self.observed],
         }
 
@@ -132,16 +138,23 @@ class BlockerList:
                 entries.append(entry)
             _note(entry.observed, finding)
 
-    def mark_verified(self, reached: Mapping[str, frozenset[int]]) -> None:
-        """Promote what ran. `reached` has the ported files' lines, from a run that was verified."""
-        ran = {
-            name: {ported.file.original_line(line) for line in reached.get(name, ())}
-            for name, ported in self._port.ported_files.items()
-        }
+    def mark_reached(self, run: Verification) -> None:
+        """Say of each blocker whether it ran, and promote what a verified run reached."""
+        ran: dict[str, Set[int]] = dict(run.reached)
+        for name, ported in self._port.ported_files.items():
+            ran[name] = {ported.file.original_line(line) for line in run.reached.get(name, ())}
         for entry in self.blockers:
             place = entry.finding
-            lines = range(place.line, place.end_line + 1)
-            if entry.state == "adapted" and not ran.get(place.file, set()).isdisjoint(lines):
+            lines = {line for _, line in _places(entry.blocker)}
+            is_followed = (
+                place.file in self._port.ported_files
+                or PurePosixPath(place.file).suffix not in RUN_OUTSIDE_PYTHON
+            )
+            if entry.observed or not ran.get(place.file, set()).isdisjoint(lines):
+                entry.reached = True
+            elif run.passed and is_followed:
+                entry.reached = False
+            if entry.reached and entry.state == "adapted" and run.verified:
                 entry.state = "verified"
 
     def close(self) -> None:

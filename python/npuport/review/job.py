@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from npuport import verify
@@ -14,6 +15,7 @@ from npuport.port.manifest import NAME, Manifest
 from npuport.port.plan import Port, plan_port, standing_run_findings
 from npuport.review.blocker_list import BlockerList
 from npuport.review.result import Request, ReviewResult
+from npuport.review.unchecked import unreached_edits, unscanned_sources
 from npuport.scan import Scan, scan
 
 Progress = Callable[[str], None]
@@ -34,10 +36,10 @@ class _Job:
 
     def run(self) -> ReviewResult:
         manifest = replace(Manifest.load(self.root), exclude=list(self.request.exclude))
-        if self.request.command:
+        if self.request.commands:
             manifest = replace(
                 manifest,
-                command=self.request.command,
+                commands=list(self.request.commands),
                 command_masked=False,
                 steps=self.request.steps,
             )
@@ -49,12 +51,12 @@ class _Job:
             self.progress("write")
             port.write()
 
-        verification = self._verify(port)
+        verification = self._verify(found, port)
         if verification and (further := self._rewrite_further(port, run_findings, verification)):
             found, port = further
             self.progress("rewrite")
             port.write()
-            verification = self._verify(port)
+            verification = self._verify(found, port)
 
         blocker_list = BlockerList(
             found, port, written=not self.request.scan_only, lang=self.request.lang
@@ -63,10 +65,20 @@ class _Job:
             blocker_list.weigh_hand_edits(self._scan(port.manifest, overlay=edited))
         if verification:
             blocker_list.merge(verification.findings)
-            if verification.verified:
-                blocker_list.mark_verified(verification.reached)
+            blocker_list.mark_reached(verification)
         blocker_list.close()
-        outcome = ReviewResult(self.request, found, port, blocker_list, verification)
+        outcome = ReviewResult(
+            self.request,
+            found,
+            port,
+            blocker_list,
+            verification,
+            unscanned_sources(self.root, found),
+        )
+        if verification and verification.passed:
+            outcome = replace(
+                outcome, unreached_edits=unreached_edits(found, port, verification.reached)
+            )
         if verification and (verification.passed or outcome.status == "failed"):
             port.with_verdict(failed=not verification.passed).write_manifest()
         return outcome
@@ -87,21 +99,25 @@ class _Job:
             overlay=overlay or {},
         )
 
-    def _verify(self, port: Port) -> verify.Verification | None:
-        if not self.request.command:
+    def _verify(self, found: Scan, port: Port) -> verify.Verification | None:
+        if not self.request.commands:
             return None
-        from npuport.verify import harness
+        from npuport.verify import combining, harness
 
-        return harness.verify(
+        blocked = {blocker.finding.file for blocker in found.blockers} - port.ported_files.keys()
+        run = partial(
+            harness.verify,
             self.root,
             port.files(),
-            self.request.command,
+            watched=sorted(blocked),
+            on_cpu_too=True,
             chip=self.request.chip.soc,
             steps=self.request.steps,
             timeout=self.request.timeout,
             emulate=self.request.emulate,
             progress=self.progress,
         )
+        return combining.combined([run(command) for command in self.request.commands])
 
     def _rewrite_further(
         self, port: Port, run_findings: list[Diagnostic], verification: verify.Verification

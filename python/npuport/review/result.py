@@ -8,6 +8,7 @@ from npuport.chips import Chip
 from npuport.diagnostics import Lang
 from npuport.port.plan import Port
 from npuport.review.blocker_list import BlockerList, ListedBlocker, State
+from npuport.review.unchecked import Edit
 from npuport.scan import Scan
 from npuport.verify import Cause, Verification
 
@@ -21,7 +22,7 @@ class Request:
     source: str
     chip: Chip
     lang: Lang = "en"
-    command: str | None = None
+    commands: Sequence[str] = ()
     steps: int | None = None
     timeout: int | None = None
     scan_only: bool = False
@@ -36,9 +37,24 @@ class ReviewResult:
     port: Port
     blocker_list: BlockerList
     verification: Verification | None
+    unscanned: Sequence[str] = ()
+    """The source files and folders that the scan skipped."""
+    unreached_edits: Sequence[Edit] = ()
+    """The hand edits that no command ran."""
 
     def blockers(self, *states: State) -> list[ListedBlocker]:
         return [entry for entry in self.blocker_list.blockers if entry.state in states]
+
+    @property
+    def reach(self) -> tuple[int, int]:
+        """How many of the port's changes the commands reached, and how many there are."""
+        changes = self.blockers("adapted", "verified")
+        return sum(bool(entry.reached) for entry in changes), len(changes)
+
+    @property
+    def _has_gaps(self) -> bool:
+        run = self.verification
+        return run is not None and bool(run.uncompared or self.unscanned or self.unreached_edits)
 
     @property
     def verdict(self) -> str:
@@ -58,7 +74,7 @@ class ReviewResult:
             return "self-consistent"
         if self.blockers("open"):
             return "verified-open"
-        return "incomplete" if run.uncompared else "verified"
+        return "incomplete" if self._has_gaps else "verified"
 
     @property
     def status(self) -> Literal["full", "partial", "failed"]:
@@ -73,17 +89,22 @@ class ReviewResult:
     @property
     def is_ready(self) -> bool:
         """Whether nothing speaks against applying the port."""
-        return not (self._check_failed or self.blockers("open"))
+        return not (self._check_failed or self._has_gaps or self.blockers("open"))
 
     @property
     def exit_code(self) -> int:
-        return int(self._check_failed or any(not entry.accepted for entry in self.blockers("open")))
+        unproved = self._has_gaps or (self.verification and not self.verification.verified)
+        return int(unproved or any(not entry.accepted for entry in self.blockers("open")))
 
     def as_json(self) -> dict[str, Any]:
         lang = self.request.lang
         return {
             "format": JSON_FORMAT,
             "status": self.status,
+            "commands": list(self.request.commands),
+            "changes": {"reached": self.reach[0], "total": self.reach[1]},
+            "unreached_edits": [asdict(edit) for edit in self.unreached_edits],
+            "unscanned": list(self.unscanned),
             "chip": self.request.chip.name,
             "blockers": [entry.as_json(lang) for entry in self.blocker_list.blockers],
             "advice": [entry.as_json(lang) for entry in self.blocker_list.advice],

@@ -15,7 +15,7 @@ from npuport.sharing import Cleaner
 # By field. Any text that is not named here is cleaned as a message.
 _CODES = {"state", "kind", "verdict", "how", "reference", "device"}
 _WRITTEN = {"before", "after", "version", "command"}
-_PRINTED = {"output", "error", "process", "name"}
+_PRINTED = {"output", "error", "process", "name", "expected", "found", "files"}
 _NEVER_SHOWN = {"ported_files", "reached", "blockers", "advice"}
 
 
@@ -27,7 +27,7 @@ def shareable(outcome: ReviewResult) -> ReviewResult:
     request, port = outcome.request, outcome.port
     cleaner = Cleaner(
         port.root,
-        typed=filter(None, [request.source, request.command, port.manifest.command]),
+        typed=filter(None, [request.source, *request.commands, *port.manifest.commands]),
         quoted=(
             e.blocker.before for e in [*outcome.blocker_list.blockers, *outcome.blocker_list.advice]
         ),
@@ -36,13 +36,13 @@ def shareable(outcome: ReviewResult) -> ReviewResult:
     blocker_list.blockers = _clean(blocker_list.blockers, cleaner)
     blocker_list.advice = _clean(blocker_list.advice, cleaner)
     blocker_list.not_emulated = _clean(blocker_list.not_emulated, cleaner)
-    manifest = replace(port.manifest, command=_clean(port.manifest.command, cleaner, "command"))
+    manifest = replace(port.manifest, commands=_clean(port.manifest.commands, cleaner, "command"))
     return replace(
         outcome,
         request=replace(
             request,
             source=cleaner.secrets(request.source),
-            command=_clean(request.command, cleaner, "command"),
+            commands=_clean(request.commands, cleaner, "command"),
         ),
         scan=_clean(outcome.scan, cleaner),
         port=replace(port, manifest=manifest),

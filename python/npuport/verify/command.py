@@ -57,10 +57,14 @@ def run(
     *,
     replaced: Mapping[str, bytes],
     shared: Sequence[Path],
+    writes: Path,
     timeout: float | None,
     has_done_enough: Callable[[], bool],
 ) -> CommandResult:
-    """Run `command` in the project until it exits, times out or has done enough."""
+    """Run `command` in the project until it exits, times out or has done enough.
+
+    The files that it writes are kept in the new folder `writes`.
+    """
     deadline = time.monotonic() + (timeout or math.inf)
     output = bytearray()
     words = [shutil.which("bash") or "/bin/sh", "-c", command]
@@ -78,7 +82,7 @@ def run(
         assert supervisor.stdout is not None
         pipe = supervisor.stdout.fileno()
         try:
-            pickle.dump((astuple(sandbox), arguments), supervisor.stdin)
+            pickle.dump((astuple(sandbox), arguments, writes), supervisor.stdin)
             supervisor.stdin.flush()
             timed_out = False
             while supervisor.poll() is None and not has_done_enough() and not timed_out:

@@ -2,9 +2,10 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from textwrap import shorten
 from typing import cast
 
 from npuport.diagnostics import Diagnostic
@@ -12,14 +13,19 @@ from npuport.emulator import Options, Results, Session, is_not_emulated, is_reje
 from npuport.errors import UsageError
 from npuport.runtime.sandbox.isolation import NoSandboxError, Sandbox
 from npuport.runtime.sandbox.temporary import temporary_folder
+from npuport.verify import endings, leftovers
 from npuport.verify.command import ending_cleanly
 from npuport.verify.compare import Comparison, compare
+from npuport.verify.files.comparing import FileComparison
 from npuport.verify.instrument.record.coverage import WHOLE_FILE
+from npuport.verify.plain_cpu import may_do_without_cuda
 from npuport.verify.result import (
     UNCOMPARED,
     Cause,
     Failure,
     Note,
+    Output,
+    Raised,
     Reference,
     Remark,
     Stage,
@@ -38,12 +44,16 @@ def verify(
     timeout: float | None = None,
     emulate: bool = False,
     progress: Callable[[Stage], None] | None = None,
+    watched: Collection[str] = (),
+    on_cpu_too: bool = False,
 ) -> Verification:
     """Run a shell command as the original and as the port, and compare what they compute.
 
     `port` holds the files that the port adds or replaces, by their paths from `root`. No file
     of the user's is changed. `steps` ends each run after that many optimiser steps, and `timeout`
-    is how many seconds each may take. `progress` is told as each run starts.
+    is how many seconds each may take. `progress` is told as each run starts. `watched` names
+    files other than the ported ones whose reached lines are wanted. `on_cpu_too` also checks the
+    port on a plain CPU, if the original runs there.
     """
     if not root.is_dir():
         raise UsageError(f"{root} is not a folder")
@@ -57,16 +67,21 @@ def verify(
             raise UsageError(str(error)) from None
         for name in filter(sandbox.leads_outside, port):
             raise UsageError(f"cannot verify the port of {name}: it lies outside the project")
-        runner = Runner(sandbox, port, command, folder, options.devices, steps, timeout, progress)
-        return _Verifier(runner, options, gpus=gpu_count()).verify(session)
+        runner = Runner(
+            sandbox, port, command, folder, options.devices, steps, timeout, progress, watched
+        )
+        result = _Verifier(runner, options, gpus=gpu_count(), on_cpu_too=on_cpu_too).verify(session)
+    return replace(result, failures=tuple(replace(f, command=command) for f in result.failures))
 
 
 class _Verifier:
-    def __init__(self, runner: Runner, options: Options, *, gpus: int) -> None:
+    def __init__(self, runner: Runner, options: Options, *, gpus: int, on_cpu_too: bool) -> None:
         self._runner = runner
         self._options = options
         self._gpus = gpus
+        self._on_cpu_too = on_cpu_too
         self._notes: list[Note] = []
+        self._files: dict[Stage, FileComparison] = {}
 
     def verify(self, session: Session) -> Verification:
         reference, original = self._run_reference()
@@ -94,6 +109,11 @@ class _Verifier:
             findings=tuple(map(self._in_the_project, results.findings)),
             failures=tuple(_failures_of_the_port(port, results)),
             reached=self._reached(port),
+            raised=tuple(dict.fromkeys(Raised(*entry) for entry in port.plan.logged("raised"))),
+            outputs=tuple(
+                Output(self._runner.command, run.stage, run.outcome.exit_code, run.outcome.output)
+                for run in (reference, port)
+            ),
         )
         if not reference.outcome.succeeded:
             failure = _failure(Cause.REFERENCE_FAILED, original)
@@ -103,9 +123,16 @@ class _Verifier:
         if reference is not original:
             self._note(Remark.ORIGINAL_DID_NOT_RUN, error=original.outcome.error)
         result = self._judge(result, reference, port)
+        result = leftovers.with_endings(result, reference, port)
+        if self._on_cpu_too and result.verified:
+            result = self._on_a_plain_cpu(result)
+        files = self._files.get(Stage.PORT, FileComparison())
+        if files.uncompared:
+            self._note(Remark.FILES_UNCOMPARED, files=shorten(", ".join(files.uncompared), 300))
         self._note_remarks(reference, port)
         return replace(
             result,
+            files_compared=files.compared,
             notes=tuple(note for note in self._notes if note.code not in UNCOMPARED),
             uncompared=tuple(note for note in self._notes if note.code in UNCOMPARED),
         )
@@ -124,7 +151,7 @@ class _Verifier:
         return self._runner.run(Stage.PORT_ON_CPU, "port-on-cpu"), original
 
     def _judge(self, result: Verification, reference: Run, port: Run) -> Verification:
-        own = _compare(reference, port)
+        own = self._compare(reference, port)
         float32 = (
             self._float32_pass(reference) if own.in_16_bits and port.outcome.succeeded else None
         )
@@ -159,6 +186,35 @@ class _Verifier:
             differences=tuple(row for comparison in passes for row in comparison.differences),
         )
 
+    def _on_a_plain_cpu(self, result: Verification) -> Verification:
+        """Where the original runs with no GPU and no shim, the port must agree with it there."""
+        ran = [name for name in self._runner.ported_files if name in result.reached]
+        if not may_do_without_cuda((self._runner.source / name).read_bytes() for name in ran):
+            return result
+        original = self._runner.run(Stage.PLAIN_CPU, "plain-cpu")
+        if not original.outcome.succeeded or endings.crash(original):
+            return result
+        port = self._runner.run(Stage.PORT_ON_CPU, "port-on-cpu", reference=original)
+        if not port.outcome.succeeded:
+            cause = Cause.TIMED_OUT if port.outcome.timed_out else Cause.PORT_FAILED
+            return replace(result, failures=(_failure(cause, port),))
+        there = self._without_noise(self._compare(original, port), original, port, Stage.CONTROL)
+        if there.divergence and not there.unrepeatable:
+            failure = Failure(Cause.DIVERGED, port.stage)
+            result = replace(result, failures=(failure,), divergence=there.divergence)
+        result = leftovers.with_endings(result, original, port)
+        if result.passed and not there.unrepeatable:
+            self._note(Remark.RUNS_ON_CPU)
+        return result
+
+    def _compare(self, reference: Run, port: Run, control: Run | None = None) -> Comparison:
+        """The values that the runs computed and, if those agree, the files that they left."""
+        values = _compare_traces(reference, port, control)
+        if port.outcome.succeeded and values.divergence is None:
+            files = self._files[port.stage] = leftovers.files(reference, port, control, values)
+            values.divergence = files.divergence
+        return values
+
     def _float32_pass(self, first: Run) -> Comparison | None:
         """Both sides again in float32, since 16 bits can round a fault away."""
         last = reference = self._runner.run(Stage.REFERENCE_FLOAT32, first.side, float32=True)
@@ -171,7 +227,7 @@ class _Verifier:
             self._note(Remark.FLOAT32_PASS_SKIPPED, error=last.outcome.error)
             return None
         float32 = self._without_noise(
-            _compare(reference, last), reference, last, Stage.CONTROL_FLOAT32
+            self._compare(reference, last), reference, last, Stage.CONTROL_FLOAT32
         )
         self._note(Remark.FLOAT32_PASS, max_diff=float32.max_diff or 0.0)
         return float32
@@ -180,11 +236,12 @@ class _Verifier:
         self, first: Comparison, reference: Run, port: Run, stage: Stage
     ) -> Comparison:
         """Where numbers diverge, see whether the reference diverges from itself as much."""
-        if first.divergence is None or first.divergence.how not in {"value", "shape"}:
+        found = first.divergence
+        if not found or (found.how not in {"value", "shape"} and found.difference.kind != "file"):
             return first
         float32 = reference.plan.float32
         control = self._runner.run(stage, reference.side, reference=reference, float32=float32)
-        return _compare(reference, port, control)
+        return self._compare(reference, port, control)
 
     def _note(self, code: Remark, **values: str | int | float) -> None:
         self._notes.append(Note(code, values))
@@ -200,6 +257,8 @@ class _Verifier:
         for code, *pairs in reference.plan.logged("notes") + port.plan.logged("notes"):
             if all(note.code != code for note in self._notes):
                 self._note(Remark(code), **dict(zip(pairs[::2], pairs[1::2], strict=True)))
+        if crash := endings.crash(reference):
+            self._note(Remark.PROCESS_FAILED, process=crash[0], error=crash[1])
         if reference.stopped and self._runner.steps:
             self._note(Remark.STOPPED_AT_STEPS, steps=self._runner.steps)
         if full := reference.plan.logged("full"):
@@ -215,13 +274,18 @@ class _Verifier:
 
     def _reached(self, port: Run) -> dict[str, frozenset[int]]:
         lines: dict[str, set[int]] = defaultdict(set)
-        for file, line in port.plan.logged("reached"):
-            whole = range(1, len(self._runner.port[file].splitlines()) + 1)
-            lines[file].update(whole if line == WHOLE_FILE else [line])
+        # A shell or a compiler has no instrumentation, but the sandbox sees what it read.
+        read = (left.read if (left := port.left) else frozenset()) & set(self._runner.ported_files)
+        outside_python = [[file, WHOLE_FILE] for file in read if not file.endswith(".py")]
+        for file, line in port.plan.logged("reached") + outside_python:
+            if line == WHOLE_FILE:
+                lines[file].update(range(1, len(self._runner.content(file).splitlines()) + 1))
+            else:
+                lines[file].add(line)
         return {file: frozenset(reached) for file, reached in lines.items()}
 
 
-def _compare(reference: Run, port: Run, control: Run | None = None) -> Comparison:
+def _compare_traces(reference: Run, port: Run, control: Run | None) -> Comparison:
     # A run that was cut short owes the rest only where the cut is the same in both.
     complete = (reference.stopped or None) if port.outcome.succeeded else ()
     return compare(

@@ -8,10 +8,10 @@ from typing import Any, Literal
 from npuport.diagnostics import Diagnostic
 
 Reference = Literal["cuda", "cpu", "port-on-cpu"]
-Kind = Literal["output", "gradient", "update", "read", "state", "setting"]
+Kind = Literal["output", "gradient", "update", "read", "state", "setting", "file", "ending"]
 """A module's output, a gradient, an optimiser's change to a weight; a value that the program
-reads back, samples from or saves; a buffer, an average or an optimiser's state; or a
-hyperparameter, a dropout rate or a seed."""
+reads back, samples from or saves; a buffer, an average or an optimiser's state; a
+hyperparameter, a dropout rate or a seed; a file that it wrote; how one of its processes ended."""
 
 
 class Stage(StrEnum):
@@ -25,6 +25,8 @@ class Stage(StrEnum):
     REFERENCE_FLOAT32 = "reference-float32"
     PORT_FLOAT32 = "port-float32"
     CONTROL_FLOAT32 = "control-float32"
+    PLAIN_CPU = "plain-cpu"
+    """The original on the CPU with no shim. If it runs there, `port-on-cpu` follows."""
 
 
 class Cause(StrEnum):
@@ -49,6 +51,12 @@ class Cause(StrEnum):
 class Remark(StrEnum):
     """What a reader must know to weigh the result. `{names}` are the keys of `Note.values`."""
 
+    PROCESS_FAILED = "process-failed"
+    """{process} ended with {error} in the reference, though the command did not fail."""
+    FILES_UNCOMPARED = "files-uncompared"
+    """The runs wrote {files} with different bytes, in a format that cannot be compared."""
+    RUNS_ON_CPU = "runs-on-cpu"
+    """The original also runs on a plain CPU, and the port agrees with it there."""
     ORIGINAL_DID_NOT_RUN = "original-did-not-run"
     """The port on the CPU is the reference, because the original ended with {error}."""
     REFERENCE_IMPLEMENTATIONS = "stand-ins"
@@ -79,6 +87,8 @@ class Remark(StrEnum):
 
 UNCOMPARED = frozenset(
     {
+        Remark.PROCESS_FAILED,
+        Remark.FILES_UNCOMPARED,
         Remark.FLOAT32_PASS_SKIPPED,
         Remark.RECORDING_FULL,
         Remark.NOT_FINITE,
@@ -107,6 +117,26 @@ class Failure:
     stage: Stage
     exit_code: int | None = None
     output: str = ""
+    command: str = ""
+
+
+@dataclass(frozen=True)
+class Output:
+    """The end of what one run printed."""
+
+    command: str
+    stage: Stage
+    exit_code: int | None
+    output: str
+
+
+@dataclass(frozen=True)
+class Raised:
+    """An error from the NPU in the port's run, caught or not. The line is the original's."""
+
+    file: str
+    line: int
+    error: str
 
 
 @dataclass(frozen=True)
@@ -130,7 +160,7 @@ class Divergence:
     """The first place where the port left the reference."""
 
     difference: Difference
-    how: Literal["value", "shape", "device", "autocast", "missing"]
+    how: Literal["value", "shape", "device", "autocast", "missing", "ending"]
     """`device`: the port stayed on the CPU. `missing`: it never computed the value."""
     expected: str
     found: str
@@ -160,6 +190,10 @@ class Verification:
     """The lines that ran in each ported Python file; all lines of any other that was read."""
     uncompared: tuple[Note, ...] = ()
     """Work on the device, or a needed pass, that was not compared. Any keeps a port from `full`."""
+    files_compared: int = 0
+    raised: tuple[Raised, ...] = ()
+    outputs: tuple[Output, ...] = ()
+    """The reference's and the port's."""
 
     @property
     def passed(self) -> bool:
@@ -183,4 +217,7 @@ class Verification:
             "parting": self.divergence and asdict(self.divergence),
             "notes": [note.as_json() for note in (*self.notes, *self.uncompared)],
             "uncompared": [note.as_json() for note in self.uncompared],
+            "files_compared": self.files_compared,
+            "raised": [asdict(error) for error in self.raised],
+            "outputs": [asdict(output) for output in self.outputs],
         }

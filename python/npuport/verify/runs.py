@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -15,15 +15,17 @@ from npuport.emulator import Session
 from npuport.emulator.startup import with_startup
 from npuport.runtime.sandbox.isolation import Sandbox
 from npuport.verify import command
+from npuport.verify.files.comparing import Left
 from npuport.verify.instrument.plan import VARIABLE, Plan
 from npuport.verify.line_maps import line_maps
 from npuport.verify.result import Stage
 
-Side = Literal["cuda", "cpu", "port-on-cpu", "port"]
-"""The original on a GPU, the original under the shim, the port on the CPU, the port on an NPU."""
+Side = Literal["cuda", "cpu", "plain-cpu", "port-on-cpu", "port"]
+"""The original on a GPU, under the shim, and on a plain CPU; the port on the CPU, and on an NPU."""
 
 STARTUP = Path(__file__).parent / "instrument" / "startup.py"
 MAX_TRACE_BYTES = 2**31
+_WRITES = "writes"
 _PATIENCE = 60  # seconds for the other ranks to make their last step
 
 
@@ -39,6 +41,11 @@ class Run:
     @property
     def folder(self) -> Path:
         return Path(self.plan.folder)
+
+    @property
+    def left(self) -> Left | None:
+        """The files that it wrote and removed."""
+        return Left.load(self.folder / _WRITES, Path(self.plan.source))
 
     @property
     def stopped(self) -> list[str]:
@@ -72,6 +79,8 @@ class Runner:
     steps: int | None
     timeout: float | None
     progress: Callable[[Stage], None] | None
+    watched: Collection[str] = ()
+    """The files whose line coverage is wanted, besides the ported ones."""
 
     def __post_init__(self) -> None:
         self.source = self.sandbox.project
@@ -111,7 +120,7 @@ class Runner:
             steps=self.steps,
             trace_bytes=min(MAX_TRACE_BYTES, shutil.disk_usage(folder).free // 4),
             lines={name: maps[ported] for name, maps in self._line_maps.items()},
-            covered=self.ported_files if stage is Stage.PORT else [],
+            covered=[*self.ported_files, *self.watched] if stage is Stage.PORT else [],
         )
         environment = self._environment(side) | {VARIABLE: str(plan.save())}
         environment = with_startup(
@@ -123,11 +132,16 @@ class Runner:
             environment,
             replaced=self.port if ported else {},
             shared=[folder],
+            writes=folder / _WRITES,
             timeout=self.timeout,
             has_done_enough=lambda: _has_made_its_steps(plan),
         )
         output = outcome.output.replace(f"{self.root}{os.sep}", "")
         return Run(stage, side, plan, replace(outcome, output=output))
+
+    def content(self, name: str) -> bytes:
+        """A file of the project, as the port has it."""
+        return self.port[name] if name in self.port else (self.source / name).read_bytes()
 
     def _environment(self, side: Side) -> dict[str, str]:
         environment = {

@@ -106,6 +106,33 @@ def test_the_command_sees_its_neighbours_and_its_own_writes(run, home, machine, 
     assert (home / "disk/best.pt").stat().st_mode == mode
 
 
+LIST_WRITES = """
+import json, os, pathlib, sys
+from npuport.runtime.sandbox.isolation import Sandbox
+from npuport.verify import command
+from npuport.verify.files.comparing import Left
+scratch, project = pathlib.Path(sys.argv[1]), pathlib.Path("project").resolve()
+command.run(
+    sys.argv[2], Sandbox.choose(project, scratch / "sandbox"), os.environ, shared=[], timeout=60,
+    replaced={"train.py": b"", "out/old": b"new"}, writes=scratch / "kept", has_done_enough=bool,
+)
+left = Left.load(scratch / "kept", project)
+print(json.dumps([{n: p.read_text() for n, p in left.written.items()}, sorted(left.removed)]))
+"""
+
+
+@on_machines()
+def test_the_writes_of_a_command_are_listed(home, machine, tmp_path_factory):
+    (home / "project/stale.txt").write_text("kept")
+    command = """mkdir new; echo 1 > new/a; echo 2 > draft; mv draft b; echo 3 > ../sibling/c
+        echo 4 > $(mktemp); echo 5 > ~/.cache/d; rm stale.txt; cat large.bin out/old > /dev/null"""
+    words = [sys.executable, "-c", LIST_WRITES, tmp_path_factory.mktemp("scratch"), command]
+    written, removed = json.loads(subprocess.check_output([*machine, *words]))
+    assert (written.pop("new/a"), written.pop("b"), removed) == ("1\n", "2\n", ["stale.txt"])
+    # Landlock stops a write beside the project.
+    assert written == ({} if "ptrace" in str(machine) else {f"{home}/sibling/c": "3\n"})
+
+
 @on_machines("plain", "unprivileged")
 def test_with_namespaces_the_project_is_at_its_real_path(run, home, machine):
     (home / "project/real.txt").write_text(str(home / "project"))

@@ -225,7 +225,7 @@ def test_the_manifest_holds_no_credential_and_no_absolute_path(project, review):
     for _ in range(2):
         review(project)
         manifest = Manifest.load(project)
-        assert (manifest.command, manifest.command_masked) == (
+        assert (*manifest.commands, manifest.command_masked) == (
             "python train.py --password ***",
             True,
         )

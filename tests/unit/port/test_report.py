@@ -86,7 +86,7 @@ def test_only_what_a_passing_run_reached_is_verified(reviewed):
 @pytest.mark.parametrize(
     ("changes", "code", "status"),
     [
-        ({"reference": "port-on-cpu"}, 0, "partial"),
+        ({"reference": "port-on-cpu"}, 1, "partial"),
         ({"failures": (Failure(Cause.DIVERGED, Stage.PORT),)}, 1, "failed"),
     ],
 )
@@ -193,6 +193,7 @@ def test_a_gap_in_the_emulator_is_not_the_users_blocker(reviewed):
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_every_cause_and_remark_has_its_words(reviewed, lang):
     values = {"error": "e", "libraries": "l", "max_diff": 0.5, "steps": 1, "step": 1, "count": 1}
+    values |= {"process": "p", "files": "f", "name": "n"}
     everything = replace(
         PASSED,
         failures=tuple(Failure(cause, Stage.PORT, 1, "```\n# boom") for cause in Cause),

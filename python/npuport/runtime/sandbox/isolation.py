@@ -6,7 +6,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -37,7 +37,7 @@ class Sandbox:
     @classmethod
     def choose(cls, project: Path, folder: Path) -> Sandbox:
         """The first method that works here."""
-        attempts = {
+        attempts: dict[str, Callable[[], object]] = {
             "overlay": lambda: enter_overlay(folder / "layers", project, ()),
             "ptrace": lambda: guard_by_tracing(Mirror(folder / "copy", ()), ()),
             "landlock": lambda: guard_by_landlock(project, ()),
@@ -76,17 +76,20 @@ class Sandbox:
         environment: Mapping[str, str],
         replaced: Mapping[str, bytes],
         shared: Sequence[Path] = (),
+        when_ready: Callable[[int | None], None] = lambda layers: None,
     ) -> NoReturn:
         """Become the command, with the project's files in `replaced` changed for it alone.
 
         Its writes to download caches, the emulator's records and `shared` are kept.
+        `when_ready` is called in it, with a descriptor of overlayfs's layers if it has any.
         """
         records = environment.get("NPUPORT_RECORDS", "")
         kept = [*download_caches(environment, self.project), *shared]
         kept += [Path(records).resolve()] if os.access(records, os.W_OK) else []
         variables = dict(environment)
+        layers = None
         if self.method == "overlay":
-            enter_overlay(self.folder / "layers", self.project, kept)
+            layers = enter_overlay(self.folder / "layers", self.project, kept)
             (self.folder / "tmp").mkdir(parents=True, exist_ok=True)
         else:
             command = [self._translate(word) for word in command]
@@ -96,6 +99,7 @@ class Sandbox:
         for name, content in replaced.items():
             _substitute(self.inside(self.project) / name, content)
         os.chdir(self.inside(cwd))
+        when_ready(layers)
         execute(command, variables)
 
     def _enter_copy(

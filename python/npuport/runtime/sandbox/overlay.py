@@ -27,16 +27,22 @@ _OVERLAY_OPTIONS = (
     "index=off,volatile,userxattr",
     "index=off,redirect_dir=on",
 )
+LOWER_SUFFIX = ".lower"
+"""Beside each folder of writes, a link of this suffix names the folder that it lies over."""
 _KERNEL_FOLDERS = (Path("/dev"), Path("/proc"), Path("/sys"))
 _SHARED_MEMORY = Path("/dev/shm")
 _LARGEST_COPY = 2**24
 
 
-def enter_overlay(folder: Path, project: Path, shared: Sequence[Path]) -> None:
-    """From here on, this process's writes land in `folder`, but for those under `shared`."""
+def enter_overlay(folder: Path, project: Path, shared: Sequence[Path]) -> int:
+    """From here on, this process's writes land in `folder`, but for those under `shared`.
+
+    It gives a descriptor of `folder`, which can then be reached no other way.
+    """
     enter_mount_namespace()
     mounts = _mount_points()
     overlay = _Overlay(folder, mounts, _foreign_entries(project))
+    layers = os.open(folder, os.O_RDONLY)
     overlay.cover(Path("/"))
     if _SHARED_MEMORY.is_dir():  # Older C libraries take nothing but a tmpfs here.
         memory = _SHARED_MEMORY.resolve()
@@ -49,7 +55,7 @@ def enter_overlay(folder: Path, project: Path, shared: Sequence[Path]) -> None:
     os.chroot(".")
     os.chdir("/")
     if not os.statvfs(project).f_flag & os.ST_RDONLY:
-        return
+        return layers
     raise OSError("overlayfs does not take the project's file system")
 
 
@@ -91,6 +97,7 @@ class _Overlay:
             mount("tmpfs", folder, 0, "tmpfs")
             self._options = self._working_options()
         self.root = self._new_folder()
+        self.root.with_suffix(LOWER_SUFFIX).symlink_to("/")
         mount(self.root, self.root, MS_BIND)
 
     def target(self, path: Path) -> Path:
@@ -103,7 +110,7 @@ class _Overlay:
             return
         below = [point for point in self._mounts if path in point.parents]
         try:
-            self._mount_overlay(path, self.target(path), self._options)
+            upper = self._mount_overlay(path, self.target(path), self._options)
         except OSError:
             # A user namespace may not look beneath a mount point, so it must go round each.
             if below or path in self._folder.parents:
@@ -111,6 +118,7 @@ class _Overlay:
             else:
                 self._bind_read_only(path)
             return
+        upper.with_suffix(LOWER_SUFFIX).symlink_to(path)
         for point in below:
             if not any(other in point.parents for other in below):
                 self._cover_entry(point)
@@ -146,7 +154,7 @@ class _Overlay:
         mount("none", staging, MS_BIND | MS_REMOUNT | MS_RDONLY | locked)
         mount(staging, self.target(path), MS_BIND)
 
-    def _mount_overlay(self, lower: Path, target: Path, options: str) -> None:
+    def _mount_overlay(self, lower: Path, target: Path, options: str) -> Path:
         upper, work = self._new_folder(), self._new_folder()
         shutil.copymode(lower, upper)
         for path in self._foreign:
@@ -161,6 +169,7 @@ class _Overlay:
                 stack.callback(os.close, descriptor)
                 options += f",{name}=/proc/self/fd/{descriptor}"
             mount("overlay", target, 0, "overlay", options)
+        return upper
 
     def _working_options(self) -> str:
         """The first options with which a folder can be replaced. Some mount, and then cannot."""

@@ -3,7 +3,7 @@
 
     python scripts/benchmark.py --device npu --compare cuda [--command "python train.py"]
 
-The command defaults to the one that `npuport review --run` was given, unless that held a
+The command defaults to the first that `npuport review --run` was given, unless that held a
 credential. It runs as the port, what it writes in the project is discarded, and its time includes
 starting Python. Exits with 1 if it fails or a device is absent.
 """

@@ -51,8 +51,9 @@ class PortTest(unittest.TestCase):
         if MANIFEST["steps"]:
             self.skipTest("the review cut the command short with --steps; it may run for days")
         runner = [sys.executable, str(ROOT / "run_npu.py"), "--scratch"]
-        status = subprocess.call([*runner, "bash", "-c", MANIFEST["command"]], cwd=ROOT)
-        self.assertEqual(status, 0, MANIFEST["command"])
+        for command in [MANIFEST["command"], *MANIFEST.get("further_commands", ())]:
+            status = subprocess.call([*runner, "bash", "-c", command], cwd=ROOT)
+            self.assertEqual(status, 0, command)
 
 
 if __name__ == "__main__":

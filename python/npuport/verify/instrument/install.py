@@ -5,6 +5,7 @@ import random
 import sys
 from collections.abc import Callable
 
+from . import endings
 from .determinism import pools, seeds_and_clocks
 from .editable import CopyFirst
 from .patching import around_import
@@ -21,6 +22,7 @@ def install() -> None:
     sys.meta_path.insert(0, CopyFirst(plan))
     seeds_and_clocks.install(recorder)
     pools.install(recorder)
+    endings.install(plan, recorder.project)
     coverage.install(plan, recorder.project)
     if plan.shim_devices:
         from .cuda_shim import libraries
@@ -39,6 +41,8 @@ def install() -> None:
 
                 cuda.install(recorder)
             function_mode.install(recorder)
+            if plan.reference_folder:
+                endings.watch_for_npu_errors(plan, recorder.project, function_mode._FunctionMode)
         random.setstate(state)
 
     around_import("torch", instrument_torch)

@@ -1,0 +1,25 @@
+"""The verdict in words, as the terminal, the report and the page give it."""
+
+from npuport.report.translations import messages
+from npuport.review.result import ReviewResult
+
+
+def headline(outcome: ReviewResult) -> str:
+    """Whether the command works, and how much of the port it reached."""
+    table = messages(outcome.request.lang)
+    reached, changes = outcome.reach
+    words: str = table["verdict"][outcome.verdict]
+    return words.format(reach=table["reach"]["changes"].format(reached=reached, changes=changes))
+
+
+def unchecked(outcome: ReviewResult) -> list[str]:
+    """Each thing that keeps a run that agreed from being a full verification."""
+    if outcome.verification is None:
+        return []
+    table = messages(outcome.request.lang)
+    words = table["reach"]
+    return [
+        *(words["edit"].format(file=e.file, line=e.line) for e in outcome.unreached_edits),
+        *(words["unscanned"].format(file=name) for name in outcome.unscanned),
+        *(table["remark"][n.code].format(**n.values) for n in outcome.verification.uncompared),
+    ]

@@ -1,0 +1,162 @@
+"""What a review left unchecked: source files that were not scanned, and edits that never ran."""
+
+import ast
+import re
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from npuport.fs.lines import align
+from npuport.port.plan import Port
+from npuport.scan import Scan
+
+_C_FAMILY = {".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hpp"}
+RUN_OUTSIDE_PYTHON = {".sh", ".bash", ".slurm", ".sbatch", *_C_FAMILY}
+_PROGRAMS = {".py", ".ipynb", *RUN_OUTSIDE_PYTHON}
+_PRINT_STATEMENT = re.compile(rb"\b(?:print|exec) +[\w\"']")
+_SETTINGS = {".json", ".yaml", ".yml", ".toml"}
+# They say how to install the project, which no verified command does.
+_INSTALLERS = ("environment*", "*compose*", "pyproject.toml", ".github/*/*", ".gitlab-ci.yml")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A line of a ported file that a person changed."""
+
+    file: str
+    line: int
+
+
+def unscanned_sources(root: Path, found: Scan) -> list[str]:
+    """The program files and the folders that could not be read or parsed."""
+    skipped = {*found.unparsed()}
+    skipped |= {
+        name for name, ported in found.ported_files.items() if _is_python_2(name, ported.content)
+    }
+
+    def is_scanned_elsewhere(link: Path) -> bool:
+        if not link.is_symlink() or not link.exists():
+            return False
+        target, top = link.resolve(), root.resolve()
+        name = target.relative_to(top).as_posix() if target.is_relative_to(top) else None
+        return name in found.files and name not in skipped
+
+    return sorted(
+        name
+        for name in skipped
+        if (name.endswith("/") or PurePosixPath(name).suffix in _PROGRAMS)
+        and not is_scanned_elsewhere(root / name)
+    )
+
+
+def _is_python_2(name: str, content: bytes) -> bool:
+    """The scan's grammar takes a print statement, but no Python that torch_npu runs on does."""
+    if name.endswith(".py") and _PRINT_STATEMENT.search(content):
+        try:
+            _python_statements(content)
+        except SyntaxError as error:
+            return error.msg.startswith("Missing parentheses")
+    return False
+
+
+def unreached_edits(found: Scan, port: Port, reached: Mapping[str, Collection[int]]) -> list[Edit]:
+    """The hand edits that did not run. `reached` has the lines of each ported file that did."""
+    edits = []
+    for name, ported in port.ported_files.items():
+        if not ported.by_hand or not _can_run(PurePosixPath(name)):
+            continue
+        rewritten = found.ported_files.get(name)
+        base = rewritten.content if rewritten else (port.root / name).read_bytes()
+        ran = set(reached.get(name, ()))
+        changed = _changed(name, base, ported.file.content)
+        lines = {each.line for each in changed if ran.isdisjoint(each.shown_by)}
+        edits += [Edit(name, line) for line in sorted(lines)]
+    return edits
+
+
+def _can_run(path: PurePosixPath) -> bool:
+    is_setting = path.suffix in _SETTINGS and not any(map(path.match, _INSTALLERS))
+    return is_setting or path.suffix in _PROGRAMS
+
+
+class _Statement(NamedTuple):
+    depth: int
+    meaning: str
+    """All of it but its layout, its comments and the statements within it."""
+    line: int
+    shown_by: Collection[int]
+    """If one of these lines ran, it did."""
+
+
+def _changed(name: str, base: bytes, edited: bytes) -> Iterator[_Statement]:
+    """The new statements, and for each one that was removed, the one in whose place it stood."""
+    try:
+        read = _python_statements if name.endswith(".py") else _lines
+        old, new = read(base), read(edited)
+    except (SyntaxError, ValueError, RecursionError):
+        old, new = _lines(base), _lines(edited)
+    for tag, start, end, new_start, new_end in align([s[:2] for s in old], [s[:2] for s in new]):
+        if tag == "equal":
+            continue
+        yield from new[new_start:new_end]
+        if new_start == new_end:
+            depth = min(statement.depth for statement in old[start:end])
+            following = [s for s in new[new_start : new_start + 1] if s.depth == depth]
+            preceding = (s for s in reversed(new[:new_start]) if s.depth <= depth)
+            if neighbour := next(iter(following), None) or next(preceding, None):
+                yield neighbour
+
+
+def _lines(content: bytes) -> list[_Statement]:
+    lines = enumerate(map(bytes.strip, content.splitlines()), start=1)
+    return [
+        _Statement(0, repr(text), number, [number])
+        for number, text in lines
+        if text and not text.startswith((b"# ", b"//"))
+    ]
+
+
+def _python_statements(content: bytes) -> list[_Statement]:
+    with warnings.catch_warnings(action="ignore"):
+        return list(_within(ast.parse(content), 0))
+
+
+def _within(parent: ast.AST, depth: int) -> Iterator[_Statement]:
+    for role, node in _blocks(parent):
+        if _does_nothing(node):
+            continue
+        inner = list(_within(node, depth + 1))
+        nested = {field for field, _ in _blocks(node)}
+        own = [_dump(value) for field, value in ast.iter_fields(node) if field not in nested]
+        head = node.pattern if isinstance(node, ast.match_case) else node
+        first = head.lineno
+        last = max(first, inner[0].line - 1) if inner else head.end_lineno or first
+        # A function's defaults and decorators have their effect when it is called.
+        is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        lines = inner[0].shown_by if is_function and inner else range(first, last + 1)
+        yield _Statement(depth, f"{role} {type(node).__name__} {own}", first, lines)
+        yield from inner
+
+
+def _blocks(node: ast.AST) -> Iterator[tuple[str, ast.stmt | ast.ExceptHandler | ast.match_case]]:
+    for field, value in ast.iter_fields(node):
+        for item in value if isinstance(value, list) else ():
+            if isinstance(item, ast.stmt | ast.ExceptHandler | ast.match_case):
+                yield field, item
+
+
+def _does_nothing(node: ast.AST) -> bool:
+    """Python compiles these to no code, so no run reaches them."""
+    return (
+        isinstance(node, ast.Global | ast.Nonlocal | ast.Pass)
+        or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+        or (isinstance(node, ast.AnnAssign) and node.value is None)
+    )
+
+
+def _dump(value: object) -> str:
+    if isinstance(value, list):
+        return repr(list(map(_dump, value)))
+    return ast.dump(value) if isinstance(value, ast.AST) else repr(value)
