@@ -7,6 +7,7 @@ from typing import Any
 
 from npuport.chips import find_chip
 from npuport.errors import UsageError
+from npuport.fs.project import MAX_FILE_BYTES, text_of
 
 
 def _is_count(value: object) -> bool:
@@ -35,13 +36,21 @@ def load_settings(root: Path) -> dict[str, Any]:
     """The settings that are there, as the options of the same names would give them."""
     path = root / "pyproject.toml"
     # Any other fault of the file is the scan's to report, and stops nothing.
-    if not path.is_file() or b"npuport" not in path.read_bytes():
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
         return {}
     try:
-        tools = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool", {})
+        text = text_of(path.name, path.read_bytes())
+    except ValueError:
+        return {}
+    if "npuport" not in text:
+        return {}
+    try:
+        tools = tomllib.loads(text).get("tool", {})
         return _checked(tools.get("npuport", {}) if isinstance(tools, dict) else {}, root)
     except ValueError as error:
         raise UsageError(f"{path}: {error}") from None
+    except RecursionError:
+        raise UsageError(f"{path}: it nests too deeply for its settings to be read") from None
 
 
 def _checked(settings: object, root: Path) -> dict[str, Any]:

@@ -134,26 +134,43 @@ void bind_result(nb::module_& m) {
                      return adapters;
                    })
       .def_prop_ro("unreadable", [](const ScanResult& self) {
-        std::map<std::string_view, nb::str> reasons;
-        for (const auto& [path, reason] : self.unreadable) reasons.emplace(path, shown(reason));
+        std::map<std::string_view, std::pair<nb::str, bool>> reasons;
+        for (const auto& [path, gap] : self.unreadable)
+          reasons.emplace(path, std::pair(shown(gap.reason), gap.is_harmless));
         return reasons;
       });
+}
+
+/// `read` takes a language's name and a text, and must outlive the result.
+ConfigReader config_reader(nb::handle read) {
+  return [read](Language language, std::string_view text) {
+    using Entry = std::tuple<std::string, std::string, std::string, std::uint32_t, std::uint32_t>;
+    const nb::gil_scoped_acquire locked;
+    const auto [entries, error] = nb::cast<std::pair<std::vector<Entry>, std::string>>(
+        read(name_of(language), nb::bytes(text.data(), text.size())));
+    ConfigValues values{.error = error};
+    values.entries.reserve(entries.size());
+    for (const auto& [key, value, path, begin, end] : entries)
+      values.entries.push_back({key, value, path, {begin, end}});
+    return values;
+  };
 }
 
 ScanResult scan_sources(const std::vector<std::pair<std::string_view, nb::bytes>>& texts,
                         const std::vector<std::string_view>& other_files, const Capsules& capsules,
                         const chips::Chip& chip, std::string_view lang,
-                        std::vector<Diagnostic> findings, nb::handle environment) {
+                        std::vector<Diagnostic> findings, nb::handle environment,
+                        nb::handle read_config) {
   std::vector<Source> sources;
   sources.reserve(texts.size() + other_files.size());
   for (const auto& [path, text] : texts) sources.push_back({path, {text.c_str(), text.size()}});
   for (const std::string_view path : other_files) sources.push_back({path, ""});
 
   const Grammars grammars{grammar(capsules, "bash"), grammar(capsules, "json"),
-                          grammar(capsules, "python"), grammar(capsules, "toml"),
-                          grammar(capsules, "yaml")};
+                          grammar(capsules, "python"), grammar(capsules, "toml")};
   Options options{.target = {chip}, .lang = lang_named(lang), .run_findings = std::move(findings)};
   bindings::set_environment(options, environment);
+  options.read_config = config_reader(read_config);
   for (const nb::handle name : nb::module_::import_("sys").attr("stdlib_module_names")) {
     options.standard_modules.insert(nb::cast<std::string>(name));
   }
@@ -173,14 +190,15 @@ NB_MODULE(scan, m) {
   bind_result(m);
   m.def(
       "language_of",
-      [](std::string_view path) {
-        const Language language = language_of(path);
+      [](std::string_view path, const nb::bytes& head) {
+        const Language language = language_of(Source{path, {head.c_str(), head.size()}});
         return language == Language::other ? "" : name_of(language);
       },
-      "path"_a, "The language in which the scan reads this file; empty if it does not read it.");
+      "path"_a, "head"_a = nb::bytes("", 0),
+      "The language in which the scan reads a file that starts with `head`; empty if none.");
   m.def(
       "scan_project", &scan_sources, "sources"_a, "other_files"_a, nb::kw_only(), "grammars"_a,
-      "chip"_a, "lang"_a, "findings"_a, "environment"_a, nb::keep_alive<0, 1>(),
+      "chip"_a, "lang"_a, "findings"_a, "environment"_a, "read_config"_a, nb::keep_alive<0, 1>(),
       nb::keep_alive<0, 2>(),
       "Every text is UTF-8. The result holds views of the paths, so leave both lists as they are.");
   m.def(

@@ -4,6 +4,16 @@
 #include <set>
 
 namespace npuport::scan {
+namespace {
+
+/// `rest` is what follows the mark: a list of rules in brackets, or anything else for all rules.
+bool covers(std::string_view rest, const Rule& rule) {
+  if (!rest.starts_with('[')) return true;
+  return std::ranges::any_of(split(before_first(rest.substr(1), ']'), ','),
+                             [&](std::string_view name) { return trim(name) == rule.name; });
+}
+
+}  // namespace
 
 void Match::guard(std::string reason) {
   verdict = Verdict::guarded;
@@ -32,10 +42,15 @@ void drop_clashing_fixes(std::span<Match> matches, Lang lang) {
 
 File::File(const Project& project, Source source)
     : project(project), path(source.path), text(source.text), lines(text) {
-  constexpr std::string_view mark = "npuport: ignore";
-  for (auto at = text.find(mark); at != std::string_view::npos; at = text.find(mark, at + 1)) {
-    const std::uint32_t begin = at + mark.size();
-    ignore_comments_.push_back({begin, lines.line(lines.line_of(begin)).end});
+  for (auto at = text.find(ignore_mark); at != std::string_view::npos;
+       at = text.find(ignore_mark, at + 1)) {
+    const std::uint32_t begin = at + ignore_mark.size();
+    const std::string_view rest = Range{begin, lines.line(lines.line_of(begin)).end}.in(text);
+    if (rest.starts_with("-file")) {
+      file_marks_.emplace(at, rest.substr(5));
+    } else {
+      line_marks_.emplace(at, rest);
+    }
   }
 }
 
@@ -46,8 +61,10 @@ bool File::report(Range at, Range statement, Report report) {
 
   if (is_ignored(statement)) {
     match.guard(translate({"An ignore comment covers it.", "已由忽略注释排除。"}));
-  } else if (!match.is(Verdict::broken) && project.layout.has_npu_sibling(path)) {
-    match.guard(translate({"The file has an NPU counterpart.", "该文件已有对应的 NPU 版本。"}));
+  } else if (match.is(Verdict::open) && project.layout.has_npu_sibling(path)) {
+    append(match.note, " ",
+           translate({"By its name, the file has an NPU counterpart; exclude it if no NPU runs it.",
+                      "从文件名看，该文件已有对应的 NPU 版本；若 NPU 不会运行它，请将其排除。"}));
   }
   for (const syntax::Edit& edit : match.fix) {
     if (edit.range.size() > 0) suppress(edit.range);
@@ -60,18 +77,22 @@ bool File::is_suppressed(Range range) const {
   return after != suppressed_.begin() && std::prev(after)->second >= range.end;
 }
 
+void File::take_as_text(Range range) {
+  for (auto* marks : {&line_marks_, &file_marks_})
+    marks->erase(marks->lower_bound(range.begin), marks->lower_bound(range.end));
+}
+
+bool File::ignores_everywhere(const Rule& rule) const {
+  return is_among(&rule, ignored_rules) || std::ranges::any_of(file_marks_, [&](const auto& mark) {
+           return covers(mark.second, rule);
+         });
+}
+
 bool File::is_ignored(Range statement) const {
-  return std::ranges::any_of(ignore_comments_, [&](Range comment) {
-    std::string_view rest = comment.in(text);
-    if (rest.starts_with("-file")) {
-      rest.remove_prefix(5);
-    } else if (!lines.around(statement).contains(comment)) {
-      return false;
-    }
-    if (!rest.starts_with('[')) return true;
-    return std::ranges::any_of(split(before_first(rest.substr(1), ']'), ','),
-                               [&](std::string_view name) { return trim(name) == rule_->name; });
-  });
+  const Range range = lines.around(statement);
+  return ignores_everywhere(*rule_) ||
+         std::any_of(line_marks_.lower_bound(range.begin), line_marks_.lower_bound(range.end),
+                     [&](const auto& mark) { return covers(mark.second, *rule_); });
 }
 
 }  // namespace npuport::scan

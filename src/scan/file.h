@@ -17,6 +17,9 @@ using syntax::Edits;
 using syntax::Node;
 using syntax::Range;
 
+/// How an ignore comment starts.
+constexpr std::string_view ignore_mark = "npuport: ignore";
+
 /// What a rule has to say about one place.
 struct Report {
   std::string api;                 ///< The GPU API, as the user would name it.
@@ -56,6 +59,8 @@ class File {
 
   std::vector<Requirement> requirements;
   std::vector<Match> matches;
+  /// The rules that an `ignore-file` comment in the notebook around this code covers.
+  std::vector<const Rule*> ignored_rules;
 
   const chips::Target& target() const { return project.options.target; }
   std::string translate(Text words) const { return std::string(words.in(project.options.lang)); }
@@ -67,6 +72,13 @@ class File {
   bool report(Range at, Range statement, Report report);
   /// Hides `range` from later rules, as a fix that replaced it would.
   void suppress(Range range) { suppressed_[range.begin] = range.end; }
+
+  /// Whether anything in the file looks like an ignore comment.
+  bool has_ignore_marks() const { return !line_marks_.empty() || !file_marks_.empty(); }
+  /// Says that `range` is a string or the like, so that nothing in it is a comment.
+  void take_as_text(Range range);
+  /// Whether a comment covers the whole file for this rule.
+  bool ignores_everywhere(const Rule& rule) const;
 
  protected:
   ~File() = default;
@@ -87,7 +99,9 @@ class File {
 
   const Rule* rule_ = nullptr;
   std::map<std::uint32_t, std::uint32_t> suppressed_;  // From each range's start to its end.
-  std::vector<Range> ignore_comments_;  // Each from after "ignore" to its line's end.
+  // By offset, what follows `npuport: ignore` and `npuport: ignore-file` on their lines.
+  std::map<std::uint32_t, std::string_view> line_marks_;
+  std::map<std::uint32_t, std::string_view> file_marks_;
 };
 
 }  // namespace npuport::scan

@@ -29,6 +29,7 @@ std::string shell_word(std::string_view path) {
 std::vector<Inventory::LanguageShare> count_languages(std::span<const FileFacts> files) {
   std::map<Language, Inventory::LanguageShare> shares;
   for (const FileFacts& file : files) {
+    if (!file.is_file) continue;
     auto& share = shares[file.language];
     share = {name_of(file.language), share.files + 1, share.lines + file.lines};
   }
@@ -45,7 +46,7 @@ std::vector<Inventory::EntryPoint> find_entry_points(std::span<const FileFacts> 
     for (const std::string& command : file.commands) {
       entries.push_back({file.path, "console-script", command});
     }
-    if (is_aside(file.path)) continue;
+    if (!file.is_file || is_aside(file.path)) continue;
     const Outline& outline = file.outline;
     if (file.language == Language::notebook) {
       entries.push_back({file.path, "notebook", "jupyter execute " + shell_word(file.path)});

@@ -18,6 +18,7 @@ struct FileFacts {
   std::vector<Requirement> requirements;
   std::vector<std::string> commands;  ///< Those that installing it provides.
   bool launches_python = false;
+  bool is_file = true;  ///< Or else it is further code in the notebook at `path`.
 };
 
 struct Inventory {

@@ -4,6 +4,7 @@
 
 #include "base/diagnostic.h"
 #include "chips/chip.h"
+#include "scan/configs/config_values.h"
 #include "scan/cpp/device_code.h"
 #include "scan/layout.h"
 #include "scan/requirement.h"
@@ -16,6 +17,7 @@ struct Options {
   chips::Target target;
   Lang lang = Lang::en;
   Environment environment;
+  ConfigReader read_config;
   Strings standard_modules;  ///< The names of Python's own library.
   /// What a run of an earlier port found, placed in the originals.
   std::vector<Diagnostic> run_findings;

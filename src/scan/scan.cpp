@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <thread>
@@ -23,6 +24,11 @@ struct Work {
 
   std::unique_ptr<ConfigFile> config;
   std::unique_ptr<Notebook> notebook;
+  const Excerpt* excerpt = nullptr;  ///< Of a notebook: the code that this work is on.
+  const Work* host = nullptr;        ///< Of a notebook's further code: the work on its Python.
+  std::vector<const Work*> guests;
+  std::vector<const Rule*> ignored_rules;
+  std::optional<Gap> gap;
   Strings extensions;
   Strings options_parsed;
   bool has_inline_cuda = false;
@@ -34,6 +40,7 @@ struct Work {
   Loading loading;
 
   std::vector<Blocker> findings;
+  Edits edits;
   std::optional<syntax::Rewritten> ported_file;
   std::string runtime_folder;
 
@@ -41,20 +48,43 @@ struct Work {
   bool is_cpp() const { return language == Language::cuda || language == Language::cpp; }
 
   /// What the matches' ranges refer to.
-  Source code() const { return {source.path, notebook ? notebook->code() : source.text}; }
+  Source code() const { return excerpt ? Source{excerpt->path, excerpt->code} : source; }
 };
+
+/// An ignore comment counts only as a comment.
+void mark_strings(PythonFile& file) {
+  if (!file.has_ignore_marks()) return;
+  for (const Node node : file.tree.root().walk()) {
+    if (node.is("string")) file.take_as_text(node.range());
+  }
+}
+
+void mark_strings(CppFile& file) {
+  for (std::size_t i = 0; file.has_ignore_marks() && i < file.tokens.size(); ++i) {
+    if (file.tokens[i].kind == Token::Kind::quoted) file.take_as_text(file.tokens.range(i));
+  }
+}
+
+std::optional<Gap> gap_in(const ConfigFile& file) {
+  const int line = file.first_doubtful_line();
+  if (!file.parse_error.empty()) return Gap{file.parse_error, line == 0};
+  if (line == 0) return std::nullopt;
+  return Gap{concat({"line ", std::to_string(line), ": a command that cannot be parsed"})};
+}
 
 class Scanner {
  public:
   Scanner(std::span<const Source> sources, const Grammars& grammars, const Options& options)
       : project_{options, grammars, Layout(sources)} {
     for (const Source& source : sources) {
-      work_.push_back({source, language_of(source.path)});
+      work_.push_back({source, language_of(source)});
       facts_.push_back({source.path, work_.back().language});
     }
   }
 
   ScanResult run() {
+    for_each_file(&Scanner::open_notebook);
+    add_guests();
     for_each_file(&Scanner::index);
     for (const Work& work : work_) learn_from_index(work);
     project_.device_code.finish();
@@ -70,6 +100,7 @@ class Scanner {
 
     for_each_file(&Scanner::check_config);
     for_each_file(&Scanner::rewrite);
+    for_each_file(&Scanner::write_out);
     return collect();
   }
 
@@ -93,13 +124,39 @@ class Scanner {
     take_files();
   }
 
+  void open_notebook(Work& work, FileFacts& /*facts*/) const {
+    if (work.language != Language::notebook) return;
+    work.notebook = std::make_unique<Notebook>(project_.grammars.json, work.source);
+    work.excerpt = &work.notebook->python;
+    if (const std::string& magic = work.notebook->unread_magic; !magic.empty())
+      work.gap = Gap{concat({"the code under ", magic, " names CUDA, and is not scanned"})};
+    if (!contains(work.excerpt->code, ignore_mark)) return;
+    PythonFile file(project_, work.code());
+    mark_strings(file);
+    std::ranges::copy_if(all_rules(), std::back_inserter(work.ignored_rules),
+                         [&](const Rule* rule) { return file.ignores_everywhere(*rule); });
+  }
+
+  /// A notebook's shell commands, and each file that it writes, are scanned as files of their own.
+  void add_guests() {
+    for (std::size_t i = 0, files = work_.size(); i < files; ++i) {
+      Work& host = work_[i];
+      if (!host.notebook) continue;
+      for (const Excerpt& excerpt : host.notebook->others) {
+        work_.push_back({.source = host.source,
+                         .language = excerpt.language,
+                         .excerpt = &excerpt,
+                         .host = &host});
+        host.guests.push_back(&work_.back());
+        facts_.push_back({.path = host.source.path, .is_file = false});
+      }
+    }
+  }
+
   /// Reads what other files' rules need to know: configs, device code and what builds it.
   void index(Work& work, FileFacts& facts) const {
-    const Source source = work.source;
-    if (work.language == Language::notebook) {
-      work.notebook = std::make_unique<Notebook>(project_.grammars.json, source.text);
-    }
-    facts.lines = syntax::Lines(work.code().text).count();
+    const Source source = work.code();
+    facts.lines = syntax::Lines(source.text).count();
     facts.launches_python = work.language == Language::shell && launches_python(source.text);
 
     if (work.is_python()) {
@@ -107,8 +164,9 @@ class Scanner {
     } else if (work.is_cpp()) {
       work.device_code = DeviceCode(Tokens(source.text));
     } else if (project_.options.environment.requirements.contains(source.path) ||
-               (work.language != Language::other && ConfigFile::is_relevant(source))) {
-      work.config = std::make_unique<ConfigFile>(project_, source);
+               (work.language != Language::other &&
+                ConfigFile::is_relevant(source, work.language))) {
+      work.config = std::make_unique<ConfigFile>(project_, source, work.language);
       facts.commands = work.config->commands();
       facts.requirements = work.config->requirements;
     }
@@ -139,7 +197,7 @@ class Scanner {
 
   void find_parsed_options(Work& work, FileFacts& /*facts*/) const {
     const Strings& settings = project_.device_settings;
-    if (!work.is_python() || settings.empty() || !contains(work.source.text, "add_argument"))
+    if (!work.is_python() || settings.empty() || !contains(work.code().text, "add_argument"))
       return;
     const std::string text = setting_key(work.code().text);
     const auto may_define = [&](const std::string& key) { return contains(text, "__" + key); };
@@ -153,6 +211,8 @@ class Scanner {
     if (work.is_python()) {
       PythonFile file(project_, work.code());
       file.requirements = project_.options.environment.requirements_in(file.path, file.text);
+      file.ignored_rules = (work.host ? *work.host : work).ignored_rules;
+      mark_strings(file);
       file.check();
       drop_clashing_fixes(file.matches, project_.options.lang);
       facts.outline = outline_of(file);
@@ -165,6 +225,7 @@ class Scanner {
       work.matches = std::move(file.matches);
     } else if (work.is_cpp() && CppFile::may_use_cuda(work.source, project_)) {
       CppFile file(project_, work.source);
+      mark_strings(file);
       file.check();
       drop_clashing_fixes(file.matches, project_.options.lang);
       work.matches = std::move(file.matches);
@@ -173,7 +234,9 @@ class Scanner {
 
   void check_config(Work& work, FileFacts& /*facts*/) const {
     if (!work.config) return;
+    if (work.host) work.config->ignored_rules = work.host->ignored_rules;
     work.config->check();
+    work.gap = gap_in(*work.config);
     work.matches = std::move(work.config->matches);
     work.config.reset();
   }
@@ -181,27 +244,41 @@ class Scanner {
   void rewrite(Work& work, FileFacts& /*facts*/) const {
     if (work.matches.empty()) return;
     const RuntimeLink link =
-        link_runtime(work.source.path, work.needs, work.loading, project_.layout, import_roots_);
+        link_runtime(work.code().path, work.needs, work.loading, project_.layout, import_roots_);
     Edits edits = link.rewrites;
     for (const Match& match : work.matches)
       edits.insert(edits.end(), match.fix.begin(), match.fix.end());
     std::vector<Blocker> findings = describe(work.code(), work.matches, edits);
 
     edits = link.header + edits;
-    if (work.notebook) work.notebook->move_into_file(edits, findings);
-    if (!edits.empty()) work.ported_file = syntax::apply(work.source.text, edits);
+    if (work.excerpt) work.excerpt->move_into(work.source, edits, findings);
+    work.edits = std::move(edits);
     work.findings = std::move(findings);
     work.runtime_folder = link.folder;
     work.matches = {};
   }
 
+  void write_out(Work& work, FileFacts& /*facts*/) const {
+    if (work.host) return;
+    Edits edits = work.edits;
+    for (const Work* guest : work.guests) {
+      edits = std::move(edits) + guest->edits;
+      const std::optional<Gap> gap = guest->failure.empty() ? guest->gap : Gap{guest->failure};
+      if (gap && (!work.gap || work.gap->is_harmless))
+        work.gap = Gap{"in a cell, " + gap->reason, gap->is_harmless};
+    }
+    if (!edits.empty()) work.ported_file = syntax::apply(work.source.text, edits);
+  }
+
   ScanResult collect() {
     ScanResult result{.inventory = take_inventory(facts_, project_.options)};
     for (Work& work : work_) {
-      if (!work.failure.empty()) result.unreadable[work.source.path] = work.failure;
+      if (!work.failure.empty()) work.gap = Gap{work.failure};
+      if (work.gap && !work.host) result.unreadable[work.source.path] = *work.gap;
+      if (!(work.host ? *work.host : work).failure.empty()) continue;
       std::ranges::move(work.findings, std::back_inserter(result.findings));
-      if (!work.ported_file) continue;
-      result.ported_files[work.source.path] = std::move(*work.ported_file);
+      if (work.ported_file) result.ported_files[work.source.path] = std::move(*work.ported_file);
+      if (work.edits.empty()) continue;
       result.needs_headers |= work.is_cpp() || work.has_inline_cuda;
       if (work.needs.any()) result.compat_folders.insert(work.runtime_folder);
       if (!work.needs.adapters.empty())
@@ -214,7 +291,7 @@ class Scanner {
   }
 
   Project project_;
-  std::vector<Work> work_;
+  std::deque<Work> work_;  // The project's files, then their guests.
   std::vector<FileFacts> facts_;
   Strings import_roots_;
 };

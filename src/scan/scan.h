@@ -11,11 +11,17 @@
 
 namespace npuport::scan {
 
+/// Why a file was not scanned, or only in part.
+struct Gap {
+  std::string reason;
+  bool is_harmless = false;  ///< Whether no blocker can lie in what was not understood.
+};
+
 struct ScanResult {
   Inventory inventory;
   /// Of every verdict: by impact, then by effort, then by place.
   std::vector<Blocker> findings;
-  std::map<std::string_view, std::string> unreadable;  ///< The reasons, by path.
+  std::map<std::string_view, Gap> unreadable;
   std::map<std::string_view, syntax::Rewritten> ported_files;
   Strings compat_folders;  ///< Where npu_compat.py must lie; "" is the root.
   std::map<std::string, Strings>

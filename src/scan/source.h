@@ -22,6 +22,7 @@ enum class Language {
   json,
   toml,
   ini,
+  dotenv,
   requirements,
   dockerfile,
   build,
@@ -29,6 +30,8 @@ enum class Language {
 };
 
 Language language_of(std::string_view path);
+/// Likewise, and by its #! line where the name tells nothing.
+Language language_of(Source source);
 std::string_view name_of(Language language);
 
 /// The path's folder, which is "" for the root, and its last part without the extension.
@@ -40,7 +43,6 @@ struct Grammars {
   syntax::Grammar json;
   syntax::Grammar python;
   syntax::Grammar toml;
-  syntax::Grammar yaml;
 };
 
 }  // namespace npuport::scan

@@ -13,7 +13,25 @@ namespace {
 template <typename T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
+[[noreturn]] void refuse_depth() {
+  throw std::length_error("nested deeper than the limit of " + std::to_string(Tree::max_depth));
+}
+
+/// Parsing such a text would take seconds. The margin is for the brackets in strings and comments.
+bool is_far_too_deep(std::string_view text) {
+  constexpr int most_open = 50 * Tree::max_depth;
+  if (text.size() <= most_open) return false;
+  int open = 0;
+  for (const char c : text) {
+    open += static_cast<int>(c == '(' || c == '[' || c == '{') -
+            static_cast<int>(c == ')' || c == ']' || c == '}');
+    if (open > most_open) return true;
+  }
+  return false;
+}
+
 Owned<TSTree> parse(const TSLanguage* language, std::string_view text) {
+  if (is_far_too_deep(text)) refuse_depth();
   thread_local const Owned<TSParser> parser(ts_parser_new(), ts_parser_delete);
   ts_parser_set_language(parser.get(), language);
   return {ts_parser_parse_string(parser.get(), nullptr, text.data(), text.size()), ts_tree_delete};
@@ -68,9 +86,7 @@ Tree::Tree(const Grammar& grammar, std::string_view text) : grammar_(grammar), t
                         static_cast<std::uint16_t>(kind), ts_tree_cursor_current_field_id(cursor)});
       if (ts_tree_cursor_goto_first_child(cursor)) {
         open.push_back(index);
-        if (open.size() > max_depth) {
-          throw std::length_error("nested deeper than the limit of " + std::to_string(max_depth));
-        }
+        if (open.size() > max_depth) refuse_depth();
         continue;
       }
     }

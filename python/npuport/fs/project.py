@@ -1,18 +1,20 @@
 """Finds a project's files, and turns those that the scan reads into UTF-8 and back."""
 
+import codecs
 import io
-import json
 import os
 import stat
 import tokenize
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from npuport._native import scan as native
 from npuport.errors import UsageError
+from npuport.fs import git
 
 MAX_FILE_BYTES = 4 * 2**20
 MAX_NOTEBOOK_BYTES = 32 * 2**20  # Most of a notebook is its pictures.
@@ -35,6 +37,16 @@ _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _TEMPORARY = ".npuport-"
 _PORT_RUNTIME = {"npu_compat.py", "npu_ops.py"}
 
+_SCRIPT_SUFFIXES = (".job", ".sub", ".run", ".sb", ".batch", ".qsub", ".script")
+_NO_SUBMODULE = "a submodule that is not checked out; run `git submodule update --init --recursive`"
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+
 _Ignores = tuple[tuple[str, GitIgnoreSpec], ...]  # a folder's prefix, and its patterns
 
 
@@ -43,13 +55,15 @@ class Unreadable:
     file: str
     reason: str
     scanned: bool = False
-    """Whether the rules read it all the same."""
+    """Whether the rules read all of it that could hold a blocker."""
 
 
 @dataclass(frozen=True)
 class Source:
     text: bytes  # UTF-8 with no byte order mark; bytes that were not text pass unchanged
     encoding: str
+    byte_order_mark: bytes = b""
+    line_end: bytes = b"\n"  # what stands for each line feed of `text`
 
     @property
     def is_decoded(self) -> bool:
@@ -58,7 +72,8 @@ class Source:
 
     def encode(self, text: bytes) -> bytes:
         """`text` as this file was saved."""
-        return text.decode(errors="surrogateescape").encode(self.encoding, "surrogateescape")
+        decoded = text.replace(b"\n", self.line_end).decode(errors="surrogateescape")
+        return self.byte_order_mark + decoded.encode(self.encoding, "surrogateescape")
 
 
 @dataclass
@@ -75,38 +90,42 @@ def read_project(
     if not root.is_dir():
         raise UsageError(f"{root} is not a folder")
     project = Project()
-    for path in sorted(_walk(root, exclude, project.unreadable)):
+    for path in sorted(_Walk(root, exclude, project.unreadable)):
         if path in skip:
             continue
         try:
-            if language := native.language_of(path):
+            if language := native.language_of(path) or _script_language(root, path):
                 data = overlay[path] if path in overlay else _read(root / path, language)
-                project.sources[path] = _decode(data, language)
+                project.sources[path] = decode(data, language)
             else:
                 project.other_files.append(path)
         except (OSError, SyntaxError, LookupError, ValueError) as error:
             project.other_files.append(path)
             project.unreadable.append(Unreadable(path, _reason(error)))
+    project.unreadable = [
+        replace(entry, scanned=True) if _links_to(root, entry.file, project.sources) else entry
+        for entry in project.unreadable
+    ]
     return project
 
 
 def read_source(root: Path, path: str) -> Source:
     """A text file whose name tells no language. ValueError, with the reason, if it is none."""
     try:
-        return _decode(_read(root / path, ""), "")
+        return decode(_read(root / path, ""))
     except OSError as error:
         raise ValueError(_reason(error)) from error
 
 
 def list_files(root: Path, exclude: Iterable[str]) -> set[str]:
     """The files under `root` that a review does not leave out."""
-    return set(_walk(root, exclude, []))
+    return set(_Walk(root, exclude, []))
 
 
 def text_of(path: str, data: bytes) -> str:
     """A file's text as the scan reads it, for showing. ValueError if it has none."""
     try:
-        return _decode(data, native.language_of(path) or "").text.decode(errors="replace")
+        return decode(data, native.language_of(path, data)).text.decode(errors="replace")
     except (SyntaxError, LookupError) as error:
         raise ValueError(str(error)) from error
 
@@ -123,51 +142,138 @@ def _read(path: Path, language: str) -> bytes:
     return path.read_bytes()
 
 
-def _decode(data: bytes, language: str) -> Source:
-    if language == "Python":
+def decode(data: bytes, language: str = "") -> Source:
+    """It is UTF-8, unless a byte order mark or Python's coding line says otherwise."""
+    mark = next((mark for mark in _BYTE_ORDER_MARKS if data.startswith(mark)), b"")
+    encoding = _BYTE_ORDER_MARKS.get(mark, "utf-8")
+    if language == "Python" and encoding != "utf-8":
+        raise ValueError(f"saved as {encoding.upper()}, which Python cannot run; save it as UTF-8")
+    if language == "Python" and not mark:
         encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
-    else:
-        encoding = json.detect_encoding(data)
-    text = data.decode(encoding, "surrogateescape")
-    if "\0" in text:
-        raise ValueError("a binary file")
-    return Source(text.encode(errors="surrogateescape"), encoding)
+    text = data[len(mark) :]
+    if encoding != "utf-8":
+        text = text.decode(encoding, "surrogateescape").encode(errors="surrogateescape")
+    if b"\0" in text:
+        raise ValueError("a binary file, or UTF-16 with no byte order mark")
+    if b"\n" not in text and b"\r" in text:
+        return Source(text.replace(b"\r", b"\n"), encoding, mark, b"\r")
+    return Source(text, encoding, mark)
 
 
-def _walk(root: Path, exclude: Iterable[str], unreadable: list[Unreadable]) -> Iterator[str]:
-    try:
-        excluded = GitIgnoreSpec.from_lines(exclude)
-    except ValueError as error:
-        raise UsageError(f"cannot exclude files: {error}") from error
-    pending: list[tuple[str, _Ignores]] = [("", ())]
-    while pending:
-        folder, ignores = pending.pop()
+def _script_language(root: Path, path: str) -> str:
+    """That which the #! line of a file names. A data file has another suffix, and stays closed."""
+    name = path.rpartition("/")[2]
+    if ("." in name and not name.endswith(_SCRIPT_SUFFIXES)) or not (root / path).is_file():
+        return ""
+    with (root / path).open("rb") as file:
+        return native.language_of(path, file.read(128))
+
+
+def _links_to(root: Path, path: str, sources: Collection[str]) -> bool:
+    target = Path(os.path.realpath(root / path))
+    return (root / path).is_symlink() and os.path.relpath(target, root.resolve()) in sources
+
+
+class _Repository:
+    """The project's root, or a git repository nested in it."""
+
+    def __init__(self, root: Path, folder: str, unreadable: list[Unreadable]) -> None:
+        self._root, self._folder, self._unreadable = root, folder, unreadable
+
+    def tracks(self, path: str) -> bool:
+        return path.removeprefix(self._folder) in self._tracked
+
+    @cached_property
+    def _tracked(self) -> set[str]:
         try:
-            entries = {entry.name: entry for entry in os.scandir(root / folder)}
+            return git.tracked_under((self._root / self._folder).resolve())
         except OSError as error:
-            unreadable.append(Unreadable(folder or ".", _reason(error)))
-            continue
-        if folder and not _ENVIRONMENT_MARKS.isdisjoint(entries):
-            continue
-        if ".gitignore" in entries:
-            try:
-                ignores = ((folder, _read_ignores(root / folder / ".gitignore")), *ignores)
-            except (OSError, ValueError) as error:
-                unreadable.append(Unreadable(folder + ".gitignore", _reason(error)))
+            reason = f"git cannot say whether it tracks ignored files: {_reason(error)}"
+            self._unreadable.append(Unreadable(self._folder + ".gitignore", reason))
+            return set()
 
-        for name, entry in entries.items():
-            is_folder = entry.is_dir(follow_symlinks=False)
-            path = folder + name + "/" * is_folder
-            if name in _FOREIGN_FOLDERS or name.startswith(_TEMPORARY):
-                continue
-            if _is_ignored(path, (("", excluded), *ignores)):
-                continue
-            if (shown := os.fsencode(path).decode(errors="replace")) != path:
-                unreadable.append(Unreadable(shown, "its name is not UTF-8"))
-            elif is_folder:
-                pending.append((path, ignores))
-            elif not name.endswith(".npu") and name not in _PORT_RUNTIME:
-                yield path
+
+class _Walk:
+    """The paths of a project's files. What it cannot enter goes to `unreadable`."""
+
+    def __init__(self, root: Path, exclude: Iterable[str], unreadable: list[Unreadable]) -> None:
+        self._root, self._unreadable = root, unreadable
+        try:
+            self._excluded: _Ignores = (("", GitIgnoreSpec.from_lines(exclude)),)
+        except ValueError as error:
+            raise UsageError(f"cannot exclude files: {error}") from error
+
+    def __iter__(self) -> Iterator[str]:
+        # With each folder: its patterns, its repository, and whether it is ignored itself.
+        pending: list[tuple[str, _Ignores, _Repository, bool]] = [
+            ("", (), _Repository(self._root, "", self._unreadable), False)
+        ]
+        while pending:
+            folder, ignores, repository, in_ignored = pending.pop()
+            entries = self._entries(folder)
+            if folder and ".git" in entries:
+                repository = _Repository(self._root, folder, self._unreadable)
+                ignores, in_ignored = (), False
+            if ".gitignore" in entries:
+                ignores = (*self._own_ignores(folder), *ignores)
+            if ".gitmodules" in entries:
+                self._name_missing_submodules(folder)
+
+            for name, entry in entries.items():
+                is_folder = entry.is_dir(follow_symlinks=False)
+                path = folder + name + "/" * is_folder
+                if name in _FOREIGN_FOLDERS or name.startswith(_TEMPORARY):
+                    continue
+                if _is_ignored(path, self._excluded):
+                    continue
+                is_ignored = in_ignored or _is_ignored(path, (*self._excluded, *ignores))
+                if is_ignored and not repository.tracks(path):
+                    continue
+                if (shown := os.fsencode(path).decode(errors="replace")) != path:
+                    self._unreadable.append(Unreadable(shown, "its name is not UTF-8"))
+                elif is_folder:
+                    pending.append((path, ignores, repository, is_ignored))
+                elif not name.endswith(".npu") and name not in _PORT_RUNTIME:
+                    if entry.is_symlink():
+                        self._name_linked_code(path)
+                    yield path
+
+    def _entries(self, folder: str) -> dict[str, os.DirEntry[str]]:
+        try:
+            entries = {entry.name: entry for entry in os.scandir(self._root / folder)}
+        except OSError as error:
+            self._unreadable.append(Unreadable(folder or ".", _reason(error)))
+            return {}
+        return {} if folder and not _ENVIRONMENT_MARKS.isdisjoint(entries) else entries
+
+    def _own_ignores(self, folder: str) -> _Ignores:
+        try:
+            return ((folder, _read_ignores(self._root / folder / ".gitignore")),)
+        except (OSError, ValueError) as error:
+            # Without its patterns, more is scanned and not less.
+            self._unreadable.append(Unreadable(folder + ".gitignore", _reason(error), scanned=True))
+            return ()
+
+    def _name_missing_submodules(self, folder: str) -> None:
+        try:
+            missing = [f"{folder}{path}/" for path in git.missing_submodules(self._root / folder)]
+        except (OSError, ValueError) as error:
+            self._unreadable.append(Unreadable(folder + ".gitmodules", _reason(error)))
+            return
+        self._unreadable += (
+            Unreadable(path, _NO_SUBMODULE)
+            for path in missing
+            if not _is_ignored(path, self._excluded)
+        )
+
+    def _name_linked_code(self, path: str) -> None:
+        """A link to a folder of data, or to one of the project's own, hides nothing."""
+        target = Path(os.path.realpath(self._root / path))
+        if target.is_relative_to(self._root.resolve()) or not os.path.isdir(target):  # noqa: PTH112
+            return
+        if any(target.glob("*.py")):
+            reason = "a symbolic link to a folder outside the project, which is not followed"
+            self._unreadable.append(Unreadable(path, reason))
 
 
 def _read_ignores(path: Path) -> GitIgnoreSpec:

@@ -14,6 +14,7 @@ from npuport.fs.project import Project, Unreadable, read_source
 from npuport.requirements.declarations import Declared, Package, parse
 from npuport.requirements.reading import read_declarations
 from npuport.requirements.releases import Releases, choose_releases
+from npuport.requirements.selection import is_metadata
 from npuport.requirements.writing import write_requirements
 
 _Words = tuple[str, str, str]  # a name, its specifier, and the requirement as it was written
@@ -71,7 +72,11 @@ def read_environment(root: Path, project: Project) -> ProjectEnvironment:
     project.sources |= {path: loaded[path] for path in sorted(holding)}
     project.other_files = [path for path in project.other_files if path not in holding]
     project.unreadable += (
-        Unreadable(p.file, f"line {p.line}: {p.reason}" if p.line else p.reason)
+        Unreadable(
+            p.file,
+            f"line {p.line}: {p.reason}" if p.line else p.reason,
+            scanned=not is_metadata(p.file),
+        )
         for p in dict.fromkeys(declared.problems)
         if p.file not in reasons
     )

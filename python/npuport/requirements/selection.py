@@ -10,6 +10,11 @@ from npuport.requirements.reading import depth
 _METADATA = ("pyproject.toml", "setup.cfg", "setup.py")
 
 
+def is_metadata(path: str) -> bool:
+    """Only a requirement of a package's own can be a blocker: it stops `pip install .`."""
+    return posixpath.basename(path) in _METADATA
+
+
 def main_depth(declared: Declared) -> int:
     """Files further from the root describe other environments, such as an example's."""
     needed = (d for d in declared.declarations if d.use in ("needed", "conda"))

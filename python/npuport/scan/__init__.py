@@ -14,7 +14,6 @@ import tree_sitter_bash
 import tree_sitter_json
 import tree_sitter_python
 import tree_sitter_toml
-import tree_sitter_yaml
 
 from npuport import diagnostics
 from npuport._native import scan as native
@@ -24,6 +23,7 @@ from npuport.chips import Chip, all_chips
 from npuport.diagnostics import Diagnostic, Lang, Rule, find_rule
 from npuport.fs.project import Unreadable, read_project, text_of
 from npuport.requirements import ProjectEnvironment, read_environment
+from npuport.scan.configs import Entry, read_ini
 
 Category = Literal[
     "operators", "weights", "performance", "memory", "boundary", "concurrency", "configuration"
@@ -135,8 +135,12 @@ def scan(
         lang=lang,
         findings=findings,
         environment=environment,
+        read_config=_read_config,
     )
-    unparsed = [Unreadable(path, reason) for path, reason in found.unreadable.items()]
+    unparsed = [Unreadable(path, *gap) for path, gap in found.unreadable.items()]
+    # A file that has stopped the reader of requirements needs no second reason.
+    refused = {entry.file for entry in project.unreadable if not entry.scanned}
+    unparsed = [entry for entry in unparsed if entry.file not in refused]
     listed = found.findings
     garbled = {each.finding.file for each in listed if "\ufffd" in each.before}
     garbled = {path for path in garbled if not project.sources[path].is_decoded}
@@ -167,14 +171,23 @@ def rules(lang: Lang = "en") -> dict[str, Rule]:
 
 def with_statement(root: Path, finding: Diagnostic) -> Blocker:
     """A run's finding, widened to the Python statement that holds its line, with that text."""
-    if native.language_of(finding.file) != "Python":
-        return Blocker(finding)
     try:
-        source = text_of(finding.file, (root / finding.file).read_bytes())
+        data = (root / finding.file).read_bytes()
+        if native.language_of(finding.file, data) != "Python":
+            return Blocker(finding)
+        source = text_of(finding.file, data)
     except (OSError, ValueError):
         return Blocker(finding)
     line, end_line, text = native.statement_at(source, finding.line, _grammars())
     return Blocker(finding.replace(line=line, end_line=end_line), before=text)
+
+
+def _read_config(language: str, text: bytes) -> tuple[list[Entry], str]:
+    if language != "YAML":
+        return read_ini(text)
+    from npuport.scan.yaml_config import read_yaml  # Most projects need not wait for PyYAML.
+
+    return read_yaml(text)
 
 
 def _numbered(found: Iterable[native.Blocker]) -> list[Blocker]:
@@ -204,5 +217,4 @@ def _grammars() -> dict[str, object]:
         "json": tree_sitter_json.language(),
         "python": tree_sitter_python.language(),
         "toml": tree_sitter_toml.language(),
-        "yaml": tree_sitter_yaml.language(),
     }

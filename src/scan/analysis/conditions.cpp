@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "scan/libraries.h"
+
 namespace npuport::scan {
 namespace {
 
@@ -82,7 +84,12 @@ class Evaluator {
   }
 
   bool is_test(Node node) const {
-    if (is_probe(file_.names.resolve(node), feature_)) return true;
+    const std::string name = file_.names.resolve(node);
+    // What the project itself calls is_npu_available() is a guess, and must keep no code from a
+    // port.
+    const bool is_known = is_under(name, "torch_npu") || find_library(name, file_.target());
+    if (feature_ == Feature::npu && !is_known && node.is("identifier")) return false;
+    if (is_probe(name, feature_)) return feature_ != Feature::npu || is_known;
     // With no binding, it comes from a star import.
     if (node.is("identifier"))
       return file_.names.reaching(node).empty() && is_probe(node.text(), feature_);

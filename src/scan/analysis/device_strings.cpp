@@ -145,6 +145,13 @@ std::vector<DeviceString> find_device_strings(const PythonFile& file) {
 bool is_mere_text(const PythonFile& file, Node string) {
   const Call* call = file.call_taking(string);
   if (!call) return false;
+  // The project's own log() or write() may do anything with it.
+  const std::string_view top = before_first(call->name, '.');
+  if (!call->method.ends_with("Error") &&
+      (file.flow.definition_of(*call) || call->name.starts_with('.') ||
+       file.project.layout.is_own_module(top, file.path)) &&
+      !string.parent().is("keyword_argument"))
+    return false;
   const std::string_view keyword = string.parent()["name"].text();
   if (!keyword.empty())
     return is_one_of(keyword,

@@ -155,9 +155,10 @@ bool trace_tensor(const PythonFile& file, Node node,
   constexpr std::size_t most_steps = 64;
   std::vector<Node> steps = {node};
   const auto follow = [&](Node step) {
-    if (step && std::ranges::find(steps, step) == steps.end()) steps.push_back(step);
+    if (step && steps.size() < most_steps && std::ranges::find(steps, step) == steps.end())
+      steps.push_back(step);
   };
-  for (std::size_t next = 0; next < std::min(steps.size(), most_steps); ++next) {
+  for (std::size_t next = 0; next < steps.size(); ++next) {
     for (const Node source : file.flow.sources(steps[next])) {
       if (const Call* call = file.call_at(source)) {
         if (const std::optional<bool> answer = judge(*call)) {

@@ -1,10 +1,36 @@
 #include "scan/configs/config_file.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "scan/devices.h"
 
 namespace npuport::scan {
+namespace {
+
+/// As has_word, for a long text. `lowered` is that text in lower case.
+bool mentions(std::string_view text, std::string_view lowered, Words words) {
+  for (const std::string_view word : words) {
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      const void* found = memmem(lowered.data() + at, text.size() - at, word.data(), word.size());
+      if (!found) break;
+      at = static_cast<const char*>(found) - lowered.data();
+      const std::size_t lead = std::min<std::size_t>(at, 2);
+      if (has_word(text.substr(at - lead, lead + word.size() + 2), {word})) return true;
+    }
+  }
+  return false;
+}
+
+bool names_cuda(std::string_view text, std::string_view lowered) {
+  return mentions(text, lowered, {"cuda", "nccl", "nvidia", "nvcc", "nsys", "ncu", "nvprof"});
+}
+
+}  // namespace
+
+bool may_select_library(std::string_view text) {
+  return contains_any(text, {"8bit", "paged_", "gptq", "awq", "eetq", "GPTQ", "AWQ"});
+}
 
 bool sets_cuda_device(const Setting& setting) {
   const bool has_index = setting.value.starts_with("cuda:$") ||
@@ -19,28 +45,65 @@ std::string setting_key(std::string_view key) {
   return name;
 }
 
-bool ConfigFile::is_relevant(Source source) {
+bool ConfigFile::is_relevant(Source source, Language language) {
   if (source.path.starts_with(".github/") || stem_of(source.path) == ".gitlab-ci") return false;
-  const Language language = language_of(source.path);
   if (language == Language::dockerfile) return true;
   if (after_last(source.path, '/') == "pyproject.toml") return true;
-  return (contains(source.text, "install") && has_word(source.text, {"pip"})) ||
-         has_word(source.text, {"cuda", "nccl", "nvidia", "nvcc", "nsys", "ncu", "nvprof"});
+  const std::string_view text = source.text;
+  if (language == Language::shell &&
+      contains_any(text, {"install", " add ", "#SBATCH", "#PBS", "#BSUB", "cudnn"}))
+    return true;
+  const std::string lowered = lower(text);
+  if (language == Language::json) {
+    // Most JSON is data, in which a setting would still have to start a string.
+    const Words starts = {"\"cuda", "\"nccl",     "cuda:nccl", "\"pytorch_cuda", "\"torch_",
+                              "8bit\"", "\"use_8bit", "\"paged_",  "\"quant"};
+    return std::ranges::any_of(starts,
+                               [&](std::string_view start) {
+                                 return memmem(lowered.data(), lowered.size(), start.data(),
+                                               start.size()) != nullptr;
+                               }) &&
+           (names_cuda(text, lowered) || may_select_library(text));
+  }
+  return names_cuda(text, lowered) || may_select_library(text) ||
+         (language == Language::build && contains(text, "pip"));
 }
 
-ConfigFile::ConfigFile(const Project& project, Source source)
-    : File(project, source), language(language_of(source.path)) {
+ConfigFile::ConfigFile(const Project& project, Source source, Language language)
+    : File(project, source), language(language) {
   requirements = project.options.environment.requirements_in(path, text);
   if (language == Language::shell) {
     read_shell(*this, Range::of(text, text));
   } else if (language == Language::dockerfile) {
     read_dockerfile(*this);
-  } else if (language == Language::ini) {
-    read_ini(*this);
-  } else if (language == Language::yaml || language == Language::json ||
-             language == Language::toml) {
+  } else if (language == Language::build && !has_word(after_last(path, '/'), {"cmake"}) &&
+             !lower(path).ends_with(".txt")) {
+    read_makefile(*this);
+  } else if (language == Language::json || language == Language::toml) {
     read_tree_of_settings(*this);
+  } else if (language >= Language::yaml && language <= Language::dotenv) {
+    read_with_library(*this);
   }
+}
+
+int ConfigFile::first_doubtful_line() const {
+  if (parse_error.empty() && unparsed.empty()) return 0;
+  std::vector<bool> is_doubtful(lines.count() + 2, !parse_error.empty());
+  const auto mark = [&](Range range, bool value) {
+    std::fill(is_doubtful.begin() + lines.line_of(range.begin),
+              is_doubtful.begin() + lines.last_line_of(range) + 1, value);
+  };
+  for (const Range range : unparsed) mark(range, true);
+  for (const Match& match : matches) mark(match.at, false);
+  if (parse_error.empty()) {
+    for (const Setting& setting : settings) mark(setting.range, false);
+  }
+  for (int number = 1; number <= lines.count(); ++number) {
+    if (!is_doubtful[number]) continue;
+    const std::string_view code = without_comment(lines.line(number).in(text));
+    if (names_cuda(code, lower(code))) return number;
+  }
+  return 0;
 }
 
 void ConfigFile::report_setting(const Setting& setting, std::string_view replacement,

@@ -1,30 +1,28 @@
-// Readers of the formats that hold keys and values: JSON, YAML, TOML and INI.
+// Readers of the formats that hold keys and values.
 
 #include "scan/configs/config_file.h"
+#include "syntax/json.h"
 
 namespace npuport::scan {
 namespace {
 
-bool is_pair(Node node) { return node.is({"pair", "block_mapping_pair", "flow_pair"}); }
-
-bool is_scalar(Node node) {
-  return node.is({"string", "plain_scalar", "single_quote_scalar", "double_quote_scalar"});
-}
-
-/// The three grammars agree this far: a pair, like a table of TOML's, has its key first.
-void add_setting(ConfigFile& file, Node scalar) {
-  Setting setting{Setting::Kind::entry, {}, unquote(scalar.text()), scalar.range()};
+/// The two grammars agree this far: a pair, like a table of TOML's, has its key first.
+void add_string(ConfigFile& file, Node string) {
+  const auto text_of = [&](Node node) { return unquote(node.range().in(file.text)); };
+  std::string_view value = text_of(string);
+  if (value.starts_with("\"\"") || value.starts_with("''")) value = trim(unquote(unquote(value)));
+  Setting setting{Setting::Kind::entry, {}, value, string.range()};
   bool in_list = false;
-  for (Node outer = scalar.parent(); outer; outer = outer.parent()) {
-    in_list |= outer.is({"array", "block_sequence", "flow_sequence"});
-    if (!is_pair(outer) && !outer.is({"table", "table_array_element"})) continue;
+  for (Node outer = string.parent(); outer; outer = outer.parent()) {
+    in_list |= outer.is("array");
+    if (!outer.is({"pair", "table", "table_array_element"})) continue;
     const Node key = outer.child(0);
-    if (key.contains(scalar)) return;
+    if (key.contains(string)) return;
     if (setting.path.empty()) {
-      setting.key = after_last(unquote(key.text()), '.');
+      setting.key = after_last(text_of(key), '.');
       if (!in_list) setting.range.begin = key.range().begin;
     }
-    setting.path = concat({unquote(key.text()), setting.path.empty() ? "" : ".", setting.path});
+    setting.path = concat({text_of(key), setting.path.empty() ? "" : ".", setting.path});
   }
   file.settings.push_back(std::move(setting));
 }
@@ -40,33 +38,26 @@ std::string_view without_comment(std::string_view line) {
 
 void read_tree_of_settings(ConfigFile& file) {
   const Grammars& grammars = file.project.grammars;
-  const syntax::Tree tree(file.language == Language::json   ? grammars.json
-                          : file.language == Language::yaml ? grammars.yaml
-                                                            : grammars.toml,
-                          file.text);
+  const bool is_json = file.language == Language::json;
+  const std::string text = is_json ? syntax::with_plain_numbers(file.text) : std::string(file.text);
+  const syntax::Tree tree(is_json ? grammars.json : grammars.toml, text);
   for (const Node node : tree.root().walk()) {
-    if (is_scalar(node)) add_setting(file, node);
+    if (node.is("string")) file.take_as_text(node.range());
+    if (node.is({"string", "true", "boolean"})) add_string(file, node);
+  }
+  if (const std::optional<Range> error = tree.first_error()) {
+    file.parse_error = concat({"line ", std::to_string(file.lines.line_of(error->begin)),
+                               ": not valid ", name_of(file.language)});
   }
 }
 
-void read_ini(ConfigFile& file) {
-  std::string_view section;
-  std::string_view key;
-  for (const std::string_view line : split(file.text, '\n')) {
-    const std::string_view code = without_comment(line);
-    if (code.empty() || code.starts_with(';')) continue;
-    if (code.starts_with('[')) {
-      section = before_first(code.substr(1), ']');
-      continue;
-    }
-    std::string_view value = code;
-    const std::size_t separator = code.find_first_of("=:");
-    if (code.data() == line.data() && separator != std::string_view::npos) {
-      key = trim(code.substr(0, separator));
-      value = trim(code.substr(separator + 1));
-    }
-    file.settings.push_back({Setting::Kind::entry, key, unquote(value), Range::of(code, file.text),
-                             concat({section, ".", key})});
+void read_with_library(ConfigFile& file) {
+  file.values = file.project.options.read_config(file.language, file.text);
+  file.parse_error = file.values.error;
+  for (const ConfigValues::Entry& entry : file.values.entries) {
+    file.settings.push_back(
+        {Setting::Kind::entry, entry.key, entry.value, entry.range, entry.path});
+    if (contains(entry.value, ignore_mark)) file.take_as_text(entry.range);
   }
 }
 

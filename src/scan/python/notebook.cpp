@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "syntax/json.h"
 
 namespace npuport::scan {
 namespace {
@@ -23,128 +24,111 @@ std::string escaped(char byte) {
   return byte == '\t' ? "\\t" : std::string(unquote(json_string({&byte, 1})));
 }
 
-}  // namespace
-
-Notebook::Notebook(const syntax::Grammar& json, std::string_view text) : text_(text) {
-  const syntax::Tree tree(json, text);
-  if (tree.first_error()) throw std::invalid_argument("not valid JSON");
-  for (const Node cell : member(tree.root().child(0), "cells").children()) {
-    if (member(cell, "cell_type").text() == "\"code\"") add_cell(member(cell, "source"));
-  }
-}
-
-void Notebook::add_cell(Node source) {
-  const std::size_t begin = code_.size();
-  for (const Node node : source.walk()) {
-    if (node.is("string")) add_string(node);
-  }
-  if (code_.size() == begin) return;
-  if (code_.back() != '\n') {
-    code_ += '\n';
-    places_.push_back({places_.back().end, places_.back().end});
-  }
-  hide_magics(begin);
-}
-
-void Notebook::add_string(Node string) {
-  for (std::uint32_t at = string.range().begin + 1; at + 1 < string.range().end;) {
-    char byte = text_[at];
+void add_string(Excerpt& cell, std::string_view text, Range string) {
+  for (std::uint32_t at = string.begin + 1; at + 1 < string.end;) {
+    char byte = text[at];
     std::uint32_t size = 1;
     if (byte == '\\') {
-      const char code = text_[at + 1];
+      const char code = text[at + 1];
       size = code == 'u' ? 6 : 2;
+      const std::string digits(text.substr(at + 2, size - 2));
+      if (digits.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos)
+        throw std::invalid_argument("not valid JSON");
       // A rule never looks at a character beyond ASCII, so any letter can stand for it.
-      const int point =
-          code == 'u' ? std::stoi(std::string(text_.substr(at + 2, 4)), nullptr, 16) : code;
+      const int point = code == 'u' ? std::stoi(digits, nullptr, 16) : code;
       byte = code == 'n'   ? '\n'
              : code == 't' ? '\t'
              : code == 'r' ? '\r'
              : point < 128 ? static_cast<char>(point)
                            : '_';
     }
-    code_ += byte;
-    places_.push_back({at, at + size});
+    cell.code += byte;
+    cell.places.push_back({at, at + size});
     at += size;
   }
 }
 
-void Notebook::hide_magics(std::size_t cell_begin) {
-  const std::string_view cell = std::string_view(code_).substr(cell_begin);
-  const bool is_foreign = trim(cell).starts_with("%%") &&
-                          !has_word(before_first(trim(cell), '\n'), {"time", "timeit", "capture"});
-  bool continued = false;
-  int open_brackets = 0;
-  for (const std::string_view line : split(cell, '\n')) {
-    const std::string_view code = trim(line);
-    if (code.empty()) continue;
-    char* start = code_.data() + (code.data() - code_.data());
-    const std::size_t assigned = std::min(code.find("= !"), code.find("= %"));
-    const bool is_magic =
-        open_brackets <= 0 &&
-        (code[0] == '!' || code[0] == '%' || code[0] == '?' ||
-         (code.ends_with('?') && !contains(code, " ")) || code.starts_with("pip install"));
-
-    if (is_foreign || continued) {
-      *start = '#';
-    } else if (code.starts_with("%time ")) {
-      std::copy_n("0;   ", 5, start);
-      continue;
-    } else if (is_magic) {
-      std::copy_n("0#", std::min<std::size_t>(code.size(), 2), start);
-    } else if (assigned != std::string_view::npos && !contains(code.substr(0, assigned), "(")) {
-      std::copy_n("0#", 2, start + assigned + 1);
-    } else {
-      for (const char c : before_first(code, '#')) {
-        open_brackets += contains("([{", {&c, 1}) - contains(")]}", {&c, 1});
-      }
-      continue;
+void add_cells(Notebook& notebook, Source source, Node cells, std::string_view code_key) {
+  for (const Node node : cells.children()) {
+    if (member(node, "cell_type").text() != "\"code\"") continue;
+    Excerpt cell{.path = std::string(source.path)};
+    for (const Node piece : member(node, code_key).walk()) {
+      if (piece.is("string")) add_string(cell, source.text, piece.range());
     }
-    continued = code.ends_with('\\');
+    if (cell.code.empty()) continue;
+    if (cell.code.back() != '\n') {
+      cell.code += '\n';
+      cell.places.push_back({cell.places.back().end, cell.places.back().end});
+    }
+    add_cell(notebook, std::move(cell));
   }
 }
 
-void Notebook::move_into_file(Edits& edits, std::vector<Blocker>& findings) const {
-  Edits moved;
-  for (const syntax::Edit& edit : edits) moved = std::move(moved) + in_file(edit);
-  edits = std::move(moved);
-
-  const syntax::Lines code_lines(code_);
-  const syntax::Lines file_lines(text_);
-  for (Blocker& blocker : findings) {
-    for (int* line : {&blocker.finding.location.line, &blocker.finding.location.end_line}) {
-      *line = file_lines.line_of(in_file(code_lines.line(*line)).begin);
-    }
-  }
+std::uint32_t start_of(std::span<const Range> places, std::size_t offset) {
+  return places[std::min(offset, places.size() - 1)].begin;
 }
 
-Range Notebook::in_file(Range range) const {
-  const std::uint32_t begin = places_[std::min<std::size_t>(range.begin, places_.size() - 1)].begin;
-  return {begin, range.size() > 0 ? places_[range.end - 1].end : begin};
-}
-
-syntax::Edits Notebook::in_file(const syntax::Edit& edit) const {
-  const Range place = in_file(edit.range);
+Edits moved(const syntax::Edit& edit, std::span<const Range> places, std::string_view file,
+            const syntax::Lines& lines) {
+  const std::uint32_t begin = start_of(places, edit.range.begin);
 
   // Jupyter gives each line a string of its own, and each string a line.
-  const std::string_view line = after_last(text_.substr(0, place.begin), '\n');
-  const std::string_view indent = line.substr(0, line.find_first_not_of(" \t"));
-  const bool splits = line.substr(indent.size()).starts_with('"') &&
-                      !contains(line, "\"source\"") && !indent.empty();
-  const std::string_view line_end =
-      contains(text_.substr(0, text_.find('\n') + 1), "\r") ? "\r\n" : "\n";
+  const Range line{lines.line(lines.line_of(begin)).begin, begin};
+  const std::string_view indent = lines.indent_at(begin);
+  const std::string_view lead = line.in(file).substr(indent.size());
+  const bool splits = !indent.empty() && lead.starts_with('"') && !lead.starts_with("\"input\"") &&
+                      !contains(lead, "\"source\"");
   std::string text;
   for (const char byte : edit.text) {
     text += escaped(byte);
-    if (byte == '\n' && splits) text += concat({"\",", line_end, indent, "\""});
+    if (byte == '\n' && splits) text += concat({"\",", lines.line_end(), indent, "\""});
   }
 
   // What lies between two strings is JSON's, and stays.
-  syntax::Edits edits = {{{place.begin, place.begin}, std::move(text), edit.order}};
+  Edits edits = {{{begin, begin}, std::move(text), edit.order}};
   for (std::uint32_t at = edit.range.begin; at < edit.range.end; ++at) {
-    if (places_[at].begin != edits.back().range.end) edits.push_back({places_[at]});
-    edits.back().range.end = places_[at].end;
+    if (places[at].begin != edits.back().range.end) edits.push_back({places[at]});
+    edits.back().range.end = places[at].end;
   }
   return edits;
+}
+
+}  // namespace
+
+Notebook::Notebook(const syntax::Grammar& json, Source source)
+    : python{.path = std::string(source.path)} {
+  const std::string plain = syntax::with_plain_numbers(source.text);
+  const syntax::Tree tree(json, plain);
+  if (tree.first_error()) throw std::invalid_argument("not valid JSON");
+  const Node root = tree.root().child(0);
+  const Node cells = member(root, "cells");
+  const Node sheets = member(root, "worksheets");  // Of nbformat 3.
+  if (root && !cells && !sheets) throw std::invalid_argument("not a notebook: it lists no cells");
+  add_cells(*this, source, cells, "source");
+  for (const Node sheet : sheets.children())
+    add_cells(*this, source, member(sheet, "cells"), "input");
+}
+
+void Excerpt::append(const Excerpt& other, std::string_view piece) {
+  const Range range = Range::of(piece, other.code);
+  code += piece;
+  places.insert(places.end(), other.places.begin() + range.begin, other.places.begin() + range.end);
+}
+
+void Excerpt::move_into(Source notebook, Edits& edits, std::vector<Blocker>& findings) const {
+  const syntax::Lines code_lines(code);
+  const syntax::Lines file_lines(notebook.text);
+  Edits in_file;
+  for (const syntax::Edit& edit : edits)
+    in_file = std::move(in_file) + moved(edit, places, notebook.text, file_lines);
+  edits = std::move(in_file);
+
+  for (Blocker& blocker : findings) {
+    auto& location = blocker.finding.location;
+    location.file = notebook.path;
+    for (int* line : {&location.line, &location.end_line})
+      *line = file_lines.line_of(start_of(places, code_lines.line(*line).begin));
+  }
 }
 
 }  // namespace npuport::scan

@@ -9,28 +9,32 @@
 
 namespace npuport::scan {
 
-/// A notebook's code cells as one Python text, and the way back into its JSON.
-class Notebook {
- public:
-  /// Throws std::invalid_argument if `text` is not JSON.
-  Notebook(const syntax::Grammar& json, std::string_view text);
+/// Code of one language out of a notebook's cells, and the way back into its JSON.
+struct Excerpt {
+  Language language = Language::notebook;
+  std::string path;  ///< The notebook's, or that of the file that the cell writes.
+  std::string code;
+  std::vector<Range> places;  ///< In the notebook, of each byte of the code.
 
-  /// The cells end to end. IPython's own lines are overwritten with Python of the same length.
-  std::string_view code() const { return code_; }
-
-  /// Turns edits and findings of the code into those of the file.
-  void move_into_file(syntax::Edits& edits, std::vector<Blocker>& findings) const;
-
- private:
-  syntax::Range in_file(syntax::Range range) const;
-  syntax::Edits in_file(const syntax::Edit& edit) const;
-  void add_cell(syntax::Node source);
-  void add_string(syntax::Node string);
-  void hide_magics(std::size_t cell_begin);
-
-  std::string_view text_;
-  std::string code_;
-  std::vector<syntax::Range> places_;  // In the file, of each byte of the code.
+  /// Adds `piece`, which is a view of `other.code`.
+  void append(const Excerpt& other, std::string_view piece);
+  /// Turns edits and findings of the code into those of the notebook.
+  void move_into(Source notebook, Edits& edits, std::vector<Blocker>& findings) const;
 };
+
+struct Notebook {
+  /// Throws std::invalid_argument if the source is not a notebook.
+  Notebook(const syntax::Grammar& json, Source source);
+
+  /// The Python cells end to end. IPython's own lines are overwritten with Python of their length.
+  Excerpt python;
+  /// What the cells hand to a shell or to another interpreter, or write to a file.
+  std::vector<Excerpt> others;
+  /// The first magic whose code names CUDA and is in neither of those.
+  std::string unread_magic;
+};
+
+/// Sorts the lines of one cell into `notebook`, by IPython's rules.
+void add_cell(Notebook& notebook, Excerpt cell);
 
 }  // namespace npuport::scan

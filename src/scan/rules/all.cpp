@@ -15,6 +15,8 @@
   X(triton_kernel) \
   X(cuda_requirement) \
   X(cuda_image) \
+  X(gpu_allocation) \
+  X(library_setting) \
   /* CUDA C++, and what builds it. */ \
   X(cuda_header) \
   X(cuda_kernel) \

@@ -55,7 +55,10 @@ _PROGRAMS = [
     "tests/e2e/cuda/programs/features.cu",
     "tests/e2e/cuda/programs/inline.py",
 ]
-_GOOD_REASONS = re.compile("the limit of|binary file|not valid JSON|encoding|codec")
+_GOOD_REASONS = re.compile(
+    r"the limit of|binary file|not valid JSON|not a notebook|encoding|codec|saved as UTF"
+    r"|line \d+: |is not scanned|its requirements cannot be read"
+)
 _PARSERS: dict[str, Callable[[bytes], object]] = {
     ".py": lambda data: compile(data, "sample", "exec", dont_inherit=True),
     ".ipynb": json.loads,

@@ -25,6 +25,19 @@ extern const Rule rule{
     .config = check,
 };
 
+/// The device that a recipe runs a program on is a matter for other rules.
+static bool asks_for_toolkit(const ConfigFile& file, std::string_view code) {
+  if (!has_word(code, {"cuda", "nvcc"})) return false;
+  const Range range = Range::of(code, file.text);
+  std::string rest(code);
+  for (const Setting& setting : file.settings) {
+    if (range.contains(setting.range) &&
+        (sets_cuda_device(setting) || setting.key == "CUDA_VISIBLE_DEVICES"))
+      std::fill_n(rest.begin() + (setting.range.begin - range.begin), setting.range.size(), ' ');
+  }
+  return has_word(rest, {"cuda", "nvcc"});
+}
+
 static void check(ConfigFile& file) {
   if (file.language != Language::build) return;
   std::size_t comment_end = 0;  // Of the last of CMake's #[[bracket comments]].
@@ -33,7 +46,7 @@ static void check(ConfigFile& file) {
     if (comment_end > line.end) continue;
     const std::size_t begin = std::max<std::size_t>(line.begin, comment_end);
     const std::string_view code = before_first(file.text.substr(begin, line.end - begin), '#');
-    if (has_word(code, {"cuda", "nvcc"})) {
+    if (asks_for_toolkit(file, code)) {
       file.report(line, {.api = "nvcc", .replacement = "bisheng"});
       return;
     }

@@ -107,9 +107,9 @@ static void check_scripts(ConfigFile& file) {
     if (setting.kind == Setting::Kind::environment && !report->verdict &&
         !is_out_of_order(setting.key, setting.value)) {
       // ${CUDA_VISIBLE_DEVICES:-0} must be read before it is set, and so the copy goes first.
-      report->fix =
-          syntax::insert(setting.range.begin,
-                         concat({report->replacement, assignment.substr(setting.key.size()), " "}));
+      report->fix = syntax::insert(
+          setting.range.begin,
+          concat({report->replacement, assignment.substr(setting.key.size()), setting.separator}));
     }
     file.report(setting.range, std::move(*report));
   }
