@@ -92,7 +92,8 @@ def outcome(found):
         ports[path] = ast.dump(tree) if tree else re.sub(comments, "", text).split()
     roles = {module.file: module.roles for module in found.inventory.modules}
     packages = [dependency.name for dependency in found.inventory.dependencies]
-    return findings_of(found), ports, found.inventory.entry_points, roles, packages
+    entry_points = [(each.file, each.kind, each.command) for each in found.inventory.entry_points]
+    return findings_of(found), ports, entry_points, roles, packages
 
 
 def test_the_words_of_the_rules_are_found():
