@@ -83,6 +83,8 @@ def _can_run(path: PurePosixPath) -> bool:
 
 class _Statement(NamedTuple):
     depth: int
+    role: str
+    """Such as `body` or `orelse`."""
     meaning: str
     """All of it but its layout, its comments and the statements within it."""
     line: int
@@ -97,10 +99,17 @@ def _changed(name: str, base: bytes, edited: bytes) -> Iterator[_Statement]:
         old, new = read(base), read(edited)
     except (SyntaxError, ValueError, RecursionError):
         old, new = _lines(base), _lines(edited)
-    for tag, start, end, new_start, new_end in align([s[:2] for s in old], [s[:2] for s in new]):
-        if tag == "equal":
-            continue
-        yield from new[new_start:new_end]
+    blocks = [b for b in align([s[:3] for s in old], [s[:3] for s in new]) if b.tag != "equal"]
+    taken_out = {s.meaning for block in blocks for s in old[block.old_start : block.old_end]}
+    for _, start, end, new_start, new_end in blocks:
+        for index in range(new_start, new_end):
+            # Code that was only moved, as into the branch for CUDA, counts with what now holds it.
+            holder = new[index]
+            for above in map(new.__getitem__, reversed(range(index))):
+                if holder.meaning not in taken_out or not holder.depth:
+                    break
+                holder = above if above.depth < holder.depth else holder
+            yield new[index]._replace(shown_by=holder.shown_by)
         if new_start == new_end:
             depth = min(statement.depth for statement in old[start:end])
             following = [s for s in new[new_start : new_start + 1] if s.depth == depth]
@@ -112,7 +121,7 @@ def _changed(name: str, base: bytes, edited: bytes) -> Iterator[_Statement]:
 def _lines(content: bytes) -> list[_Statement]:
     lines = enumerate(map(bytes.strip, content.splitlines()), start=1)
     return [
-        _Statement(0, repr(text), number, [number])
+        _Statement(0, "", repr(text), number, [number])
         for number, text in lines
         if text and not text.startswith((b"# ", b"//"))
     ]
@@ -136,7 +145,7 @@ def _within(parent: ast.AST, depth: int) -> Iterator[_Statement]:
         # A function's defaults and decorators have their effect when it is called.
         is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
         lines = inner[0].shown_by if is_function and inner else range(first, last + 1)
-        yield _Statement(depth, f"{role} {type(node).__name__} {own}", first, lines)
+        yield _Statement(depth, role, f"{type(node).__name__} {own}", first, lines)
         yield from inner
 
 

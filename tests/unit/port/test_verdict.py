@@ -25,7 +25,7 @@ print(
     x.sum(),
 )
 """
-IN_LATER = ("y = ", "return y")
+NOT_RUN = ("    y = ", "    return y", "    x = torch")
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def reviewed(make_project, review, monkeypatch):
 
         def stand_in(root, port, command, watched, **options):
             lines = enumerate(port["train.py"].decode().splitlines(), 1)
-            ran = {n for n, s in lines if "all" in command or not s.strip().startswith(IN_LATER)}
+            ran = {n for n, s in lines if "all" in command or not s.startswith(NOT_RUN)}
             reached = {"train.py": frozenset(ran)} | {name: frozenset({1}) for name in watched}
             return replace(outcome(command), reached=reached)
 
@@ -99,6 +99,7 @@ def test_a_hand_edit_that_never_ran_keeps_the_port_from_full(reviewed, edit):
     [
         ("y * scale", "(y*scale)  # scaled"),
         ("scale=2):", 'scale=2):\n    """Scales."""\n'),
+        ("x = torch", "if torch.npu:\n    x = 1\nelse:\n    x = torch"),
         ("x.sum(),", "x.flip(0).sum(),"),
     ],
 )
