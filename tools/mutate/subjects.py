@@ -1,0 +1,143 @@
+"""The projects that are mutated, and the two judges of a mutant: a plain run, and the verifier."""
+
+import contextlib
+import io
+import json
+import math
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from npuport import cli
+
+ROOT = Path(__file__).parents[2]
+_CORPUS = ROOT / "tools" / "corpus"
+_NUMBER = re.compile(r"([-+]?\d+\.\d+(?:[eE][-+]?\d+)?)")
+_TIMED = re.compile(r"(?i)time|\dms|mfu|/s\b|elapsed")
+_SECONDS = 300
+_CHANGED = 1e-3  # The relative difference that a port is customarily held to.
+# Seeds what the program leaves unseeded, so that a plain run repeats.
+_SEEDING = "import random, numpy, torch; random.seed(0); numpy.random.seed(0); torch.manual_seed(0)"
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    source: Path
+    command: str
+    chip: str = "a2"
+    driver: Path | None = None
+
+
+def subjects(checkouts: Path | None) -> dict[str, Subject]:
+    """The example, the cases and those of the corpus in `checkouts`, where a port can be `full`."""
+    found = [Subject("tiny_gpt", ROOT / "examples" / "tiny_gpt", "python train.py")]
+    for path in sorted((ROOT / "tests" / "cases").glob("*/expected.json")):
+        case = json.loads(path.read_text())
+        if case["needs"] not in ("manual", "extension"):
+            found.append(
+                Subject(path.parent.name, path.parent, case["command"], case.get("chip", "a2"))
+            )
+    for name, project in tomllib.loads((_CORPUS / "projects.toml").read_text()).items():
+        source = checkouts and checkouts / project["repository"].partition("/")[2]
+        if source and source.is_dir() and project["status"] == "full":
+            driver = _CORPUS / "drivers" / project["driver"] if "driver" in project else None
+            found.append(Subject(name, source, project["command"], driver=driver))
+    return {subject.name: subject for subject in found}
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a plain run shows its user."""
+
+    succeeded: bool
+    printed: str
+    files: frozenset[str]
+
+    def is_like(self, other: "Result") -> bool:
+        ours, theirs = _NUMBER.split(self.printed), _NUMBER.split(other.printed)
+        return (self.succeeded, self.files, ours[::2]) == (
+            other.succeeded,
+            other.files,
+            theirs[::2],
+        ) and all(
+            math.isclose(float(a), float(b), rel_tol=_CHANGED)
+            for a, b in zip(ours[1::2], theirs[1::2], strict=True)
+        )
+
+
+class Workshop:
+    """A ported copy of a subject."""
+
+    def __init__(self, subject: Subject, folder: Path) -> None:
+        self.subject = subject
+        self.root = folder / "project"
+        ignored = shutil.ignore_patterns(".git", "expected.json", "__pycache__")
+        shutil.copytree(subject.source, self.root, symlinks=True, ignore=ignored)
+        if subject.driver:
+            shutil.copy(subject.driver, self.root)
+
+    def review(self, *, run: bool = True) -> dict[str, Any]:
+        path = self.root.with_name("result.json")
+        path.unlink(missing_ok=True)
+        words = ["review", str(self.root), "--chip", self.subject.chip, "--json", str(path)]
+        if run:
+            words += ["--run", self.subject.command, "--emulate", "--timeout", str(_SECONDS)]
+        with (
+            contextlib.redirect_stdout(io.StringIO()),
+            contextlib.redirect_stderr(io.StringIO()) as errors,
+        ):
+            cli.main([*words, "--no-report"])
+        if not path.exists():
+            sys.exit(f"{self.subject.name}: {errors.getvalue()}")
+        result: dict[str, Any] = json.loads(path.read_text())
+        return result
+
+    @contextlib.contextmanager
+    def edited(self, path: Path, content: bytes) -> Iterator[None]:
+        """`path` has this content meanwhile, and the manifest learns nothing from it."""
+        before = {each: each.read_bytes() for each in (path, self.root / "npu_port.json")}
+        path.write_bytes(content)
+        try:
+            yield
+        finally:
+            for each, was in before.items():
+                each.write_bytes(was)
+
+    def run_plainly(self, *, on_npu: bool) -> Result:
+        """Run the port in a copy, with none of the verifier's code."""
+        with tempfile.TemporaryDirectory() as folder:
+            copy = shutil.copytree(self.root, Path(folder, "project"), symlinks=True)
+            for ported in copy.rglob("*.npu"):
+                ported.replace(ported.with_suffix(""))
+            Path(folder, "sitecustomize.py").write_text(_SEEDING)
+            variables = {"PYTHONPATH": folder, "PYTHONDONTWRITEBYTECODE": "1"}
+            words = ["timeout", str(_SECONDS), "bash", "-c", self.subject.command]
+            if on_npu:
+                emulator = ["npuport", "run", "--emulate", "--chip", self.subject.chip]
+                words, variables = [sys.executable, "-m", *emulator, *words], {}
+            else:
+                variables |= {"NPU_COMPAT_DEVICE": "cpu", "TORCH_DEVICE_BACKEND_AUTOLOAD": "0"}
+            done = subprocess.run(
+                words,
+                cwd=copy,
+                env=os.environ | variables,
+                capture_output=True,
+                text=True,
+                errors="replace",
+            )
+            files = frozenset(
+                str(path.relative_to(copy))
+                for path in copy.rglob("*")
+                if "__pycache__" not in path.parts
+            )
+        printed = "\n".join(line for line in done.stdout.splitlines() if not _TIMED.search(line))
+        return Result(done.returncode == 0, printed, files)
