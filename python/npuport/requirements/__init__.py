@@ -29,7 +29,7 @@ class ProjectEnvironment:
 
     def requirements_file(self, imported: Collection[str]) -> str:
         """requirements-npu.txt, given the third-party libraries that the code imports."""
-        return write_requirements(self.declared, self.releases, imported)
+        return write_requirements(self.declared, choose_releases(self.declared, imported), imported)
 
     def for_scan(self) -> Iterator[tuple[str, int, str, _Words]]:
         """Each named requirement once, with its file, line and use (src/bindings/environment.h)."""

@@ -1,7 +1,7 @@
 """The one place that chooses the torch release of a port. This machine's has no say in it."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from packaging.markers import Marker
@@ -47,13 +47,15 @@ class Releases:
     """Whether the project's pins rule the target out."""
     numpy: Version | None
     """The newest series of NumPy that the project allows; None if it has no upper bound."""
+    vllm: Release | None = None
+    """The row of vllm_releases.tsv that has decided the target, if the project needs vLLM."""
 
     @property
     def torch(self) -> Version:
         return Version(self.target["torch"])
 
 
-def choose_releases(declared: Declared) -> Releases:
+def choose_releases(declared: Declared, imported: Collection[str] = ()) -> Releases:
     """Keeps the project's torch if torch_npu has a release for it, and else takes the nearest."""
     main = main_declarations(declared)
     table = [row | {"torch": row["release"]} for row in rows("scan/torch_releases")]
@@ -70,7 +72,28 @@ def choose_releases(declared: Declared) -> Releases:
     else:
         newest = _torch(allowed[-1]).release[:2]
         target = next((r for r in supported if _torch(r).release[:2] >= newest), supported[-1])
-    return Releases(_torch(allowed[0]) if pins else None, target, not kept, _newest_numpy(main))
+    if vllm := _vllm_release(main, imported, allowed):
+        own = next(row for row in supported if row["torch"] == vllm["pinned-torch"])
+        kept = [row for row in kept if row == own]
+        target = {**own, "numpy": vllm["numpy"]}
+    source = _torch(allowed[0]) if pins else None
+    return Releases(source, target, not kept, _newest_numpy(main), vllm)
+
+
+def _vllm_release(
+    main: Sequence[Declaration], imported: Collection[str], allowed: Sequence[Release]
+) -> Release | None:
+    """The plugin that fits the project's vLLM, and if possible its torch; else the next one."""
+    names = {d.package.name for d in main if d.use != "constraint"}
+    if "vllm-ascend" in names or "vllm" not in (*names, *imported):
+        return None  # A project that names the plugin has an Ascend environment of its own.
+    table = rows("scan/vllm_releases")
+    wanted = SpecifierSet(",".join(str(public(pin).specifier) for pin in _pins(main, "vllm")))
+    if fitting := [row for row in table if row["release"] in wanted]:
+        torches = {row["torch"] for row in allowed}
+        return ([row for row in fitting if row["pinned-torch"] in torches] or fitting)[-1]
+    later = (row for row in table if (wanted & f">={row['release']}").is_unsatisfiable())
+    return next(later, table[-1])
 
 
 def fits(release: Release, package: Package) -> bool:

@@ -81,6 +81,8 @@ class _Environment:
         for name, reason in self.wanted.items():
             if name not in FAMILY:
                 self._add(name, reason)
+        if self.releases.vllm:
+            self._pin_vllm(self.releases.vllm["release"])
         family = list(self._family())
         options = [_commented(*option) for option in dict(self._options()).items()]
         self._note_unread()
@@ -169,6 +171,22 @@ class _Environment:
             line for package in self._combined(name) for line in self._adjusted(package, reason)
         ]
 
+    def _pin_vllm(self, release: str) -> None:
+        own = [d.package for d in self.by_name["vllm"]]
+        moved = [
+            str(p.specifier) or "a URL" for p in own if p.location or release not in p.specifier
+        ]
+        reason = "a release that vllm-ascend has" + "".join(f"; the project has {m}" for m in moved)
+        extras = frozenset(extra for package in own for extra in package.extras)
+        self.lines["vllm"] = [
+            _comment(
+                "vLLM's wheels pin another torch. Before pip: export VLLM_TARGET_DEVICE=empty"
+            ),
+            "--no-binary vllm",
+            _commented(Package("vllm", SpecifierSet(f"=={release}"), extras), reason),
+        ]
+        self.lines["vllm-ascend"] = [_commented(f"vllm-ascend=={release}", "goes with vllm")]
+
     def _combined(self, name: str) -> list[Package]:
         declarations = [replace(d, package=self._rebased(d)) for d in self.by_name[name]]
         if all(d.use == "constraint" for d in declarations):
@@ -207,7 +225,8 @@ class _Environment:
         if package.name == "numpy" and (bound := self.releases.target["numpy"]):
             both = package.specifier & bound
             if not (package.specifier & bound.replace("<", ">=")).is_unsatisfiable():
-                reasons.append(f"torch {self.releases.torch} needs numpy{bound}")
+                needer = "vllm-ascend" if self.releases.vllm else f"torch {self.releases.torch}"
+                reasons.append(f"{needer} needs numpy{bound}")
                 fitting = SpecifierSet(bound) if both.is_unsatisfiable() else both
                 package = replace(package, specifier=fitting)
         yield _commented(package, "; ".join(filter(None, reasons)))
@@ -218,13 +237,17 @@ class _Environment:
         return [f"{d.package.name}{d.package.specifier}" for d in needs if self._changes(d.package)]
 
     def _changes(self, package: Package) -> bool:
+        if package.name == "vllm" and self.releases.vllm:
+            return self.releases.vllm["release"] not in package.specifier
         if package.name in FAMILY:
             return public(package) != package or not fits(self.releases.target, package)
         return package.name not in _installed_for(package.name)
 
     def _family(self) -> Iterator[str]:
         target = self.releases.target
-        if self.releases.moved:
+        if vllm := self.releases.vllm:
+            yield _comment(f"vllm-ascend {vllm['release']} pins torch {target['torch']}.")
+        elif self.releases.moved:
             yield _comment(
                 f"torch moves to {target['torch']}, the nearest release that torch_npu has."
                 " torchvision and torchaudio move with it."
@@ -246,6 +269,9 @@ class _Environment:
                 # Each of its post-releases goes with a release of CANN, which the project may know.
                 specifier = next((p.specifier for p in own if _is_pin(p, target)), specifier)
             changed = [p for p in own if p.location or self._changes(p)]
+            if name == "torch-npu" and vllm:
+                specifier = SpecifierSet(f"=={vllm[name]}")
+                changed = [p for p in own if vllm[name] not in p.specifier]
             was = ", ".join(dict.fromkeys(str(p.specifier) or "a URL" for p in changed))
             extras = frozenset(extra for package in own for extra in package.extras)
             reason = f"the project has {was}" if was else self.wanted.get(name, "")
@@ -278,7 +304,7 @@ class _Environment:
         return any(
             note.startswith(f"{constraints}: hashes") for _, note in self.declared.notes
         ) or any(
-            (d.package.name in FAMILY and self._changes(d.package))
+            (d.package.name in (*FAMILY, "vllm") and self._changes(d.package))
             or public(d.package) != d.package
             or d in combine(self.by_name[d.package.name])[1]
             for d in pins

@@ -93,7 +93,6 @@ def test_a_bad_line_is_named_and_costs_no_other(ported, tmp_path, line, reason):
         ("faiss-gpu", ["faiss-cpu"]),
         ("deepspeed", ["deepspeed"]),
         ("left-pad", ["left-pad"]),
-        ("vllm==0.11.0", ["vllm==0.11.0", "vllm-ascend"]),
         ("flash-linear-attention>=0.5.2", ["flash-linear-attention>=0.5.2"]),
         ("torch-scatter==2.1.2+pt21cu118", ["torch-scatter==2.1.2"]),
     ],

@@ -90,3 +90,28 @@ def test_what_the_upgrade_breaks_is_a_blocker(ported, declared, blockers, broken
 def test_a_name_that_the_pinned_numpy_has_is_no_finding(ported, pin, broken):
     found = ported({"requirements.txt": f"numpy{pin}", "a.py": "import numpy\nnumpy.float\n"}).scan
     assert (len(found.broken), len(found.blockers)) == (broken, 0)
+
+
+@pytest.mark.parametrize(
+    ("files", "vllm", "torch", "torch_npu", "numpy"),
+    [
+        ({"requirements.txt": "vllm==0.11.0"}, "0.11.0", "2.7.1", "2.7.1", "numpy<2"),
+        ({"requirements.txt": "vllm==0.12.0"}, "0.13.0", "2.8.0", "2.8.0.post2", "numpy<2"),
+        ({"requirements.txt": "vllm\ntorch==2.9.0"}, "0.18.0", "2.9.0", "2.9.0", "numpy<2"),
+        (
+            {"requirements.txt": "vllm>=1\ntorch==2.13.0"},
+            "0.23.0",
+            "2.10.0",
+            "2.10.0.post4",
+            "numpy",
+        ),
+        ({"main.py": "import vllm"}, "0.23.0", "2.10.0", "2.10.0.post4", "numpy"),
+    ],
+)
+def test_the_plugin_of_vllm_decides_the_torch(ported, files, vllm, torch, torch_npu, numpy):
+    result = ported(files)
+    assert result.lines == [
+        *(f"torch=={torch}", f"torch-npu=={torch_npu}", numpy, "pyyaml"),
+        *("--no-binary vllm", f"vllm=={vllm}", f"vllm-ascend=={vllm}"),
+    ]
+    assert f"vllm-ascend {vllm} pins torch {torch}" in result.text
