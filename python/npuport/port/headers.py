@@ -21,11 +21,15 @@ def header_files() -> dict[str, bytes]:
 def _names_on_cuda() -> str:
     """Macros that undo the table, so that a ported file still compiles for a GPU."""
     macros: dict[str, str] = {}
+    wrapped = []  # `npu_port::aclrtFree` becomes `npu_port::cudaFree`.
     for row in rows("scan/cuda_names"):
-        name, _, arguments = row["npu"].removesuffix(")").partition("(")
+        form = row["npu"].removeprefix("npu_port::")
+        name, _, arguments = form.removesuffix(")").partition("(")
         if _ASCEND_NAME.match(name) and name not in macros:  # The first row is the plainest.
             macros[name] = _undo(row["name"], arguments) if arguments else f" {row['name']}"
-    lines = (f"#define {name}{rest}\n" for name, rest in macros.items())
+            wrapped += [row["name"]] * (form != row["npu"])
+    lines = [f"#define {name}{rest}\n" for name, rest in macros.items()]
+    lines += ["\nnamespace npu_port {\n", *(f"using ::{name};\n" for name in wrapped), "}\n"]
     return f"// Ascend's names, on CUDA. Written by npuport.\n#pragma once\n\n{''.join(lines)}"
 
 

@@ -19,6 +19,19 @@ bool suggests_cuda(std::string_view text, const Project& project) {
                          "nccl", "thrust"});
 }
 
+/// The operator that does the work of a kernel with this name, if one is known.
+std::string ready_operator_for(std::string_view kernel) {
+  const std::string words = snake_case(after_last(kernel, ' '));
+  for (const chips::Row& row : chips::Table::get("scan/ready_kernels").rows()) {
+    for (std::size_t at = 0; at < words.size(); ++at) {
+      if ((at == 0 || words[at - 1] == '_') &&
+          replaced(words.substr(at), "_", "").starts_with(row.key()))
+        return std::string(row["operator"]);
+    }
+  }
+  return fused_operator_for(kernel);
+}
+
 }  // namespace
 
 bool CppFile::may_use_cuda(Source source, const Project& project) {
@@ -87,7 +100,7 @@ void CppFile::report_device_code(Span at, Report report) {
   if (!has_simt()) {
     report.fix.clear();
     report.verdict = Verdict::open;
-    report.replacement = fused_operator_for(report.api);
+    report.replacement = ready_operator_for(before_first(report.api, '<'));
     if (report.replacement.empty()) report.replacement = "Ascend C";
     report.note = translate({"This chip has no SIMT mode, which came with the 950 (`--chip 950`).",
                              "该芯片没有 SIMT 模式，该模式自 950 起才提供（`--chip 950`）。"});

@@ -119,7 +119,7 @@ std::vector<StructDefinition> find_structs(const Tokens& tokens) {
   return found;
 }
 
-DeviceCode::DeviceCode(const Tokens& tokens) {
+DeviceCode::DeviceCode(const Tokens& tokens) : has_sources_(true) {
   std::vector<bool> in_function(tokens.size());
   for (const DeviceFunction& function : find_device_functions(tokens)) {
     std::fill_n(in_function.begin() + function.body.first, function.body.size(), true);
@@ -165,6 +165,7 @@ void DeviceCode::merge(const DeviceCode& other) {
   for (const auto& [name, words] : other.helpers_)
     helpers_[name].insert(words.begin(), words.end());
   for (const auto& [name, words] : other.macros_) macros_[name].insert(words.begin(), words.end());
+  has_sources_ |= other.has_sources_;
   launches_by_pointer_ |= other.launches_by_pointer_;
   reads_block_elsewhere_ |= other.reads_block_elsewhere_;
 }

@@ -51,6 +51,8 @@ class DeviceCode {
   /// Call when all files are merged.
   void finish();
 
+  /// Whether there is any C++ at all.
+  bool has_sources() const { return has_sources_; }
   bool has_kernels() const { return !kernels_.empty(); }
   bool is_kernel(std::string_view name) const { return kernels_.contains(name); }
   bool launches_by_pointer() const { return launches_by_pointer_; }
@@ -76,6 +78,7 @@ class DeviceCode {
   std::map<std::string, std::vector<Variable>, std::less<>> structs_;
   Mentions helpers_;
   Mentions macros_;
+  bool has_sources_ = false;
   bool launches_by_pointer_ = false;
   bool reads_block_elsewhere_ = false;
 };

@@ -1,10 +1,12 @@
 """A ported file is still a CUDA program. nvcc builds it, and where there is a GPU it is run."""
 
+import importlib.util
 import re
 import runpy
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -18,7 +20,7 @@ from npuport.verify.runs import gpu_count
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
 RUNTIME = [
     *(f"atomics: {n}" for n in (496, -496, 31, -31, 31, 896, 7, 9, 10)),
-    *("warps: 1031", "halves: 14", "shared: 1", "done: 1"),
+    *("warps: 1031", "halves: 14", "order: 6", "order: 10", "shared: 1", "done: 1", "null: 1"),
 ]
 
 
@@ -49,6 +51,21 @@ def test_a_host_with_no_gpu_builds_for_the_gpus_that_are_named(headers, monkeypa
         monkeypatch.setattr(cpp_extension, kind, lambda *args, kind=kind, **options: kind)
     made = runpy.run_path(headers / "build.py", {"DEVICE": "cpu"})["CUDAExtension"]("a", ["a.cpp"])
     assert made == ("CUDAExtension" if gpus and not chosen else "CppExtension")
+
+
+def test_on_a_card_an_extension_links_what_its_kernels_need(headers, tmp_path, monkeypatch):
+    compiler = tmp_path / "bin" / "bisheng"
+    compiler.parent.mkdir()
+    compiler.symlink_to(shutil.which("true"))
+    monkeypatch.setenv("ASCEND_HOME_PATH", str(tmp_path))
+    monkeypatch.setenv("PATH", str(compiler.parent))
+    monkeypatch.chdir(headers.parent)
+    monkeypatch.setattr(cpp_extension, "CppExtension", lambda *args, **options: options)
+    monkeypatch.setattr(importlib.util, "find_spec", lambda _: SimpleNamespace(origin="npu/a.py"))
+    make = runpy.run_path(headers / "build.py", {"DEVICE": "npu"})["CUDAExtension"]
+    assert "-lascendc_runtime" in make("a", ["a.cu"])["extra_link_args"]
+    assert "-lascendc_runtime" not in make("a", ["a.cpp"])["extra_link_args"]
+    assert "-DNPU_PORT_TORCH" in make("a", ["a.cpp"])["extra_compile_args"]
 
 
 def test_the_runtime_program_computes_on_the_emulator(tmp_path_factory):

@@ -68,5 +68,6 @@ def test_an_inline_extension_takes_accessors_and_keeps_to_its_tensors(tmp_path_f
     root = ported(tmp_path_factory, "inline.py")
     output = run(root, *EMULATOR, sys.executable, "run_npu.py", "inline.py")
     assert "[[0.0, 8.0], [2.0, 10.0]]" in output
+    assert "[[2.0, 10.0], [4.0, 12.0]]" in output
     assert "not implemented for 'Double'" in output
     assert "writes 4 bytes at byte 20 of a tensor of 20 bytes" in output

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import subprocess
 
 import pytest
 from hypothesis import given, settings
@@ -23,16 +24,29 @@ def port(scanned, code, chip="950"):
 @pytest.mark.parametrize(
     ("before", "after"),
     [
-        ("cudaMalloc((void**)&p, n);", "aclrtMalloc((void**)&p, n, ACL_MEM_MALLOC_HUGE_FIRST);"),
-        ("cudaEventRecord(e);", "aclrtRecordEvent(e, nullptr);"),
-        ("cudaStreamWaitEvent(s, e, 0);", "aclrtStreamWaitEvent(s, e);"),
+        (
+            "cudaMalloc((void**)&p, n);",
+            "npu_port::aclrtMalloc((void**)&p, n, ACL_MEM_MALLOC_HUGE_FIRST);",
+        ),
+        (
+            "cudaEventCreate(&e);",
+            "aclrtCreateEventExWithFlag(&e, ACL_EVENT_SYNC | ACL_EVENT_TIME_LINE);",
+        ),
+        (
+            "cudaStreamCreateWithFlags(&s, cudaStreamNonBlocking);",
+            "npu_port::create_stream(&s, npu_port::non_blocking);",
+        ),
+        ("#define B __launch_bounds__(256, 2)", "#define B NPU_LAUNCH_BOUNDS(256, 2)"),
+        ("cudaEventRecord(e);", "npu_port::aclrtRecordEvent(e, nullptr);"),
+        ("cudaStreamWaitEvent(s, e, 0);", "npu_port::aclrtStreamWaitEvent(s, e);"),
         (
             "cudaMemsetAsync(p,\n  0, f<a, b>(n), s);",
-            "aclrtMemsetAsync(p, f<a, b>(n), 0, f<a, b>(n), s);",
+            "npu_port::aclrtMemsetAsync(p, f<a, b>(n), 0, f<a, b>(n), s);",
         ),
         (
             "cudaMemsetAsync(p, 0, n * sizeof(__half) + a.__half, s);",
-            "aclrtMemsetAsync(p, n * sizeof(half) + a.__half, 0, n * sizeof(half) + a.__half, s);",
+            "npu_port::aclrtMemsetAsync(p, n * sizeof(half) + a.__half, 0, "
+            "n * sizeof(half) + a.__half, s);",
         ),
         (
             "__device__ void f() { extern __shared__ __nv_bfloat16 a[]; }",
@@ -45,7 +59,7 @@ def port(scanned, code, chip="950"):
         ("#define GO(x) \\\n  k<<<1, 1>>>(x)\n", "#define GO(x) \\\n  NPU_LAUNCH(k, (1, 1), x)\n"),
         ("#define OK(x) A(x.type().is_cuda())\n", "#define OK(x) A(npu_port::on_device(x))\n"),
         ("if (a) v[0]->t().is_cuda();", "if (a) npu_port::on_device(v[0]->t());"),
-        ("} ) cudaStreamCreate(&s); ] (", "} ) aclrtCreateStream(&s); ] ("),
+        ("} ) cudaStreamCreate(&s); ] (", "} ) npu_port::aclrtCreateStream(&s); ] ("),
     ],
 )
 def test_a_statement_is_rewritten(scanned, before, after):
@@ -78,6 +92,8 @@ def test_look_alikes_are_left_alone(scanned, code):
         ("__device__ void f() { x = __shfl_sync(0xff, x, 0); }", "mask"),
         ('__device__ void f() { asm volatile("exit;"); }', "PTX"),
         ("__global__ __global__ void k() {}", "overlap another"),
+        ("__global__ void k(at::Half* x) {}", "host functions"),
+        ("__device__ float f(float x) { return c10::BFloat16(x); }", "host functions"),
         ("__device__ int counter;", "pointer"),
         ("struct P { int sizes[4]; };\n__global__ void k(P p) {}", "no plain struct"),
     ],
@@ -98,7 +114,56 @@ def test_an_older_chip_gets_the_host_code_and_leaves_the_kernel_open(scanned):
 
 def test_an_older_chip_copies_an_argument_with_the_type_that_it_keeps(scanned):
     ported_file, _ = port(scanned, "cudaMemsetAsync(p, 0, sizeof(__half), s);", "a2")
-    assert ported_file == "aclrtMemsetAsync(p, sizeof(__half), 0, sizeof(__half), s);"
+    assert ported_file == "npu_port::aclrtMemsetAsync(p, sizeof(__half), 0, sizeof(__half), s);"
+
+
+@pytest.mark.parametrize(
+    ("kernel", "operator"),
+    [
+        ("ball_query_kernel_stack", "mmcv.ops.ball_query"),
+        ("FarthestPointSamplingKernel", "mx_driving.furthest_point_sampling"),
+        ("ms_deformable_im2col_gpu_kernel", "mx_driving.multi_scale_deformable_attn"),
+        ("roi_align_rotated_forward", "mx_driving.roi_align_rotated"),
+        ("roi_align_forward", "torch_npu.npu_roi_align"),
+        ("batched_nms_kernel", "mmcv.ops.nms"),
+        ("column_sum", "Ascend C"),
+    ],
+)
+def test_a_well_known_kernel_is_pointed_to_its_ready_operator(scanned, kernel, operator):
+    found = port(scanned, f"__global__ void {kernel}() {{}}", "a2")[1]
+    assert [b.npu_replacement for b in found.blockers if b.state == "open"] == [operator]
+
+
+@pytest.mark.parametrize(
+    ("sources", "state"), [("'a.cpp'", "adapted"), ("'a.cpp', 'b.cu'", "open")]
+)
+def test_an_extension_needs_no_cu_file_unless_it_names_one(scanned, sources, state):
+    setup = (
+        "from setuptools import setup\nfrom torch.utils.cpp_extension import CUDAExtension\n"
+        f"setup(ext_modules=[CUDAExtension('fast', [{sources}])])\n"
+    )
+    found = scanned({"setup.py": setup, "a.cpp": "#include <ATen/cuda/CUDAContext.h>\n"}, "a2")
+    assert {b.state for b in found.blockers if b.finding.rule == "cuda-extension"} == {state}
+    assert ("setup.py" in found.ported_files) == (state == "adapted")
+
+
+ASCEND_C = """
+#define __host__
+#define __aicore__
+struct alignas(16) float3 { float x, y, z; };
+struct dim3 { unsigned x, y, z; dim3(unsigned x, unsigned y = 1, unsigned z = 1); };
+extern const dim3 threadIdx;
+"""
+CUDA_FORMS = """
+static_assert(sizeof(float3) == 12 && sizeof(uchar3) == 3 && sizeof(make_int3(1, 2, 3)) == 12);
+static_assert(dim3().x == 1 && dim3(4, 5).y == 5);
+dim3 cover, thread = threadIdx;
+"""
+
+
+def test_ascends_types_give_way_to_cudas():
+    source = ASCEND_C.encode() + header_files()["ascend/types.h"] + CUDA_FORMS.encode()
+    subprocess.run(["c++", "-std=c++17", "-fsyntax-only", "-xc++", "-"], input=source, check=True)
 
 
 def test_each_target_of_the_table_is_declared_and_links():

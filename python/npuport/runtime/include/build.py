@@ -42,6 +42,17 @@ _CHECKS = [
     "--param=asan-stack=0",
     "--param=asan-globals=0",
 ]
+# What bisheng adds to a link of its own. The first is static, and packs a launch's arguments.
+_KERNEL_LIBRARIES = (
+    "ascendc_runtime",
+    "runtime",
+    "profapi",
+    "unified_dlog",
+    "mmpa",
+    "ascend_dump",
+    "c_sec",
+    "error_manager",
+)
 
 
 def _torch_npu() -> Path:
@@ -59,9 +70,10 @@ def _include_folders() -> list[str]:
     return [str(folder) for folder in [Path(CANN or "", "include")] * ON_CARD + folders]
 
 
-def _compile_flags(nvcc_flags: list[str]) -> list[str]:
+def _compile_flags(nvcc_flags: list[str], *, with_torch: bool = True) -> list[str]:
     """nvcc's own options mean nothing to another compiler, but its macros and folders do."""
     flags = [flag for flag in nvcc_flags if flag.startswith(("-D", "-U", "-I"))]
+    flags += ["-DNPU_PORT_TORCH"] * with_torch
     if ON_CARD:
         return [*flags, "-DNPU_PORT_ASCEND"]
     # Kernels read one type's memory as another's.
@@ -71,10 +83,12 @@ def _compile_flags(nvcc_flags: list[str]) -> list[str]:
     return [*flags, "-DNPU_PORT_EMULATOR", *_CHECKS * (os.environ.get("NPU_SIMT_CHECK") != "0")]
 
 
-def _link_flags(*, with_torch: bool = True) -> list[str]:
+def _link_flags(objects: list[str], *, with_torch: bool = True) -> list[str]:
+    """`objects` are those of CANN's compiler, where the host's links them."""
     flags = [] if ON_CARD else ["-fopenmp"]
     if DEVICE == "npu":
-        flags += [f"-L{CANN}/lib64", *["-lnpuport_simt"] * ON_EMULATOR, "-lascendcl"]
+        flags += [f"-L{CANN}/lib64", *(f"-l{name}" for name in _KERNEL_LIBRARIES if objects)]
+        flags += [*["-lnpuport_simt"] * ON_EMULATOR, "-lascendcl"]
         if with_torch:
             flags += [f"-L{_torch_npu() / 'lib'}", "-ltorch_npu", "-lhccl"]
     return flags
@@ -104,7 +118,8 @@ def _prepare(
         wrapper = folder / f"{name}{'.asc' if ON_CARD else '.cpp'}"
         if '"' in str(path) or "\n" in str(path):
             raise ValueError(f"C++ cannot include a path with a quote or a line break: {path}")
-        text = f'#include "{path}"\n'
+        # On a card, no header of the project's may see Ascend C's own float3.
+        text = "#include <npu_runtime.h>\n" * ON_CARD + f'#include "{path}"\n'
         if not wrapper.is_file() or wrapper.read_text("utf-8") != text:
             folder.mkdir(parents=True, exist_ok=True)
             wrapper.write_text(text, "utf-8")
@@ -138,7 +153,7 @@ def CUDAExtension(name: str, sources: Any, *args: Any, **options: Any) -> Any:
         include_dirs=includes,
         extra_compile_args=[*flags, *by_compiler.get("cxx", [])],
         extra_objects=[*options.get("extra_objects", []), *objects],
-        extra_link_args=[*options.get("extra_link_args", []), *_link_flags()],
+        extra_link_args=[*options.get("extra_link_args", []), *_link_flags(objects)],
         libraries=[
             name
             for name in options.get("libraries", [])
@@ -159,7 +174,7 @@ def _for_loading(name: str, sources: Any, options: dict[str, Any]) -> list[str]:
         with_cuda=False,
         extra_cflags=[*flags, *(options.get("extra_cflags") or [])],
         extra_include_paths=includes,
-        extra_ldflags=[*(options.get("extra_ldflags") or []), *objects, *_link_flags()],
+        extra_ldflags=[*(options.get("extra_ldflags") or []), *objects, *_link_flags(objects)],
     )
     return plain
 
@@ -202,12 +217,12 @@ def load_inline(name: str, cpp_sources: Any, cuda_sources: Any = None, **options
 
 def _build_program(words: list[str]) -> int:
     """`words` are a compiler's: sources, `-o PROGRAM` and other options."""
-    flags, includes = _compile_flags([]), _include_folders()
+    flags, includes = _compile_flags([], with_torch=False), _include_folders()
     with tempfile.TemporaryDirectory() as folder:
         plain, objects = _prepare(words, Path(folder), flags, includes)
         compiler = _bisheng() if ON_CARD else [os.environ.get("CXX", "c++"), "-std=c++17"]
         search = [f"-I{name}" for name in includes]
-        command = [*compiler, *flags, *search, *plain, *objects, *_link_flags(with_torch=False)]
+        command = [*compiler, *flags, *search, *plain, *objects, *_link_flags([], with_torch=False)]
         return subprocess.run(command, check=False).returncode
 
 

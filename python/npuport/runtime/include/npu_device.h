@@ -1,9 +1,11 @@
 // The calls of CUDA's runtime that take more than one call of ACL's. Written by npuport.
 #pragma once
 
+#include "npu_streams.h"
+
 /// On CUDA a copy waits for the kernels before it. ACL's does not.
 #define NPU_AFTER_SYNC(...) (NPU_SYNC_DEVICE(), __VA_ARGS__)
-#define NPU_SYNC_DEVICE() (void)aclrtSynchronizeDevice()
+#define NPU_SYNC_DEVICE() (void)npu_port::aclrtSynchronizeDevice()
 
 namespace npu_port {
 
@@ -27,6 +29,23 @@ inline void start() {
   std::exit(EXIT_FAILURE);
 }
 
+// CUDA gives null for no bytes, and frees null. ACL rejects both.
+
+inline aclError aclrtMalloc(void** address, size_t size, decltype(ACL_MEM_MALLOC_HUGE_FIRST) how) {
+  if (size > 0 || !address) return ::aclrtMalloc(address, size, how);
+  *address = nullptr;
+  return ACL_SUCCESS;
+}
+inline aclError aclrtMallocHost(void** address, size_t size) {
+  if (size > 0 || !address) return ::aclrtMallocHost(address, size);
+  *address = nullptr;
+  return ACL_SUCCESS;
+}
+inline aclError aclrtFree(void* address) { return address ? ::aclrtFree(address) : ACL_SUCCESS; }
+inline aclError aclrtFreeHost(void* address) {
+  return address ? ::aclrtFreeHost(address) : ACL_SUCCESS;
+}
+
 inline aclError device_count(int* count) {
   return aclrtGetDeviceCount(reinterpret_cast<uint32_t*>(count));
 }
@@ -41,7 +60,7 @@ inline aclError reset_device() {
 
 inline aclError query_stream(aclrtStream stream) {
   aclrtStreamStatus status{};
-  if (const aclError error = aclrtStreamQuery(stream, &status)) return error;
+  if (const aclError error = aclrtStreamQuery(or_default(stream), &status)) return error;
   return status == ACL_STREAM_STATUS_COMPLETE ? ACL_SUCCESS : not_ready;
 }
 
@@ -60,7 +79,7 @@ inline aclError instantiate(Graph* instance, aclmdlRI graph) {
   return ACL_SUCCESS;
 }
 inline aclError launch_graph(Graph instance, aclrtStream stream) {
-  return aclmdlRIExecuteAsync(instance, stream);
+  return aclmdlRIExecuteAsync(instance, in_order(stream));
 }
 inline aclError destroy_instance(Graph instance) { return aclmdlRIDestroy(instance); }
 inline aclError destroy_graph(aclmdlRI) { return ACL_SUCCESS; }

@@ -44,9 +44,14 @@
 #ifdef NPU_PORT_HOST
 #define NPU_CALLER(kernel) [=](auto... npu_values) { kernel(npu_values...); }
 #else
-#define NPU_CALLER(kernel)                                                 \
-  [=](const npu_port::Shape& npu, auto... npu_values) {                    \
-    kernel<<<npu.grid, npu.block, npu.bytes, npu.stream>>>(npu_values...); \
+#ifdef NPU_PORT_ASCEND
+#define NPU_SIZES(sizes) npu_ascend_dim3(sizes.x, sizes.y, sizes.z)
+#else
+#define NPU_SIZES(sizes) sizes
+#endif
+#define NPU_CALLER(kernel)                                                                       \
+  [=](const npu_port::Shape& npu, auto... npu_values) {                                          \
+    kernel<<<NPU_SIZES(npu.grid), NPU_SIZES(npu.block), npu.bytes, npu.stream>>>(npu_values...); \
   }
 #define NPU_REQUIRE(condition, reason) assert((condition) && reason)
 #endif
@@ -138,8 +143,7 @@ void launch_part(const Site& site, const Shape& shape, const Caller& caller, Val
 }
 
 template <class Caller, class... Arguments>
-void launch(const Site& site, const Shape& shape, const Caller& caller,
-            const Arguments&... arguments) {
+void launch(const Site& site, Shape shape, const Caller& caller, const Arguments&... arguments) {
   const auto values = std::tuple_cat(flatten(arguments)...);
   const dim3 grid = shape.grid;
   const auto launch_from = [&](uint64_t first, const Shape& part) {
@@ -150,6 +154,7 @@ void launch(const Site& site, const Shape& shape, const Caller& caller,
         values);
   };
 #ifndef NPU_PORT_CUDA
+  shape.stream = in_order(shape.stream);
   const uint64_t blocks = uint64_t{grid.x} * grid.y * grid.z;
   if (blocks > most_blocks) {
     for (uint64_t first = 0; first < blocks; first += most_blocks) {

@@ -5,6 +5,7 @@
 //   NPU_PORT_EMULATOR   npuport's emulator, with the host's compiler
 //   NPU_PORT_CPU        a host with no accelerator
 // With none it is for CUDA, so that the project's own build goes on working.
+// An extension of torch also defines NPU_PORT_TORCH, so that its work is ordered with torch's.
 #pragma once
 
 #include <cstddef>
@@ -18,6 +19,8 @@
 #include <simt_api/asc_bf16.h>
 #include <simt_api/asc_fp16.h>
 #include <simt_api/asc_simt.h>
+
+#include "ascend/types.h"
 #define NPU_SYNC_WARP() asc_threadfence_block()
 #ifndef __forceinline__
 #define __forceinline__ inline
@@ -35,8 +38,10 @@
 
 #ifdef NPU_PORT_CUDA
 #include "cuda/runtime.h"
+#define NPU_LAUNCH_BOUNDS(...) __launch_bounds__(__VA_ARGS__)
 #else
 #include "npu_device.h"
+#define NPU_LAUNCH_BOUNDS(threads, ...) __launch_bounds__(threads)
 #endif
 
 #include "npu_launch.h"

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "scan/analysis/code.h"
 #include "scan/analysis/guards.h"
 #include "scan/libraries.h"
@@ -66,6 +68,22 @@ static bool builds_cuda(const PythonFile& file, const Call& call) {
          (file.project.has_cuda_sources && !call.argument(1, "sources").is("list"));
 }
 
+/// Whether the project has C++ and no .cu file, and this file names none that is missing.
+static bool has_host_code_alone(const PythonFile& file) {
+  const DeviceCode& code = file.project.device_code;
+  const auto names_cu = [](Node string) { return string_body(string).ends_with(".cu"); };
+  return !file.project.has_cuda_sources && code.has_sources() &&
+         (file.target().chip.simt || !code.has_kernels()) &&
+         std::ranges::none_of(file.strings, names_cu);
+}
+
+/// A build script is otherwise left alone, unless the project has a .cu file.
+static bool report_builder(PythonFile& file, Node at, Report report) {
+  if (!has_host_code_alone(file) || !is_build_script(file) || file.tree.first_error())
+    return file.report(at, std::move(report));
+  return file.File::report(at.range(), at.range(), std::move(report));
+}
+
 /// Takes the builder's names from npu_compat. Gives whether the file had any left to take.
 static bool port_builder(PythonFile& file) {
   const auto adapted = [](std::string_view name) {
@@ -76,7 +94,7 @@ static bool port_builder(PythonFile& file) {
   const std::size_t before = file.matches.size();
   for (const Import& import : file.names.imports()) {
     const std::string_view name = builder_name(import.meaning);
-    if (!name.empty() && file.report(import.item, adapted(import.meaning)))
+    if (!name.empty() && report_builder(file, import.item, adapted(import.meaning)))
       file.redirects.push_back({&import, "npu_compat", std::string(name)});
   }
   for (const Reference& reference : file.references) {
@@ -85,13 +103,19 @@ static bool port_builder(PythonFile& file) {
       continue;
     Report report = adapted(reference.name);
     report.fix = syntax::replace(reference.node.range(), report.replacement);
-    file.report(reference.node, std::move(report));
+    report_builder(file, reference.node, std::move(report));
   }
   return file.matches.size() > before;
 }
 
 static void check(PythonFile& file) {
-  const bool is_portable = file.project.can_port_extensions();
+  std::vector<const Call*> builds;
+  for (const Call& call : file.calls) {
+    if (builds_cuda(file, call)) builds.push_back(&call);
+  }
+  const bool is_built_here = !builds.empty() || !file.project.extensions.empty();
+  const bool is_portable =
+      file.project.can_port_extensions() || (is_built_here && has_host_code_alone(file));
   const auto describe = [&](std::string_view api, std::optional<Verdict> verdict = {}) {
     if (is_portable)
       return Report{
@@ -104,17 +128,13 @@ static void check(PythonFile& file) {
                   .verdict = verdict,
                   .needs_cuda = true};
   };
-  std::vector<const Call*> builds;
-  for (const Call& call : file.calls) {
-    if (builds_cuda(file, call)) builds.push_back(&call);
-  }
   if (is_portable && !builds.empty() && !port_builder(file)) builds.clear();
   for (const Call* call : builds) {
     // The statement may be all of setup(...), most of which is no blocker.
     if (name_of(call->node.ancestor({"expression_statement"}).child(0)["function"]) == "setup") {
       file.File::report(call->function.range(), call->node.range(), describe(call->method));
     } else {
-      file.report(call->function, describe(call->method));
+      report_builder(file, call->function, describe(call->method));
     }
   }
 

@@ -21,6 +21,31 @@ extern const Rule rule{
     .cpp = check,
 };
 
+/// Ascend C takes the number of threads, and not that of blocks after it.
+static void check_launch_bounds(CppFile& file, std::size_t at) {
+  const Tokens& tokens = file.tokens;
+  if (tokens[at - 1].is("define") || !tokens.opens(at + 1)) return;
+  const Span arguments = tokens.inside(at + 1);
+  if (tokens.items(arguments).size() < 2 && !tokens.has(arguments, {"__VA_ARGS__"})) return;
+  file.report(at, {.api = "__launch_bounds__",
+                   .replacement = "NPU_LAUNCH_BOUNDS",
+                   .fix = syntax::replace(tokens.range(at), "NPU_LAUNCH_BOUNDS")});
+}
+
+static void check_torch_number(CppFile& file, std::size_t at) {
+  const Tokens& tokens = file.tokens;
+  const bool is_torchs = tokens[at - 1].is("::") && tokens[at - 2].is({"at", "c10", "torch"});
+  if (!is_torchs || !tokens[at].is({"Half", "BFloat16", "complex"})) return;
+  file.report({at - 2, at + 1},
+              {.api = tokens.spelling({at - 2, at + 1}),
+               .replacement = tokens[at].is("Half")       ? "half"
+                              : tokens[at].is("BFloat16") ? "bfloat16_t"
+                                                          : "float2",
+               .note = file.translate(
+                   {"Off CUDA, its operators are host functions, which a kernel cannot call.",
+                    "在 CUDA 之外，它的运算符都是主机函数，核函数无法调用。"})});
+}
+
 static void check(CppFile& file) {
   const Tokens& tokens = file.tokens;
   if (!file.has_simt()) return;
@@ -28,8 +53,10 @@ static void check(CppFile& file) {
     const bool is_ptx = tokens[i].is({"asm", "__asm__"}) &&
                         (file.is_device_code(i) || language_of(file.path) == Language::cuda);
     if (is_ptx) file.report(i, {.api = "PTX", .replacement = "C++"});
+    if (tokens[i].is("__launch_bounds__")) check_launch_bounds(file, i);
     if (!file.is_device_code(i)) continue;
-    if (tokens[i].is({"double", "double2"}))
+    check_torch_number(file, i);
+    if (tokens[i].is({"double", "double2", "double3", "double4"}))
       file.report(i, {.api = "double", .replacement = "float"});
     if (!tokens[i].is("std") || !tokens[i + 1].is("::") || !tokens[i + 3].is("(")) continue;
 

@@ -53,7 +53,17 @@ static void check_instantiation(CppFile& file, std::size_t i) {
 
 static void check(CppFile& file) {
   if (!file.has_simt() || !file.drives_device()) return;
-  for (const NameUse& use : file.names("dispatch")) file.report(use.name, translate(file, use));
+  for (const NameUse& use : file.names("dispatch")) {
+    Report report = translate(file, use);
+    if (report.note.empty() && contains(use.row->key(), "_AND")) {
+      report.note = file.translate(
+          {"On a card a kernel cannot compute in at::Half or at::BFloat16, though the host build "
+           "can. Cast their pointers to `half` or `bfloat16_t` at the launch.",
+           "主机构建可以用 at::Half 或 at::BFloat16 计算，但真卡上的核函数不行。"
+           "请在启动处把其指针转换为 `half` 或 `bfloat16_t`。"});
+    }
+    file.report(use.name, std::move(report));
+  }
   for (std::size_t i = 0; i < file.tokens.size(); ++i) {
     if (file.tokens[i].is("template")) check_instantiation(file, i);
   }

@@ -2,6 +2,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
+#include <unistd.h>
 
 #include <cstdio>
 
@@ -34,6 +35,10 @@ __global__ void halves(__half* h, int* i) {
   const __nv_bfloat16 wide = __float2bfloat16(__low2float(__hfma2(two, three, __hneg2(two))));
   i[0] = __float2int_rn(__bfloat162float(wide) + __high2float(__hmul2(two, three)) * __expf(0));
 }
+
+__global__ void __launch_bounds__(32, 2) twice(int* i) { i[0] *= 2; }
+
+void linger(void*) { usleep(200000); }
 
 int* numbers;
 
@@ -71,6 +76,15 @@ int main() {
   cudaEventSynchronize(stop);
   show("halves", 1);
 
+  // The null stream and a blocking stream wait for each other.
+  cudaLaunchHostFunc(stream, linger, nullptr);
+  cudaMemsetAsync(numbers, 3, 1, stream);
+  twice<<<1, 1>>>(numbers);
+  cudaLaunchHostFunc(0, linger, nullptr);
+  cudaMemsetAsync(numbers + 1, 5, 1);
+  twice<<<1, 1, 0, stream>>>(numbers + 1);
+  show("order", 2);
+
   // A kernel may take this much shared memory without asking for it.
   const char* label = "shared";
   int bytes = 0;
@@ -79,6 +93,10 @@ int main() {
   SHOW(cudaGetLastError() == cudaSuccess && cudaDeviceSynchronize() == cudaSuccess);
   label = "done";
   SHOW(cudaStreamQuery(stream) == cudaSuccess && cudaEventQuery(stop) != cudaErrorNotReady);
+  label = "null";
+  void* nothing = &bytes;
+  SHOW(cudaMalloc(&nothing, 0) == cudaSuccess && cudaFree(nothing) == cudaSuccess &&
+       cudaFree(0) == cudaSuccess && cudaFreeHost(nullptr) == cudaSuccess);
   cudaFreeHost(pinned);
   cudaFree(on_device);
   cudaStreamDestroy(stream);

@@ -8,6 +8,7 @@
 
 #include "names.h"
 
+#define aclrtCreateEvent cudaEventCreate  // Stored ports call it.
 #define __aicore__ __device__
 #define __ubuf__ __shared__
 #define NPU_SYNC_WARP() __syncwarp()
@@ -18,6 +19,7 @@ namespace npu_port {
 using DeviceProperties = cudaDeviceProp;
 using Graph = cudaGraphExec_t;
 
+constexpr unsigned blocking = cudaStreamDefault, non_blocking = cudaStreamNonBlocking;
 constexpr auto not_ready = cudaErrorNotReady;
 constexpr auto core_count = cudaDevAttrMultiProcessorCount;
 constexpr auto warp_size = cudaDevAttrWarpSize;
@@ -34,6 +36,9 @@ inline const char* error_text(cudaError_t error) { return cudaGetErrorString(err
 inline const char* error_name(cudaError_t error) { return cudaGetErrorName(error); }
 inline cudaError_t device_count(int* count) { return cudaGetDeviceCount(count); }
 inline cudaError_t reset_device() { return cudaDeviceReset(); }
+inline cudaError_t create_stream(cudaStream_t* stream, unsigned flags) {
+  return cudaStreamCreateWithFlags(stream, flags);
+}
 inline cudaError_t query_stream(cudaStream_t stream) { return cudaStreamQuery(stream); }
 inline cudaError_t query_event(cudaEvent_t event) { return cudaEventQuery(event); }
 inline cudaError_t instantiate(Graph* instance, cudaGraph_t graph) {

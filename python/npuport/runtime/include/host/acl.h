@@ -20,6 +20,7 @@ enum {
   ACL_HBM_MEM,
   ACL_RT_THREAD_LEVEL,
   ACL_EVENT_SYNC,
+  ACL_EVENT_TIME_LINE,
   ACL_DEVICE_INFO_VECTOR_CORE_NUM
 };
 enum aclrtMemcpyKind {
@@ -74,6 +75,7 @@ NPU_HOST_CALL(aclrtLaunchHostFunc(aclrtStream, aclrtHostFunc function, void* arg
 
 NPU_HOST_CALL(aclrtCreateEvent(aclrtEvent* event),
               *event = new std::chrono::steady_clock::time_point)
+NPU_HOST_CALL(aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t), aclrtCreateEvent(event))
 NPU_HOST_CALL(aclrtDestroyEvent(aclrtEvent event), delete event)
 NPU_HOST_CALL(aclrtRecordEvent(aclrtEvent event, aclrtStream),
               *event = std::chrono::steady_clock::now())
