@@ -116,6 +116,7 @@ void describe(Prototype& prototype, const Markup& section, bool own) {
   }
   add_list_rows(section, rows);
   prototype.notes = read_notes(section, described, parameter_table);
+  if (own) prototype.prose = read_prose(section, described, parameter_table);
 
   for (Parameter& parameter : prototype.parameters) {
     const Row* row = find_named(rows, parameter.c_name);
@@ -166,6 +167,7 @@ Doc read_doc(const std::string& file, std::string_view text, const syntax::Gramm
   read_products(products, doc);
   doc.tagged = !markup_of(products).contents(products, "term").empty();
   doc.summary = first_paragraph(markup_of(section_of(text, "功能说明")));
+  doc.explanation = section_of(text, "功能说明");
   const Markup constraints = markup_of(section_of(text, "约束说明"));
   doc.constraints = constraints.plain(constraints.source());
   doc.notes = read_notes(constraints, constraints.source(), {});

@@ -40,6 +40,7 @@ struct Prototype {
   /// an HTML table: today's layout.
   bool regular = false;
   std::vector<Note> notes;          ///< Those around its table.
+  std::vector<std::string> prose;   ///< The lines around its table, in a section of its own.
   std::vector<std::string> errors;  ///< The descriptions in its table of error codes.
 };
 
@@ -50,6 +51,7 @@ struct Doc {
   std::vector<std::string> excluded_chips;  ///< Those that it says the operator does not run on.
   bool tagged = false;                      ///< Whether its products are in <term>.
   std::string summary;                      ///< The first paragraph on what it does.
+  std::string explanation;                  ///< That whole section, as Markdown.
   std::string constraints;                  ///< The section that its prototypes share.
   std::vector<Note> notes;                  ///< Those of that section.
 };

@@ -50,7 +50,9 @@ std::vector<std::string> listed_dtypes(std::string_view cell) {
 }
 
 std::vector<int> listed_ranks(std::string_view cell) {
-  std::string text = without(cell, {"维", "。", " "});
+  std::string text = without(cell, {"维", "。", " ", "\u00a0", "\u3000"});
+  for (const auto dash : {"\u2010", "\u2011", "–", "—", "−", "－", "～", "至", "到"})
+    text = replaced(text, dash, "-");
   if (text.starts_with("不支持") && text.ends_with("以上")) {
     text = "0-" + without(text, {"不支持", "以上"});
   }
@@ -83,6 +85,43 @@ bool read_last_axis(std::string_view sentence, Limits& limits) {
   return most > 0 || step > 0;
 }
 
+/// Whether a sentence on the last axis says more than `limits` holds.
+bool says_more(std::string_view sentence, const Limits& limits) {
+  std::string rest(sentence);
+  for (const std::int64_t number : {limits.last_axis_max, limits.last_axis_step}) {
+    if (number > 0) rest = replaced(rest, std::to_string(number), "");
+  }
+  return !without(without(rest, kAtMost),
+                  {"最后一维", "尾轴", "的倍数", "整除", "偶数", "大小", "长度", "必须",
+                   "需要",     "并且", "且",     "需",   "须",   "能",   "被",   "是",
+                   "为",       "的",   "值",     "，",   ",",    " "})
+              .empty();
+}
+
+bool is_blank(std::string_view text) {
+  return without(text, {"-", "–", "—", "/", "无", "。", " ", "\n"}).empty();
+}
+
+bool only_permits(std::string_view sentence) {
+  return is_one_of(without(lower(sentence), {" "}), {"支持空tensor", "支持非连续的tensor"});
+}
+
+bool sounds_like_limit(std::string_view sentence) {
+  return contains_any(sentence, kAtMost) ||
+         contains_any(lower(sentence),
+                      {"须", "需", "要求", "支持", "不能", "不可", "只能", "大于", "小于", "倍数",
+                       "范围", "取值", "一致", "相同", "shape", "形状", "维度"});
+}
+
+std::vector<std::string> sentences_of(std::string_view cell) {
+  const std::string lines = replaced(replaced(cell, "。", "\n"), "；", "\n");
+  std::vector<std::string> sentences;
+  for (const std::string_view sentence : split(lines, '\n')) {
+    if (!is_blank(sentence) && !only_permits(sentence)) sentences.emplace_back(trim(sentence));
+  }
+  return sentences;
+}
+
 bool read_choices(std::string_view sentence, Limits& limits) {
   if (!sentence.starts_with("只支持") && !sentence.starts_with("仅支持")) return false;
   const std::string straight = replaced(replaced(sentence, "“", "\""), "”", "\"");
@@ -102,18 +141,25 @@ Limits read_limits(const Row& row) {
   Limits limits{.dtypes = listed_dtypes(row.dtypes)};
   // In the format NZ a doc may count the sizes of the storage, which torch does not show.
   if (!contains(row.format, "NZ")) limits.ranks = listed_ranks(row.ranks);
-  const std::string lines = replaced(replaced(row.usage, "。", "\n"), "；", "\n");
-  for (const std::string_view sentence : split(lines, '\n')) {
+  for (const std::string& sentence : sentences_of(row.usage)) {
     const bool conditional =
         contains_any(without(sentence, {"当前"}), {"当", "如果", "若", "场景"});
     if (!conditional && read_choices(sentence, limits)) continue;
-    if (!conditional && !contains(sentence, "时") && read_last_axis(sentence, limits)) continue;
-    if (contains_any(sentence, kAtMost) ||
-        contains_any(sentence, {"必须", "仅支持", "只支持", "大于", "小于", "倍数", "范围", "一致",
-                                "相同"})) {
-      limits.unread.emplace_back(sentence);
-    }
+    if (!conditional && !contains(sentence, "时") && read_last_axis(sentence, limits) &&
+        !says_more(sentence, limits))
+      continue;
+    limits.unread.push_back(sentence);
   }
+  for (const std::string& sentence : sentences_of(row.description)) {
+    if (sounds_like_limit(sentence)) limits.unread.push_back(sentence);
+  }
+  const auto leave = [&](std::string_view heading, std::string_view cell) {
+    if (!is_blank(cell))
+      limits.unread.push_back(concat({heading, "：", replaced(cell, "\n", "，")}));
+  };
+  if (limits.dtypes.empty()) leave("数据类型", row.dtypes);
+  if (limits.ranks.empty()) leave("维度", row.ranks);
+  if (row.format != "ND") leave("数据格式", row.format);
   return limits;
 }
 

@@ -13,7 +13,7 @@ struct Limits {
   std::int64_t last_axis_max = 0;
   std::int64_t last_axis_step = 0;
   std::vector<std::string> choices;  ///< Of a string.
-  /// Sentences that seem to set a limit, and that only a person can read.
+  /// Whatever else its row may limit, for a person to read.
   std::vector<std::string> unread;
 };
 

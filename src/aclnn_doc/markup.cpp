@@ -90,7 +90,7 @@ Markup::Markup(const Place& start, std::string_view text, const syntax::Grammar&
     const std::size_t open = code.rfind('<', node.range().begin);
     const std::size_t close = code.find('>', node.range().begin);
     tags_.push_back(
-        {text.substr(open, close + 1 - open), node.range().in(text), code[open + 1] == '/'});
+        {text.substr(open, close + 1 - open), lower(node.range().in(text)), code[open + 1] == '/'});
   }
   for (const std::string_view comment : comments) tags_.push_back({comment});
   std::ranges::sort(tags_, {}, [](const Tag& tag) { return tag.source.data(); });

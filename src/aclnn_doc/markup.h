@@ -39,7 +39,7 @@ class Markup {
   /// nesting.
   struct Tag {
     std::string_view source;
-    std::string_view name;  ///< Empty for a comment.
+    std::string name;  ///< In lower case. Empty for a comment.
     bool closing = false;
   };
 

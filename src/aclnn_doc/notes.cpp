@@ -161,6 +161,14 @@ std::vector<DtypeStatement> read_statements(std::string_view prose) {
   return statements;
 }
 
+std::vector<std::string> read_prose(const Markup& markup, std::string_view part,
+                                    std::string_view skipped) {
+  std::vector<std::string> prose;
+  for (const NoteLine& line : note_lines(markup, part, skipped))
+    prose.push_back(line.products.empty() ? line.words : concat({line.products, "：", line.words}));
+  return prose;
+}
+
 std::vector<Note> read_notes(const Markup& markup, std::string_view part,
                              std::string_view skipped) {
   std::vector<Note> notes;

@@ -46,4 +46,8 @@ std::vector<DtypeStatement> read_statements(std::string_view prose);
 /// The notes of `part` that name dtypes. `skipped` is the table of parameters, if it lies there.
 std::vector<Note> read_notes(const Markup& markup, std::string_view part, std::string_view skipped);
 
+/// Each line of `part` outside `skipped`, as plain text.
+std::vector<std::string> read_prose(const Markup& markup, std::string_view part,
+                                    std::string_view skipped);
+
 }  // namespace npuport::aclnn_doc

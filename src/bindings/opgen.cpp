@@ -40,17 +40,21 @@ void bind_inputs(nb::module_& m) {
       .FIELD(Argument, written)
       .FIELD(Argument, optional)
       .FIELD(Argument, description)
+      .FIELD(Argument, row)
       .FIELD(Argument, limits)
       .FIELD(Argument, untested_dtypes)
       .def_prop_ro("kind", kind_of<Argument>);
   nb::class_<Prototype>(m, "Prototype")
       .FIELD(Prototype, name)
       .FIELD(Prototype, place)
+      .FIELD(Prototype, constraints)
+      .FIELD(Prototype, errors)
       .FIELD(Prototype, arguments);
   nb::class_<ApiDoc>(m, "ApiDoc")
       .FIELD(ApiDoc, file)
       .FIELD(ApiDoc, prototypes)
       .FIELD(ApiDoc, chips)
+      .FIELD(ApiDoc, explanation)
       .FIELD(ApiDoc, summary);
   m.def("interpret", &interpret);
   m.def("conflicts", &conflicts);

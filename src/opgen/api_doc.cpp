@@ -108,6 +108,20 @@ void apply_note(const aclnn_doc::Note& note, const aclnn_doc::Prototype& stated,
   }
 }
 
+std::vector<std::string> constraints_of(const aclnn_doc::Prototype& stated,
+                                        const aclnn_doc::Doc& doc) {
+  std::vector<std::string> lines = stated.prose;
+  for (std::string_view line : split(doc.constraints, '\n')) {
+    if (line.starts_with("- ") || line.starts_with("* ")) line.remove_prefix(2);
+    lines.emplace_back(line);
+  }
+  std::erase_if(lines, [](const std::string& line) {
+    return is_one_of(line, {"", "-", "无", "无。"}) || line.starts_with("参数说明") ||
+           line.starts_with("workspaceSize") || line.starts_with("executor");
+  });
+  return lines;
+}
+
 Prototype prototype_of(const aclnn_doc::Prototype& stated, const aclnn_doc::Doc& doc) {
   Prototype prototype{stated.name, stated.place};
   for (const aclnn_doc::Parameter& parameter : stated.parameters) {
@@ -124,6 +138,10 @@ Prototype prototype_of(const aclnn_doc::Prototype& stated, const aclnn_doc::Doc&
     }
   }
   name_arguments(prototype.arguments);
+  prototype.constraints = constraints_of(stated, doc);
+  for (const std::string& cause : stated.errors) {
+    if (cause != "描述" && !contains(cause, "空指针")) prototype.errors.push_back(cause);
+  }
   return prototype;
 }
 
@@ -135,7 +153,7 @@ const Argument* Prototype::find(std::string_view wanted) const {
 }
 
 ApiDoc interpret(const aclnn_doc::Doc& doc) {
-  ApiDoc api_doc{doc.file, {}, doc.chips, doc.summary};
+  ApiDoc api_doc{doc.file, {}, doc.chips, doc.summary, doc.explanation};
   for (const auto& stated : doc.prototypes) api_doc.prototypes.push_back(prototype_of(stated, doc));
   return api_doc;
 }

@@ -25,6 +25,9 @@ struct Prototype {
   std::string name;  ///< "aclnnGeluMul".
   Place place;
   std::vector<Argument> arguments;  ///< Without the workspace's size and the executor.
+  /// What the doc says of it around the table and among the constraints, a line each.
+  std::vector<std::string> constraints;
+  std::vector<std::string> errors;  ///< The causes in its table of error codes.
 
   /// The argument with this name, as either C or a spec spells it. Null if there is none.
   const Argument* find(std::string_view name) const;
@@ -35,6 +38,7 @@ struct ApiDoc {
   std::vector<Prototype> prototypes;  ///< At least one. A second is usually the in-place form.
   std::vector<std::string> chips;     ///< The families that it says the operator runs on.
   std::string summary;                ///< The first paragraph on what it does.
+  std::string explanation;            ///< That whole section, as Markdown.
 };
 
 ApiDoc interpret(const aclnn_doc::Doc& doc);

@@ -64,16 +64,19 @@ void add_calls(Node body, const Parsed& parsed, std::string_view text, CppFuncti
 
 std::string plain_type(std::string_view type) {
   std::string plain(type);
-  for (const auto noise : {"::std::", "std::", "c10::", "at::", "static ", "constexpr ", "inline "})
+  for (const auto noise :
+       {"::std::", "std::", "c10::", "at::", "torch::", "static ", "constexpr ", "inline "})
     plain = replaced(plain, noise, "");
   const bool constant = is_among("const", words_of(plain));
   plain = replaced(plain, "const", "");
   std::erase_if(plain, [](char c) { return contains(" \t\r\n", {&c, 1}); });
+  if (plain == "ITensorListRef&") return "TensorList";  // As ATen's structured operators take it.
   constexpr std::pair<std::string_view, std::string_view> spellings[] = {
       {"OptionalIntArrayRef", "OptionalArrayRef<int64_t>"},
       {"OptionalSymIntArrayRef", "OptionalArrayRef<SymInt>"},
       {"SymIntArrayRef", "ArrayRef<SymInt>"},
       {"IntArrayRef", "ArrayRef<int64_t>"},
+      {"DimnameList", "ArrayRef<Dimname>"},
       {"long", "int64_t"},
       {"int32_t", "int"}};
   for (const auto& [other, usual] : spellings) {

@@ -13,6 +13,7 @@ from npuport.cli.outputs import check_outputs, check_replaceable, write_outputs
 from npuport.emulator import Options
 from npuport.errors import UsageError
 from npuport.opgen import atk, checking, doctor, launching, modes, plugin_kernel, steps, testing
+from npuport.opgen.backward import backward_of
 from npuport.opgen.checklist import Checklist, spec_file
 from npuport.opgen.checkout import Checkout, notes_folder
 from npuport.opgen.plugin_kernel import PluginKernel
@@ -74,7 +75,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     action("adapt", "make an operator run on the 950", _adapt, *changing)
     action("resume", "go on from where CHECKLIST.md stands", _resume, "named", "runs")
     add = action("check", "check that an operator's descriptions agree", _check, "reports")
-    add("name", metavar="OP", nargs="?", help="default: every custom operator")
+    add("name", metavar="OP", nargs="?", help="with its backward; default: every custom operator")
     add(
         "--pages",
         type=Path,
@@ -199,9 +200,12 @@ def _execute(args: argparse.Namespace, checkout: Checkout, name: str, confirm: b
 
 
 def _go_on(args: argparse.Namespace, checkout: Checkout, name: str) -> int:
-    last = "check" if getattr(args, "no_build", False) else "summary"
+    generated = name in checkout.operators() and checkout.entry(name).has("gen_opapi")
+    last = "check" if getattr(args, "no_build", False) or generated else "summary"
     status = _show(args, steps.resume(checkout, name, _options(args, checkout, name), last))
     done = "done" if status == 0 and last == "summary" else "not done; `npuport op resume` goes on"
+    if generated and status == 0:
+        done = f"not built or tested, since {modes.STATES['B']}: build all of torch_npu"
     _say(args, name, f"{done}. See {checkout.root / notes_folder(name) / 'CHECKLIST.md'}")
     return status
 
@@ -222,6 +226,7 @@ def _modify(args: argparse.Namespace) -> int:
     checkout = _checkout(args)
     for part, files in modes.discover(checkout, args.name).items():
         _say(args, part, ", ".join(files) or "none")
+    _say(args, "backward", ", ".join(backward_of(checkout, args.name)) or "none")
     new = _plugin_kernel(args, checkout, None if args.scenario == "variant" else args.name)
     modes.modify(checkout, args.name, args.scenario, new, args.atk)
     return _execute(args, checkout, new.name, confirm=True)
@@ -247,14 +252,22 @@ def _adapt(args: argparse.Namespace) -> int:
             raise UsageError(f"{api_doc.file}:1: by this API doc, the 950 lacks the aclnn operator")
         if api_doc.chips == ["950"]:
             modes.restrict_to_950(checkout, args.name)
-    if not checkout.changes():
-        _say(args, args.name, "needs no change for the 950")
-        return 0
-    status = _execute(args, checkout, args.name, confirm=True)
-    if not args.dry_run:
-        state = modes.state(checkout, args.name)
-        _say(args, "state", f"{state}: {modes.STATES[state]}")
-    return status
+    legacy, status = modes.legacy_backward(checkout, args.name), 0
+    if checkout.changes():
+        status = _execute(args, checkout, args.name, confirm=True)
+        if not args.dry_run:
+            state = modes.state(checkout, args.name)
+            _say(args, "state", f"{state}: {modes.STATES[state]}")
+    else:
+        _say(
+            args,
+            args.name,
+            f"needs no change for the 950{', but its backward does' * bool(legacy)}",
+        )
+    for name in legacy:
+        cause = f"{name} has an aclop kernel alone, so training fails on the 950"
+        _say(args, "backward", f"{cause}; run `npuport op adapt` on it too")
+    return status or int(bool(legacy) and not args.dry_run)
 
 
 def _resume(args: argparse.Namespace) -> int:
@@ -265,9 +278,11 @@ def _check(args: argparse.Namespace) -> int:
     checkout, prototypes = _checkout(args), checking.find_api_docs(args.pages)
     if args.pages and not prototypes:
         raise UsageError(f"there is no aclnn API doc in {', '.join(map(str, args.pages))}")
-    if args.name and (stored := launching.stored_plugin_kernel(checkout, args.name)):
-        prototypes.setdefault(stored.plan.prototype.name, stored.plan.prototype)
-    findings = checking.check(checkout, [args.name] if args.name else [], prototypes)
+    names = [args.name, *backward_of(checkout, args.name)] if args.name else []
+    for name in names:
+        if stored := launching.stored_plugin_kernel(checkout, name):
+            prototypes.setdefault(stored.plan.prototype.name, stored.plan.prototype)
+    findings = checking.check(checkout, names, prototypes)
     return _show(args, [("check", steps.checked(findings))])
 
 

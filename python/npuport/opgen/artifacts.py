@@ -41,7 +41,7 @@ def _redeclare(checkout: Checkout, file: str, declared: native.Document, line: s
 
 
 def _raising(checkout: Checkout, plugin_kernel: PluginKernel) -> list[native.Schema]:
-    registered = checkout.registered()
+    registered = checkout.operators()
     for field in plugin_kernel.spec.raises_on_950:
         if field.text not in registered or not registered[field.text].has("acl_op"):
             raise UsageError(f"{field.place}: the checkout has no aclop '{field.text}'")
@@ -53,7 +53,7 @@ def write_schemas(checkout: Checkout, plugin_kernel: PluginKernel, again: bool) 
     public = [schema.name for schema in plugin_kernel.public]
     for schema in (*plugin_kernel.schemas, *_raising(checkout, plugin_kernel)):
         line = f"  - func: {_yaml_text(schema.text)}\n"
-        entry = checkout.registered().get(schema.full_name)
+        entry = checkout.operators().get(schema.full_name)
         if entry is None:
             keys = ["op_api", *["exposed"] * (schema.name in public)]
             keys += ["internal_format_opapi"] * plugin_kernel.spec.internal_format
@@ -104,7 +104,7 @@ def write_derivative(checkout: Checkout, plugin_kernel: PluginKernel, again: boo
 
 def _older_chips(checkout: Checkout, plugin_kernel: PluginKernel) -> str:
     """What the chips before the 950 do. Unless the spec says, one with an aclop path keeps it."""
-    entry = checkout.registered().get(plugin_kernel.function.schema.full_name)
+    entry = checkout.operators().get(plugin_kernel.function.schema.full_name)
     aclop = entry is not None and entry.has("acl_op")
     if plugin_kernel.spec.below_950 == "legacy" and not aclop:
         raise UsageError(
@@ -126,7 +126,27 @@ def aclnn_chips(checkout: Checkout, plugin_kernel: PluginKernel) -> list[str]:
     return plugin_kernel.api_doc.chips
 
 
+def _drop_gen_opapi(checkout: Checkout, name: str, block: native.Document) -> None:
+    """A kernel from the spec takes its place. A person wrote it, so it is copied."""
+    for heir, entry in checkout.operators().items():
+        other = entry.node.find("gen_opapi")
+        parent = other.find("structured_inherit") if other else None
+        if parent and parent.text == name:
+            raise UsageError(
+                f"{checkout.root / files.FUNCTIONS}:{parent.line}: {heir} is generated from the "
+                f"gen_opapi block of {name}; give it a kernel of its own first"
+            )
+    text = checkout.lines(files.FUNCTIONS, block.line, block.last_line)
+    Generated(checkout, name).keep(f"{files.FUNCTIONS}: gen_opapi", text)
+    checkout.replace_lines(files.FUNCTIONS, block.line, block.last_line, "")
+
+
 def write_kernel(checkout: Checkout, plugin_kernel: PluginKernel, again: bool) -> None:
+    entry = checkout.operators().get(plugin_kernel.name)
+    if entry and (block := entry.node.find("gen_opapi")):
+        if not again:
+            return
+        _drop_gen_opapi(checkout, plugin_kernel.name, block)
     raising = _raising(checkout, plugin_kernel)
     defined = [checkout.kernels(schema) for schema in (*plugin_kernel.schemas, *raising)]
     if all(defined) and not again:
@@ -209,7 +229,7 @@ def write_baselines(checkout: Checkout, plugin_kernel: PluginKernel, again: bool
     tags = [tag for tag in allowed if tag != "all_version" and release(tag) >= since]
     versions = [f"v{plugin_kernel.spec.since}", "newest"] if since else ["all_version"]
     wanted = {f"func: {schema.text}": versions for schema in plugin_kernel.schemas}
-    registered = checkout.registered()
+    registered = checkout.operators()
     for name in (
         schema.name for schema in plugin_kernel.public if registered[schema.name].has("exposed")
     ):
@@ -264,7 +284,7 @@ def _mentioning(name: str, pattern: str) -> Callable[[Checkout, native.Schema], 
 
 def _kernel_files(checkout: Checkout, schema: native.Schema) -> list[str]:
     found = [*checkout.kernels(schema), *checkout.kernels(schema, "acl_op")]
-    generated = checkout.registered()[schema.full_name].has("gen_opapi")
+    generated = checkout.operators()[schema.full_name].has("gen_opapi")
     return [files.FUNCTIONS] * generated + list(dict.fromkeys(f.place.file for f in found))
 
 
@@ -280,3 +300,9 @@ ARTIFACTS = {
     ),
     "baselines": Artifact(write_baselines, _mentioning(files.SCHEMA_BASELINE, r'"func: {}\(')),
 }
+
+
+def artifacts_of(checkout: Checkout, name: str) -> dict[str, Artifact]:
+    """Of an ATen operator, torch has the derivative, the meta function and the docs."""
+    parts = ("schema", "kernel", "unit tests") if checkout.is_aten(name) else ARTIFACTS
+    return {part: ARTIFACTS[part] for part in parts}

@@ -92,10 +92,11 @@ def _sources(
     words = set(re.findall(r"\w+", code))
     defined = {f.name for f in native.cpp_functions(kernel, code, CPP) if f.space == "op_api"}
     symbolic = checkout.registered("symint")
+    custom = checkout.registered()
     mentioned = [
         (entry.schema, name in symbolic)
-        for name, entry in checkout.registered().items()
-        if entry.schema.cpp_name(name in symbolic) in words
+        for name, entry in checkout.operators().items()
+        if entry.schema.cpp_name(name in symbolic) in (words if name in custom else defined)
     ]
     own = [pair for pair in mentioned if pair[0].cpp_name(pair[1]) in defined]
     values = {"space": space, "own": own, "mentioned": mentioned, "prototype": prototype}
@@ -116,9 +117,7 @@ def _sources(
 
 def build(checkout: Checkout, name: str, prototype: native.Prototype | None = None) -> Built:
     """Build, unless nothing has changed. With a prototype, `SPACE.direct` calls aclnn bare."""
-    entry = checkout.registered().get(name)
-    if entry is None:
-        raise UsageError(f"{checkout.root} has no custom operator '{name}'")
+    entry = checkout.entry(name)
     kernels = checkout.kernels(entry.schema)
     if not kernels:
         cause = "upstream's generator writes it" if entry.has("gen_opapi") else "it has none"

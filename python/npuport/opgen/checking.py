@@ -7,8 +7,9 @@ from pathlib import Path
 from npuport._native import opgen as native
 from npuport.diagnostics import Diagnostic
 from npuport.errors import UsageError
-from npuport.opgen.checkout import DERIVATIVES, FUNCTIONS, Checkout, YamlEntry
+from npuport.opgen.checkout import DERIVATIVES, FUNCTIONS, PAGES, Checkout, YamlEntry
 from npuport.opgen.reading import read_api_doc
+from npuport.opgen.rendering import MARK
 
 
 def find_api_docs(paths: Iterable[Path]) -> dict[str, native.Prototype]:
@@ -29,10 +30,9 @@ def find_api_docs(paths: Iterable[Path]) -> dict[str, native.Prototype]:
 
 class _Checker:
     def __init__(self, checkout: Checkout, mentioning: str) -> None:
-        everything = [
-            e for key in ("official", "custom") for e in checkout.registered(key).values()
-        ]
-        self.schemas = {entry.schema.full_name: entry.schema for entry in everything}
+        self.checkout = checkout
+        self.pages = checkout.names(PAGES, "*.md")
+        self.schemas = {name: entry.schema for name, entry in checkout.operators().items()}
         self.operators = {schema.cpp_name() for schema in self.schemas.values()}
         self.symbolic = checkout.registered("symint")
         self.metas = checkout.meta_functions()
@@ -58,14 +58,33 @@ class _Checker:
                 if function.name == kernel.name or function.name not in self.operators:
                     yield from function.calls
 
+    def check_page(self, schema: native.Schema) -> Iterator[Diagnostic]:
+        """Only of a page that npuport wrote are the words known."""
+        name = schema.full_name
+        page = next((page for page in self.pages if page.endswith(f"torch_npu-{name}.md")), None)
+        text = self.checkout.text(page) if page else ""
+        if not page or MARK not in text:
+            return
+        wanted = {f"torch_npu.{name}(": f"torch_npu.{name}({schema.python_parameters})"}
+        if any(derivative.schema.full_name == name for derivative in self.derivatives):
+            wanted["- 该接口不支持自动求导"] = "- 该接口支持自动求导"
+        lines = list(enumerate(text.split("\n"), 1))
+        for start, expected in wanted.items():
+            for number, line in [pair for pair in lines if pair[1].startswith(start)][:1]:
+                if not line.startswith(expected):
+                    fields = {"operator": name, "expected": expected}
+                    yield Diagnostic("page-outdated", page, number, number, fields)
+
     def check(
         self, entry: YamlEntry, prototypes: dict[str, native.Prototype]
     ) -> Iterator[Diagnostic]:
         schema, name, line = entry.schema, entry.schema.full_name, entry.node.line
         for space in filter(entry.has, ("op_api", "acl_op")):
+            if space == "op_api" and entry.has("gen_opapi"):
+                continue  # A function of its name is another overload's.
             if kernels := self.kernels(entry, space):
                 yield from native.check_signature(schema, name in self.symbolic, kernels)
-            elif space == "acl_op" or not entry.has("gen_opapi"):
+            else:
                 fields = {"operator": name, "namespace": space}
                 yield Diagnostic("kernel-missing", FUNCTIONS, line, line, fields)
         if meta := self.metas.get(name):
@@ -75,6 +94,7 @@ class _Checker:
                 yield from native.check_derivative(
                     schema, derivative.node, DERIVATIVES, self.schemas
                 )
+        yield from self.check_page(schema)
         for call in self.calls(entry):
             if call.aclnn in prototypes:
                 yield from native.check_call(call, prototypes[call.aclnn])
@@ -83,11 +103,8 @@ class _Checker:
 def check(
     checkout: Checkout, names: list[str], prototypes: dict[str, native.Prototype]
 ) -> list[Diagnostic]:
-    """The mismatches of these custom operators, or of all of them."""
-    registered = checkout.registered()
-    for name in names:
-        if name not in registered:
-            raise UsageError(f"{FUNCTIONS} has no custom operator '{name}'")
+    """The mismatches of these operators, or of all the custom ones."""
+    registered = {name: checkout.entry(name) for name in names} or checkout.registered()
     # Only the C++ files that can hold their kernels are parsed.
     shortest = min((registered[name].schema.name.strip("_") for name in names), key=len, default="")
     narrow = all(shortest in name and not registered[name].has("impl_name") for name in names)

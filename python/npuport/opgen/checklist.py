@@ -5,6 +5,7 @@ is written anew moves to the log.
 """
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,8 +44,9 @@ def draft(
     mode: str,
     atk: str,
     touched: dict[str, list[str]],
+    legacy: Sequence[str] = (),
 ) -> str:
-    """A new checklist, with an empty log."""
+    """A new checklist, with an empty log. `legacy` are backward operators that the 950 lacks."""
     return render(
         "checklist.md",
         plugin_kernel=plugin_kernel,
@@ -52,20 +54,29 @@ def draft(
         atk=atk,
         chips=chips,
         touched=touched,
+        legacy=legacy,
         rows=matrix.draft(plugin_kernel),
         steps=STEPS,
         format=FORMAT,
     )
 
 
+def _unread_limits(lines: Iterable[str]) -> set[tuple[str, str]]:
+    items = filter(None, (re.fullmatch(r"- (\w+): (.+)", line) for line in lines))
+    return {(item[1], limit) for item in items for limit in item[2].split("；")}
+
+
 def _for_log(lines: list[str], generated: str) -> str:
     """Those of the lines that a person wrote. To tick a box is not to write."""
     known = {_BOX.sub("", line) for line in generated.split("\n")}
-    return "".join(
-        f"{line}\n"
-        for line in lines
-        if line.strip() and _BOX.sub("", line) not in known and not _ROUTINE.fullmatch(line)
-    )
+    limits = _unread_limits(known)
+
+    def is_ours(line: str) -> bool:
+        # An earlier release listed fewer of an argument's limits.
+        fewer = set() < _unread_limits([line]) <= limits
+        return fewer or _BOX.sub("", line) in known or bool(_ROUTINE.fullmatch(line))
+
+    return "".join(f"{line}\n" for line in lines if line.strip() and not is_ours(line))
 
 
 def _ended(text: str) -> str:

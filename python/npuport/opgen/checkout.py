@@ -19,6 +19,7 @@ DERIVATIVES = "op_plugin/config/derivatives.yaml"
 KERNELS = "op_plugin/ops/opapi"
 META = "op_plugin/python/meta/_meta_registrations.py"
 TESTS = "test/test_custom_ops"
+ATEN_TESTS = "test/test_base_ops"
 FAKE_TESTS = "test/core_tests/test_fake_tensor.py"
 SCHEMA_BASELINE = "test/core_tests/torch_npu_OpApi_schema_all.json"
 ALLOWLIST = "test/allowlist_for_publicAPI.json"
@@ -97,6 +98,23 @@ class Checkout:
         """The operators by their full names."""
         return {entry.schema.full_name: entry for entry in self.entries(FUNCTIONS, section, "func")}
 
+    def operators(self) -> dict[str, YamlEntry]:
+        """ATen's and the custom ones."""
+        return self.registered("official") | self.registered()
+
+    def is_aten(self, name: str) -> bool:
+        return name in self.registered("official") and name not in self.registered()
+
+    def overloads(self, name: str) -> list[str]:
+        return [full for full, entry in self.operators().items() if entry.schema.name == name]
+
+    def entry(self, name: str) -> YamlEntry:
+        if entry := self.operators().get(name):
+            return entry
+        others = ", ".join(self.overloads(name))
+        hint = f"; name one of its overloads: {others}" if others else ""
+        raise UsageError(f"{self.root / FUNCTIONS} has no operator '{name}'{hint}")
+
     def derivatives(self, name: str) -> list[YamlEntry]:
         """An operator may have one for each range of torch releases."""
         entries = self.entries(DERIVATIVES, "backward", "name")
@@ -122,7 +140,7 @@ class Checkout:
         """The definitions of an operator in the namespace `op_api` or `acl_op`."""
         names = schema.cpp_name(), schema.cpp_name(symbolic=True)
         found = [f for f in self.cpp_functions(names[0]) if f.name in names and f.space == space]
-        if sum(other.schema.cpp_name() == names[0] for other in self.registered().values()) < 2:
+        if sum(other.schema.cpp_name() == names[0] for other in self.operators().values()) < 2:
             return found
         rules = (
             {fault.rule for fault in native.check_signature(schema, False, [f])} for f in found
@@ -134,8 +152,9 @@ class Checkout:
 
     def tests_of(self, name: str) -> list[str]:
         """The unit tests that call an operator."""
-        files = [*self.names(TESTS, "test_*.py"), *self.names("test/test_base_ops", "test_*.py")]
-        return [file for file in files if calls(self.text(file), name)]
+        files = [*self.names(TESTS, "test_*.py"), *self.names(ATEN_TESTS, "test_*.py")]
+        own = f"{ATEN_TESTS}/test_{name.strip('_')}.py" if self.is_aten(name) else ""
+        return [file for file in files if file == own or calls(self.text(file), name)]
 
     def page_of(self, name: str) -> str | None:
         """Its name may start with a mark such as (beta)."""

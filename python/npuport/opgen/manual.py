@@ -8,7 +8,7 @@ from typing import Any
 from npuport._native import opgen as native
 from npuport.chips import rows
 from npuport.opgen import checkout as files
-from npuport.opgen import matrix
+from npuport.opgen import doc_text, matrix
 from npuport.opgen.checkout import Checkout
 from npuport.opgen.generated import Generated
 from npuport.opgen.plugin_kernel import PluginKernel
@@ -37,15 +37,35 @@ def _made(value: Any) -> str:
     return f"torch.randint({low}, {high}, {shape}).to({value.dtype!r}).npu()"
 
 
+def _notes(function: native.Function) -> dict[str, str]:
+    """The shapes and other limits of each argument, but for those in its description or checks."""
+    return {
+        passed.value.variable.removesuffix("_copy"): "".join(
+            f"{limit}。"
+            for limit in doc_text.unchecked_limits(function, passed)
+            if limit not in passed.argument.description
+        )
+        for passed in function.call
+    }
+
+
 def _values(
-    plugin_kernel: PluginKernel, schema: native.Schema, function: native.Function, chips: list[str]
+    checkout: Checkout,
+    plugin_kernel: PluginKernel,
+    schema: native.Schema,
+    function: native.Function,
+    chips: list[str],
 ) -> dict[str, Any]:
+    notes, has_derivative = {}, bool(plugin_kernel.spec.backward)
+    if not plugin_kernel.first_release:
+        notes = _notes(function)
+        has_derivative = bool(checkout.derivatives(plugin_kernel.function.schema.full_name))
     arguments = {p.value.variable.removesuffix("_copy"): p.argument for p in function.call}
     returned = [value.variable.removesuffix("_copy") for value in function.returns]
     results = [
         (
             name or f"result{number}",
-            arguments[name].description if name and name in arguments else "",
+            arguments[name].description + notes.get(name, "") if name and name in arguments else "",
         )
         for number, name in enumerate(returned[: len(schema.results)])
     ]
@@ -57,6 +77,8 @@ def _values(
         "products": [product for chip, product in _PRODUCTS.items() if chip in chips],
         "arguments": arguments,
         "results": results,
+        "notes": notes,
+        "has_derivative": has_derivative,
         "row": matrix.draft(plugin_kernel)[0],
         "made": _made,
     }
@@ -108,10 +130,22 @@ def write(checkout: Checkout, plugin_kernel: PluginKernel, chips: list[str], aga
             if "950" in chips:
                 _name_the_950(checkout, page)
         elif again or not page:
-            values = _values(plugin_kernel, schema, function, chips)
+            values = _values(checkout, plugin_kernel, schema, function, chips)
             generated = Generated(checkout, plugin_kernel.name)
             generated.write(
                 page or f"{files.PAGES}/torch_npu-{name}.md", render("page.md", **values)
             )
             _write_docstring(generated, name, render("docstring.txt", **values), again=bool(page))
             _write_navigation(checkout, name, values["summary"])
+
+
+def refresh(checkout: Checkout, plugin_kernel: PluginKernel, chips: list[str]) -> None:
+    """Bring up to date the pages and docstrings that npuport is known to have written."""
+    generated = Generated(checkout, plugin_kernel.name)
+    for schema, function in plugin_kernel.implementations:
+        name, page = schema.full_name, checkout.page_of(schema.full_name)
+        if page and page in generated.parts() and MARK in checkout.text(page):
+            values = _values(checkout, plugin_kernel, schema, function, chips)
+            generated.write(page, render("page.md", **values))
+            if f"{files.DOCSTRINGS}: {name}" in generated.parts():
+                _write_docstring(generated, name, render("docstring.txt", **values), again=True)

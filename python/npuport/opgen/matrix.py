@@ -1,7 +1,8 @@
 """The coverage matrix: a row for each test that an operator must have."""
 
 import functools
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,6 +23,20 @@ _FLOATS = ("float32", "float16", "bfloat16")
 _MOST_RANK = 8
 
 
+def _tensors(values: Iterable[Any]) -> list[Tensor]:
+    lists = (value if isinstance(value, list) else [value] for value in values)
+    return [item for items in lists for item in items if isinstance(item, Tensor)]
+
+
+def differentiated(plugin_kernel: PluginKernel) -> list[str]:
+    """The parameters that the spec gives a gradient."""
+    lines = plugin_kernel.spec.backward
+    names = [line.name for line in lines if line.text.strip() != "non_differentiable"]
+    if plugin_kernel.first_release:
+        names = [line.name for line in lines]
+    return re.findall(r"\w+", " ".join(names))
+
+
 @dataclass(frozen=True)
 class Row:
     name: str
@@ -37,8 +52,7 @@ class Row:
 
     @property
     def tensors(self) -> list[Tensor]:
-        values = (v if isinstance(v, list) else [v] for v in self.arguments.values())
-        return [item for items in values for item in items if isinstance(item, Tensor)]
+        return _tensors(self.arguments.values())
 
     @property
     def call(self) -> list[str]:
@@ -141,6 +155,27 @@ class _Drafter:
             if parameter.optional and base.get(name) is not None:
                 yield f"without_{name}", "an absent input", base | {name: None}
 
+    def gradients(self, base: Arguments) -> Iterator[Row]:
+        """A row for each sample, choice and absent input that has something to differentiate."""
+        spec = self.plugin_kernel.spec
+        if self.plugin_kernel.first_release:
+            if spec.backward and spec.reference.text:
+                yield self.row("backward", "gradients", base, "check_gradients")
+            return
+        cases = [("backward", base)] + [
+            (f"backward_{label}", arguments)
+            for label, scenario, arguments in self.variations()
+            if scenario not in ("a dtype", "an extreme rank")
+        ]
+        seen: list[Arguments] = []
+        for label, arguments in cases:
+            leaves = _tensors(arguments.get(name) for name in differentiated(self.plugin_kernel))
+            # Without a reference there are only finite differences, which 16 bits cannot give.
+            precise = spec.reference.text or all(leaf.dtype == "float32" for leaf in leaves)
+            if leaves and precise and arguments not in seen and not self.problem(arguments):
+                seen.append(arguments)
+                yield self.row(label, "gradients", arguments, "check_gradients")
+
     def positive(self) -> Iterator[Row]:
         seen: list[Arguments] = []
         for label, scenario, arguments in self.variations():
@@ -149,8 +184,7 @@ class _Drafter:
                 yield self.row(label, scenario, arguments)
         base = self.usual(self.samples[0])
         yield self.row("strided", "inputs that are not contiguous", base, "check_strided")
-        if self.plugin_kernel.spec.backward and self.plugin_kernel.spec.reference.text:
-            yield self.row("backward", "gradients", base, "check_gradients")
+        yield from self.gradients(base)
         for variant in self.plugin_kernel.plan.functions[1:]:
             row = self.row("functional", "the functional variant", base)
             yield replace(row, schema=variant.schema, results=self.results(base, variant.schema))
@@ -175,11 +209,12 @@ class _Drafter:
     def negative(self) -> Iterator[Row]:
         checks = [(f"{c.parameter}_{c.limit}", c) for c in self.function.limits]
         checks += [(f"check_{number}", c) for number, c in enumerate(self.function.checks, 1)]
+        scenario = "a refusal" if self.plugin_kernel.first_release else "a rejection"
         for label, check in checks:
             failing = [a for a in self.violations(check) if self.problem(a) == check.message]
             if failing:
                 name = f"test_neg_{self.prefix}_{label}"
-                yield Row(name, "a rejection", self.function.schema, failing[0], [], check.message)
+                yield Row(name, scenario, self.function.schema, failing[0], [], check.message)
             elif check.broken_by.text:
                 raise UsageError(f"{check.broken_by.place}: this does not fail its check first")
 

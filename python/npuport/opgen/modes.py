@@ -7,10 +7,11 @@ from pathlib import Path
 from npuport._native import opgen as native
 from npuport.diagnostics import Diagnostic
 from npuport.errors import UsageError
-from npuport.opgen import checking, checklist
-from npuport.opgen.artifacts import ARTIFACTS, aclnn_chips
+from npuport.opgen import checking, checklist, manual
+from npuport.opgen.artifacts import ARTIFACTS, aclnn_chips, artifacts_of
+from npuport.opgen.backward import backward_of
 from npuport.opgen.checklist import Checklist
-from npuport.opgen.checkout import FUNCTIONS, Checkout, YamlEntry, notes_folder
+from npuport.opgen.checkout import FUNCTIONS, Checkout, notes_folder
 from npuport.opgen.generated import Generated
 from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.recovering import recover
@@ -48,37 +49,45 @@ STATES = {
 }
 
 
-def entry_of(checkout: Checkout, name: str) -> YamlEntry:
-    if entry := checkout.registered().get(name):
-        return entry
-    raise UsageError(f"{checkout.root / FUNCTIONS} has no custom operator '{name}'")
-
-
 def state(checkout: Checkout, name: str) -> str:
     """A key of STATES."""
-    entry = checkout.registered().get(name)
-    if entry is None:
+    if name not in checkout.operators() and not checkout.overloads(name):
         return "D"
+    entry = checkout.entry(name)
     if entry.has("gen_opapi"):
         return "B"
+    # An ATen operator's kernel may come from a macro, or be that of a structured overload.
+    is_aten = checkout.is_aten(name)
     aclnn, aclop = (
-        entry.has(space) and bool(checkout.kernels(entry.schema, space))
+        entry.has(space) and (is_aten or bool(checkout.kernels(entry.schema, space)))
         for space in ("op_api", "acl_op")
     )
+    if not aclnn and not aclop and entry.has("sparse"):
+        raise UsageError(f"{name} has a sparse kernel alone, which npuport does not adapt")
     return ("A" if aclop else "E") if aclnn else ("C" if aclop else "D")
+
+
+def legacy_backward(checkout: Checkout, name: str) -> list[str]:
+    """Those of its backward operators that the 950 cannot run."""
+    return [
+        each
+        for each in backward_of(checkout, name)
+        if checkout.entry(each).has("acl_op") and state(checkout, each) == "C"
+    ]
 
 
 def discover(checkout: Checkout, name: str) -> dict[str, list[str]]:
     """The files that hold each part of a registered operator."""
-    schema = entry_of(checkout, name).schema
-    return {part: artifact.find(checkout, schema) for part, artifact in ARTIFACTS.items()}
+    schema = checkout.entry(name).schema
+    artifacts = artifacts_of(checkout, name)
+    return {part: artifact.find(checkout, schema) for part, artifact in artifacts.items()}
 
 
 def create(
     checkout: Checkout, plugin_kernel: PluginKernel, atk: Path | None, mode: str = "create"
 ) -> None:
     for schema in plugin_kernel.schemas:
-        if entry := checkout.registered().get(schema.full_name):
+        if entry := checkout.operators().get(schema.full_name):
             raise UsageError(
                 f"{checkout.root / FUNCTIONS}:{entry.node.line}: {schema.full_name} exists; "
                 "see `op modify` and `op resume`"
@@ -89,16 +98,18 @@ def create(
 def modify(
     checkout: Checkout, name: str, scenario: str, plugin_kernel: PluginKernel, atk: Path | None
 ) -> None:
-    entry = entry_of(checkout, name)
+    entry = checkout.entry(name)
     if scenario == "variant":
         return create(checkout, plugin_kernel, atk, f"modify, variant of {name}")
     if name != plugin_kernel.name:
         raise UsageError(
             f"{plugin_kernel.spec.schema.place}: the spec is of {plugin_kernel.name}, not of {name}"
         )
-    if entry.has("gen_opapi"):
+    changes_schema = plugin_kernel.schemas[1:] or plugin_kernel.schemas[0].text != entry.schema.text
+    if checkout.is_aten(name) and (changes_schema or plugin_kernel.spec.backward):
         raise UsageError(
-            f"{checkout.root / FUNCTIONS}:{entry.node.line}: {STATES['B']}, from this entry"
+            f"{plugin_kernel.spec.file}:1: {name} is an ATen operator, so its schema and its "
+            "derivative are torch's; give the spec its 'name' alone"
         )
     if scenario == "backward" and not plugin_kernel.spec.backward:
         raise UsageError(f"{plugin_kernel.spec.file}:1: the spec has no 'backward'")
@@ -107,7 +118,7 @@ def modify(
 
 def restrict_to_950(checkout: Checkout, name: str) -> None:
     """For state E: a kernel that does not ask which chip it is on comes to reject the older."""
-    for kernel in reversed(checkout.kernels(entry_of(checkout, name).schema)):
+    for kernel in reversed(checkout.kernels(checkout.entry(name).schema)):
         file = kernel.place.file
         lines = checkout.text(file).split("\n")[kernel.body_line - 1 : kernel.last_line]
         if any("Ascend950" in line or "IsAclnnOnly" in line for line in lines):
@@ -131,11 +142,18 @@ def _write(
     generated = Generated(checkout, plugin_kernel.name)
     earlier = recover(checkout, plugin_kernel.name) if generated.unrecorded else ""
     touched = {}
-    for part, artifact in ARTIFACTS.items():
+    for part, artifact in artifacts_of(checkout, plugin_kernel.name).items():
         before = checkout.edits()
         if part in scenario.adds + scenario.rewrites:
             artifact.write(checkout, plugin_kernel, part in scenario.rewrites)
         touched[part] = [
+            name for name, text in checkout.edits().items() if before.get(name) != text
+        ]
+    chips = aclnn_chips(checkout, plugin_kernel)
+    if "docs" in touched and any(touched.values()):
+        before = checkout.edits()
+        manual.refresh(checkout, plugin_kernel, chips)
+        touched["docs"] += [
             name for name, text in checkout.edits().items() if before.get(name) != text
         ]
     if plugin_kernel.spec.backward and touched["derivative"]:
@@ -147,9 +165,8 @@ def _write(
     cases = old.setting("ATK cases") if old else ""
     if atk:
         cases = os.path.relpath(atk.resolve(), checkout.root.resolve())
-    text = checklist.draft(
-        plugin_kernel, aclnn_chips(checkout, plugin_kernel), mode, cases, touched
-    )
+    legacy = legacy_backward(checkout, plugin_kernel.name) if "950" in chips else []
+    text = checklist.draft(plugin_kernel, chips, mode, cases, touched, legacy)
     notes = old.notes(earlier + text) if old else ""
     file = checklist.checklist_file(plugin_kernel.name)
     checkout.write(file, generated.record(file, text) + notes)

@@ -23,6 +23,9 @@ class PluginKernel:
     conflicts: list[str]
     """Where the def disagrees with the API doc."""
     plan: native.Plan
+    first_release: bool = False
+    """Whether it is printed as the first release printed it. That kept no record of its text, so
+    this is how a person's edits to it are told apart."""
 
     @property
     def function(self) -> native.Function:
@@ -104,7 +107,7 @@ def _schema(
     """The spec's own, or else the checkout's for its name, or else a draft."""
     if spec.schema.text:
         return native.read_schema(spec.schema.text, spec.schema.place)
-    if checkout and (entry := checkout.registered().get(spec.name.text)):
+    if checkout and (entry := checkout.operators().get(spec.name.text)):
         return entry.schema
     draft = native.draft_schema(prototype, definition, spec.name.text)
     return native.read_schema(draft.text, spec.schema.place)

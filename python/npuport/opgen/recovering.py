@@ -3,10 +3,11 @@
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from npuport.errors import UsageError
 from npuport.opgen import checklist, plugin_kernel, reading
-from npuport.opgen.artifacts import ARTIFACTS, aclnn_chips
+from npuport.opgen.artifacts import aclnn_chips, artifacts_of
 from npuport.opgen.checkout import Checkout
 from npuport.opgen.generated import Generated
 from npuport.opgen.plugin_kernel import PluginKernel
@@ -33,6 +34,7 @@ def _earlier_specs(checkout: Checkout, name: str) -> Iterator[PluginKernel]:
             found = plugin_kernel.resolve(str(checkout.root / file), text, checkout)
             if found.name == name and not found.plan.questions:
                 yield found
+                yield replace(found, first_release=True)
 
 
 def _tables(text: str) -> list[str]:
@@ -61,7 +63,7 @@ def recover(checkout: Checkout, name: str) -> str:
         except UsageError:
             continue
         checklists += listed
-        for artifact in ARTIFACTS.values():
+        for artifact in artifacts_of(checkout, name).values():
             trial = Checkout(checkout.root, overwrite=True)
             with suppress(UsageError):
                 artifact.write(trial, earlier, True)

@@ -11,6 +11,7 @@ import jinja2
 
 from npuport._native import opgen as native
 from npuport.errors import UsageError
+from npuport.opgen.doc_text import formula, unchecked_limits
 from npuport.opgen.plugin_kernel import PluginKernel
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -55,6 +56,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(MARK=MARK, written=written, reference_body=reference_body)
+    environment.globals.update(formula=formula, unchecked_limits=unchecked_limits)
     environment.filters.update(
         camel_case=camel_case,
         python=repr,

@@ -1,12 +1,11 @@
 """Writes the coverage matrix as unit tests and FakeTensor tests."""
 
 import ast
-import re
 from typing import Any
 
 from npuport.chips import rows as table_rows
 from npuport.opgen import matrix
-from npuport.opgen.checkout import FAKE_TESTS, TESTS, Checkout, calls
+from npuport.opgen.checkout import ATEN_TESTS, FAKE_TESTS, TESTS, Checkout, calls
 from npuport.opgen.generated import Generated
 from npuport.opgen.plugin_kernel import PluginKernel
 from npuport.opgen.rendering import MARK, camel_case, render
@@ -17,7 +16,7 @@ _DEVICES = {row["name"]: row["test_prefixes"].split() for row in table_rows("chi
 
 def unit_test_file(checkout: Checkout, name: str) -> str:
     """Where the generated tests of an operator are, or would go. A person's file is left alone."""
-    usual = f"{TESTS}/test_{name.replace('.', '_')}.py"
+    usual = f"{ATEN_TESTS if checkout.is_aten(name) else TESTS}/test_{name.replace('.', '_')}.py"
     taken = checkout.exists(usual) and MARK not in checkout.text(usual)
     return usual.removesuffix(".py") + "_matrix.py" if taken else usual
 
@@ -33,10 +32,12 @@ def write_unit_tests(
     values = {
         "plugin_kernel": plugin_kernel,
         # A kernel that a person wrote rejects in its own words, or leaves that to aclnn.
-        "worded": all(MARK in checkout.text(kernel.place.file) for kernel in kernels),
+        "worded": bool(kernels)
+        and all(MARK in checkout.text(kernel.place.file) for kernel in kernels),
         "rows": matrix.draft(plugin_kernel),
-        "public": [name for name in exposed if checkout.registered()[name].has("exposed")],
-        "differentiated": re.findall(r"\w+", " ".join(f.name for f in plugin_kernel.spec.backward)),
+        "public": [name for name in exposed if checkout.operators()[name].has("exposed")],
+        "differentiated": matrix.differentiated(plugin_kernel),
+        "space": "aten" if checkout.is_aten(plugin_kernel.name) else "npu",
         "devices": lambda row: [device for chip in row.chips(chips) for device in _DEVICES[chip]],
     }
     # The first rendering shows which imports the second needs.

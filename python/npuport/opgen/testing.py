@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from npuport.emulator import Options
@@ -62,13 +63,20 @@ def run(checkout: Checkout, name: str, options: Options, others: Sequence[Path] 
         parts.append(f"its own tests are for {', '.join(chips)}")
     elif plugin_kernel:
         file, rows = str((checkout.root / ours).resolve()), matrix.draft(plugin_kernel)
+        if checkout.exists(ours) and "def gradients(" not in checkout.text(ours):
+            fewer = matrix.draft(replace(plugin_kernel, first_release=True))
+            if {row.name for row in fewer} < {row.name for row in rows}:
+                rows = fewer
+                parts.append("`op modify --scenario backward` adds gradient tests of every sample")
+        if plugin_kernel.spec.backward and all(row.action != "check_gradients" for row in rows):
+            parts.append("no gradient was compared")
         outcomes = {r["test"]: r["outcome"] for r in report.records if r["file"] == file}
         open_rows = list(
             _unreconciled(rows, outcomes, checklist.deletions() if checklist else {}, options.chip)
         )
         details += open_rows
         parts.append(f"{len(rows) - len(open_rows)} of {len(rows)} rows reconciled")
-        if plugin_kernel.spec.graph and not fake:
+        if plugin_kernel.spec.graph and not fake and not checkout.is_aten(name):
             details.append(f"{FAKE_TESTS}: no test of {name} passed")
         if not plugin_kernel.spec.reference.text:
             parts.append("no value was compared, since the spec has no reference")

@@ -147,6 +147,15 @@ std::vector<RuleInfo> op_check_rules() {
             "{operator}：'{argument}' 被传给了 {backward} 的 '{parameter}'，其类型为 {expected}"},
        .steps = {"Pass a value of that type, or correct the backward operator's schema.",
                  "传入该类型的值，或修正反向算子的 schema。"}},
+      {.name = "page-outdated",
+       .title = {"API page that is out of date", "过时的 API 文档页"},
+       .problem = {"A page that npuport wrote no longer agrees with the schema or the derivative.",
+                   "npuport 生成的文档页已与 schema 或导数定义不一致。"},
+       .message = {"{operator}: the page should say '{expected}'",
+                   "{operator}：文档页应写作 '{expected}'"},
+       .steps = {"Correct the line, or bring the spec up to date and run `npuport op modify "
+                 "--scenario interface`.",
+                 "改正该行，或更新 spec 后运行 `npuport op modify --scenario interface`。"}},
       {.name = "aclnn-count",
        .title = {"aclnn call with another number of arguments", "实参个数不符的 aclnn 调用"},
        .problem = {"The call passes more or fewer arguments than the API doc's prototype has. No "

@@ -60,7 +60,7 @@ def verdicts(shop, status):
 
 def test_every_step_passes_and_says_what_was_tested(shop, capsys):
     assert "- [ ]" not in shop.finished
-    assert "18 of 18 rows reconciled; the emulator lacks the aclnn operator" in shop.finished
+    assert "20 of 20 rows reconciled; the emulator lacks the aclnn operator" in shop.finished
     assert "2 pass, 1 refused, 1 skipped" in shop.finished
     assert "the adapter alone was tested" in (shop.root / f"notes/{NAME}/summary.md").read_text()
     capsys.readouterr()
@@ -92,6 +92,15 @@ def test_a_wrong_meta_function_and_a_wrong_derivative_fail(shop, capsys):
     failed = {line.split(":")[0].strip() for line in capsys.readouterr().out.splitlines()}
     assert {f"test_{NAME}_float16", f"test_fake_{NAME}_float16", f"test_{NAME}_backward"} <= failed
     assert f"test_{NAME}_float32" not in failed
+
+
+def test_a_derivative_that_is_wrong_for_one_choice_fails(shop, capsys):
+    shop.edit(shop.root / files.DERIVATIVES, "sum(0)", "sum(0) * (1 + (gate == 'tanh'))")
+    assert shop.op("test", NAME) == 1
+    failed = [line.split(":")[0].strip() for line in capsys.readouterr().out.splitlines()]
+    assert [name for name in failed if name.startswith("test_")] == [
+        f"test_{NAME}_backward_gate_tanh"
+    ]
 
 
 OPERATOR = """

@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -93,6 +94,23 @@ def test_an_unchanged_spec_changes_no_edited_file(shop, scenario, recorded):
     assert modify(shop, scenario=scenario) == 0
     after = shop.snapshot()
     assert {name for name in after if after[name] != before.get(name)} <= {CHECKLIST, RECORD}
+
+
+def test_additions_to_the_first_releases_text_are_merged_with_todays(shop):
+    """The patch is that release's `op create --dry-run`, of the spec and API doc as edited here."""
+    shop.edit(shop.api_doc, "<td><ul>", "<td><ul><li>不支持空Tensor。</li>")
+    commit(shop)
+    patch = Path(__file__).with_name("first_release.patch")
+    subprocess.run(["git", "apply", "--whitespace=nowarn", patch], cwd=shop.root, check=True)
+    add_everywhere(shop)
+    assert modify(shop) == 0
+    after = shop.snapshot()
+    for name, (_, text) in ADDITIONS.items():
+        assert after[name].count(text.encode()) == 1, name
+    assert "不支持空Tensor" in after[PAGE].decode()
+    assert b"_backward_gate_tanh(" in after[TEST]
+    assert after[CHECKLIST].endswith(b"## Log\n")
+    assert not copies(shop)
 
 
 def test_a_test_added_where_the_spec_adds_one(shop):

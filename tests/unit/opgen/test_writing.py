@@ -153,7 +153,7 @@ def test_answers_outlive_prompts_that_are_cut_short(shop, capsys, monkeypatch):
             "backward",
             "let:",
             "backward: {x: 'at::cat({grad, grad}, -1)'}\nlet:",
-            {files.DERIVATIVES, TEST},
+            {files.DERIVATIVES, TEST, PAGE},
         ),
         (
             "interface",

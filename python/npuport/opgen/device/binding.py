@@ -102,11 +102,22 @@ def _bind_derivative(space: str, entry: YamlEntry) -> None:
     )
 
 
+def _bind_aten(space: str, name: str) -> None:
+    """The build takes the place of the wheel's kernel, under torch's own derivative."""
+    base, _, overload = name.partition(".")
+    built = getattr(getattr(getattr(torch.ops, space), base), overload or "default")
+    _LIBRARIES.append(aten := torch.library.Library("aten", "IMPL"))
+    aten.impl(name, built, "PrivateUse1")
+
+
 def bind(checkout: Checkout, library: Path, space: str, names: list[str]) -> None:
     """From here on `torch_npu.NAME` and `torch.ops.npu.NAME` are the build's."""
     ctypes.CDLL(str(library))
     _LIBRARIES.append(meta := torch.library.Library(space, "IMPL", "Meta"))
     for name in names:
+        if checkout.is_aten(name):
+            _bind_aten(space, name)
+            continue
         if function := meta_functions(checkout).get(name):
             meta.impl(name, function)
         for entry in checkout.derivatives(name)[-1:]:
