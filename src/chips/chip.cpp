@@ -15,10 +15,21 @@ bool same_letters(std::string_view a, std::string_view b) {
       a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
 }
 
+std::uint64_t memory_of(const Row& family, std::string_view soc) {
+  for (const Row& row : Table::get("memory").rows()) {
+    const auto socs = row.list("socs");
+    if (std::ranges::find(socs, soc) != socs.end()) {
+      return static_cast<std::uint64_t>(row.number("usable_mib")) << 20;
+    }
+  }
+  return static_cast<std::uint64_t>(family.number("memory_gib")) << 30;
+}
+
 Chip make_chip(const Row& row, std::string soc) {
+  const std::uint64_t memory = memory_of(row, soc);
   return {.name = std::string(row["name"]),
           .soc = std::move(soc),
-          .memory = static_cast<std::uint64_t>(row.number("memory_gib")) << 30,
+          .memory = memory,
           .bfloat16 = row.flag("bfloat16"),
           .float8 = row.flag("float8"),
           .simt = row.flag("simt"),

@@ -2,18 +2,20 @@
 
 #include <algorithm>
 #include <bit>
+#include <stdexcept>
 #include <tuple>
 
 #include "base/prose.h"
+#include "base/text.h"
 #include "chips/table.h"
 
 namespace npuport::chips {
 namespace {
 
 /// Reads "2-4" or "1 3".
-std::uint32_t parse_ranks(const Row& row) {
+std::uint32_t parse_ranks(std::span<const std::string_view> spans) {
   std::uint32_t ranks = 0;
-  for (const std::string_view span : row.list("ranks")) {
+  for (const std::string_view span : spans) {
     for (int rank = span.front() - '0'; rank <= span.back() - '0'; ++rank) ranks |= 1U << rank;
   }
   return ranks;
@@ -32,15 +34,16 @@ Fields rank_fields(std::uint32_t ranks) {
   return {{"least", items.front()}, {"most", items.back()}};
 }
 
-/// Whether type promotion may give `input` a dtype among `allowed`.
-bool is_promoted_into(const DtypeSet& allowed, const Input& input, std::span<const Input> inputs) {
+/// Whether type promotion may give `input` a dtype that `is_allowed`.
+template <class IsAllowed>
+bool is_promoted(const Input& input, std::span<const Input> inputs, const IsAllowed& is_allowed) {
   const auto priority = [](const Input& one) {
     return std::tuple(one.dtype->category, !one.sizes.empty(), one.dtype->bits);
   };
   return std::ranges::any_of(inputs, [&](const Input& other) {
     // A number of a higher category gives that category's default dtype, whatever its own.
     const bool lifts = other.sizes.empty() && other.dtype->category > input.dtype->category;
-    return lifts || (priority(other) > priority(input) && allowed.contains(*other.dtype));
+    return lifts || (priority(other) > priority(input) && is_allowed(*other.dtype));
   });
 }
 
@@ -60,10 +63,42 @@ OperatorLimits::OperatorLimits(std::string_view name, const Chip& chip) : name_(
                           .promoted = row.flag("promoted"),
                           .follows = std::nullopt,
                           .instead = DtypeSet(row.list("instead")),
-                          .ranks = parse_ranks(row),
+                          .ranks = parse_ranks(row.list("ranks")),
                           .last_axis_max = number_or_zero("last_axis_max"),
                           .last_axis_step = number_or_zero("last_axis_step")});
     if (!row["follows"].empty()) arguments_.back().follows = row.number("follows");
+  }
+  documented_ = !arguments_.empty();
+  for (const Row* row : Table::get("operators/corrections").find_all(name, target)) correct(*row);
+}
+
+void OperatorLimits::correct(const Row& row) {
+  const std::string_view fact = row["fact"];
+  if (fact == "absent") {
+    absent_ = true;
+    return;
+  }
+  const auto position = static_cast<int>(row.number("position"));
+  if (argument_at(position) == nullptr) {
+    arguments_.push_back({.position = position, .name = row["argument"]});
+  }
+  Argument& argument = *std::ranges::find(arguments_, position, &Argument::position);
+  auto words = row.list("value");
+  if (fact == "refuses") {
+    argument.refused = DtypeSet(words);
+  } else if (fact == "only") {
+    argument.dtypes = DtypeSet(words);
+    argument.promoted = false;
+  } else if (fact == "takes") {
+    const auto documented = argument.dtypes.names();
+    words.insert(words.end(), documented.begin(), documented.end());
+    if (!documented.empty()) argument.dtypes = DtypeSet(words);
+  } else if (fact == "follows") {
+    argument.follows = row.number("value");
+  } else if (fact == "ranks") {
+    argument.ranks = parse_ranks(words);
+  } else {
+    throw std::invalid_argument(concat({"unknown fact '", fact, "' of ", name_}));
   }
 }
 
@@ -104,9 +139,18 @@ std::optional<Diagnostic> OperatorLimits::dtype_fault(const Argument& argument, 
     fields.insert({{"argument", argument.name}, {"dtype", input.dtype->name}});
     return Diagnostic{"refused-dtype", {}, std::move(fields)};
   };
-  if (!argument.dtypes.empty() && !argument.dtypes.contains(*input.dtype) &&
-      !(argument.promoted && is_promoted_into(argument.dtypes, input, inputs))) {
-    return needs({{"allowed", argument.dtypes.names()}});
+  const auto is_documented = [&](const Dtype& dtype) {
+    return argument.dtypes.empty() || argument.dtypes.contains(dtype);
+  };
+  const auto is_allowed = [&](const Dtype& dtype) {
+    return is_documented(dtype) && !argument.refused.contains(dtype);
+  };
+  const bool may_promote = argument.promoted || is_documented(*input.dtype);
+  if (!is_allowed(*input.dtype) && !(may_promote && is_promoted(input, inputs, is_allowed))) {
+    auto allowed = argument.dtypes.names();
+    std::erase_if(allowed,
+                  [&](const std::string& name) { return !is_allowed(*Dtype::find(name)); });
+    return allowed.empty() ? needs({{"case", "other"}}) : needs({{"allowed", allowed}});
   }
   if (!argument.follows || argument.instead.contains(*input.dtype)) return std::nullopt;
   const auto leader = std::ranges::find(inputs, *argument.follows, &Input::position);

@@ -1,4 +1,5 @@
-// What each chip's aclnn operators accept (data/operators/limits.tsv and absent.tsv).
+// What each chip's aclnn operators accept (data/operators/limits.tsv, absent.tsv and
+// corrections.tsv).
 #pragma once
 
 #include <cstdint>
@@ -14,6 +15,8 @@
 
 namespace npuport::chips {
 
+class Row;
+
 /// A tensor that an operator is given. A number counts as a tensor with no dimensions, and the
 /// tensors of a list share one position.
 struct Input {
@@ -28,7 +31,7 @@ class OperatorLimits {
   OperatorLimits(std::string_view name, const Chip& chip);
 
   /// Whether the knowledge base says anything of the operator on this chip.
-  bool known() const { return absent_ || !arguments_.empty(); }
+  bool known() const { return absent_ || documented_; }
   /// Whether it says which dtypes this argument may have.
   bool limits_dtype(int position) const;
   /// Why the chip rejects the call, with no location, or nothing if it breaks no known limit.
@@ -40,6 +43,8 @@ class OperatorLimits {
     std::string_view name;
     DtypeSet dtypes;
     bool promoted = false;
+    /// Dtypes that it may not have, whatever `dtypes` says, unless another input promotes it.
+    DtypeSet refused;
     /// The position of the argument whose dtype it must share, unless its own is among `instead`.
     std::optional<int> follows;
     DtypeSet instead;
@@ -48,6 +53,7 @@ class OperatorLimits {
     std::int64_t last_axis_step = 0;
   };
 
+  void correct(const Row& row);
   /// As `check`, without the fields `operator`, `chip` and `chips`.
   std::optional<Diagnostic> first_fault(std::span<const Input> inputs) const;
   std::optional<Diagnostic> dtype_fault(const Argument& argument, const Input& input,
@@ -58,6 +64,7 @@ class OperatorLimits {
   std::string name_;
   Chip chip_;
   bool absent_ = false;
+  bool documented_ = false;
   std::vector<Argument> arguments_;
 };
 

@@ -70,6 +70,10 @@ class Session:
         environment["ACLTRANSFORMER_HOME_PATH"] = str(machine.ENGINE)
         if self.device == "emulator":
             environment |= self._emulator_variables(base)
+            if self._torch_npu is not None:
+                # It names the default device. torch_npu looks for it only beside torch.
+                config = self._torch_npu / "torch_npu" / "acl_default.json"
+                environment.setdefault("TORCH_ACL_INIT_CONFIG_PATH", str(config))
         return environment
 
     def results(self) -> Results:

@@ -27,6 +27,9 @@ std::vector<RuleInfo> rejection_rules() {
                      "}{other_dtype} as {?{other}|the input} is, and it is {dtype}.",
                      "{chip} 上的 {operator} 要求 {argument} {?为 {allowed:or}，或}与{? {other} "
                      "|输入}同为 {other_dtype}，实际为 {dtype}。"}},
+                   {"other",
+                    {"{operator} on {chip} needs {argument} to have another dtype than {dtype}.",
+                     "{chip} 上的 {operator} 不支持 {argument} 为 {dtype}。"}},
                    {"chip",
                     {"{operator} on {chip} needs {?{argument}|an argument} to have a dtype that "
                      "the chip has, and it is {dtype}.",
@@ -85,6 +88,20 @@ std::vector<RuleInfo> rejection_rules() {
                  "Review again with `--run`, to see that the results hold.",
                  "在适配文件中改用芯片支持的数据类型、维数和形状，或改在CPU上计算。\n"
                  "用 `--run` 重新审查，确认结果不变。"}},
+      {.name = "refused-argument",
+       .is_rejection = true,
+       .title = {"Arguments that the chip rejects", "芯片不支持的参数"},
+       .problem = {"A call's sizes, dtypes, formats or options break a condition that its operator "
+                   "has on this "
+                   "chip.",
+                   "调用的尺寸、数据类型、格式或选项不满足它在该芯片上的约束。"},
+       .message = {"{operator} on {chip} needs `{needs}`{? where `{when}`}, and has {values:and}.",
+                   "{chip} 上的 {operator} {?在 `{when}` 时}要求 `{needs}`，实际为 {values:and}。"},
+       .steps = {"In the ported file, cast, pad or split the arguments until the condition "
+                 "holds, or use plain operators in place of a fused one.\n"
+                 "Review again with `--run`, to see that the results hold.",
+                 "在适配文件中转换、补齐或拆分参数以满足该约束，或用普通算子代替融合算子。\n"
+                 "用 `--run` 重新审查，确认结果不变。"}},
       {.name = "refused-operator",
        .is_rejection = true,
        .title = {"Operator that the chip lacks", "芯片缺少的算子"},
@@ -134,6 +151,9 @@ std::vector<RuleInfo> rejection_rules() {
              {"The capture ends before its stream has waited for the work of another that joined "
               "it.",
               "捕获结束时，捕获流尚未等待加入捕获的其他流完成工作。"}},
+            {"outside-event",
+             {"A captured stream waits for an event that was recorded outside the capture.",
+              "被捕获的流在等待一个于捕获之外记录的事件。"}},
             {"query",
              {"A stream or an event is queried while it is being captured. Its work has not run.",
               "在捕获期间查询了流或事件，而其工作尚未执行。"}}},

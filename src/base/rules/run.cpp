@@ -64,6 +64,9 @@ std::vector<RuleInfo> run_rules() {
             {"broadcast-batch",
              {"This bmm broadcasts a batch of one, where torch raises.",
               "此 bmm 会广播大小为 1 的批，而 torch 会报错。"}},
+            {"condition",
+             {"{operator} on {chip} gives wrong values unless `{needs}`, and has {values:and}.",
+              "{chip} 上的 {operator} 仅在 `{needs}` 时结果正确，实际为 {values:and}。"}},
             {"strided-output",
              {"torch_npu leaves this call to torch's CPU kernel, which mishandles an `out` that is "
               "not contiguous.",
@@ -80,6 +83,18 @@ std::vector<RuleInfo> run_rules() {
                  "If it is not, keep this computation on the CPU.",
                  "若此处 float32 已足够，请在适配文件中明确写出。\n"
                  "否则，请把这段计算留在CPU上。"}},
+      {.name = "float16-product",
+       .severity = Severity::advice,
+       .impact = Impact::low,
+       .title = {"float32 product that is computed in float16", "以 float16 计算的 float32 乘法"},
+       .problem = {"The 310P and the first 910 have no float32 matrix product or convolution. "
+                   "They round the operands to float16, which has three digits and ends at 65504.",
+                   "310P 和初代 910 没有 float32 的矩阵乘和卷积，会把操作数舍入为 "
+                   "float16（约三位有效数字，最大 65504）。"},
+       .message = {"{chip} rounds this product's float32 operands to float16.",
+                   "{chip} 会把此乘法的 float32 操作数舍入为 float16。"},
+       .steps = {"Expect float16's error, and keep the operands within its range.",
+                 "按 float16 的误差评估结果，并让操作数保持在其范围内。"}},
       {.name = "unwritten-memory",
        .title = {"Read of memory that was never written", "读取了从未写入的内存"},
        .problem = {"A run used values of a tensor from `empty` that nothing had written.",

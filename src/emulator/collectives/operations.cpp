@@ -32,9 +32,9 @@ class Operation {
   }
 
   void set_reduction(Reduction reduction) {
-    name_of(reduction);
-    if (const auto why = rejection_of_dtype(type_.name)) {
-      runtime::reject(runtime::Status::invalid_argument, why->rule, why->fields);
+    for (const auto& why :
+         {rejection_of_dtype(type_.name), rejection_of_pair(type_.name, reduction)}) {
+      if (why) runtime::reject(runtime::Status::invalid_argument, why->rule, why->fields);
     }
     require(type_.reduced_as != c10::ScalarType::Undefined, "HCCL cannot reduce that dtype.");
     descriptor_.header.reduction = reduction;

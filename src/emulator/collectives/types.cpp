@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/text.h"
 #include "chips/dtype.h"
 #include "chips/table.h"
 #include "emulator/runtime/runtime.h"
@@ -67,6 +68,18 @@ std::optional<Diagnostic> rejection_of_dtype(std::string_view dtype) {
 
 std::optional<Diagnostic> rejection_of_operation(std::string_view operation) {
   return rejection_of("refused-operator", "operator", operation);
+}
+
+std::optional<Diagnostic> rejection_of_pair(std::string_view dtype, Reduction reduction) {
+  auto why = rejection_of("refused-dtype", "dtype", concat({dtype, " ", name_of(reduction)}));
+  if (why) {
+    // A chip that lacks the dtype has no row for the pair.
+    std::erase_if(why->fields.at("chips").items, [&](const std::string& name) {
+      const chips::Target target{.chip = chips::find_chip(name)};
+      return chips::Table::get("collectives").find(dtype, target) != nullptr;
+    });
+  }
+  return why;
 }
 
 }  // namespace npuport::collectives

@@ -31,5 +31,7 @@ std::string_view name_of(Reduction reduction);
 /// What the chip has against this dtype, or this ReduceOp, in a reduction.
 std::optional<Diagnostic> rejection_of_dtype(std::string_view dtype);
 std::optional<Diagnostic> rejection_of_operation(std::string_view operation);
+/// What it has against the two together.
+std::optional<Diagnostic> rejection_of_pair(std::string_view dtype, Reduction reduction);
 
 }  // namespace npuport::collectives

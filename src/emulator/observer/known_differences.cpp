@@ -17,13 +17,17 @@ namespace {
 
 bool called_directly(Values /*inputs*/, bool is_direct) { return is_direct; }
 
-bool asks_for_tanh(Values inputs, bool /*is_direct*/) { return inputs[1].toStringView() == "tanh"; }
+bool asks_for_erf(Values inputs, bool /*is_direct*/) { return inputs[1].toStringView() == "none"; }
 
 /// The other kernel, aclnnGeluV2, takes the form as an argument.
-bool launched_plain_gelu(Values /*outputs*/) { return runtime::latest_launch() == "aclnnGelu"; }
+bool launched_plain_gelu(Values /*outputs*/) {
+  return runtime::latest_launch() == "aclnnGelu" || runtime::latest_launch() == "Gelu";
+}
 
 bool has_other_indices(Values outputs) {
-  return outputs.size() > 1 && outputs[1].toTensor().scalar_type() != at::kLong;
+  if (outputs.size() < 2) return false;
+  const at::Tensor& indices = outputs[1].toTensor();
+  return indices.scalar_type() != at::kLong || indices.sizes() != outputs[0].toTensor().sizes();
 }
 
 /// torch computes an adaptive pool's indices even in the function that then drops them.
@@ -92,7 +96,7 @@ bool returned(Values /*outputs*/) { return true; }
 constexpr std::string_view kOtherResult = "other-result";
 
 constexpr auto kKnownDifferences = std::to_array<KnownDifference>({
-    {"aten::gelu", asks_for_tanh, launched_plain_gelu, "gelu-form", "observed"},
+    {"aten::gelu", asks_for_erf, launched_plain_gelu, "gelu-form", "observed"},
     {"aten::max_pool1d_with_indices", called_directly, has_other_indices, kOtherResult,
      "pool-mask"},
     {"aten::max_pool2d_with_indices", called_directly, has_other_indices, kOtherResult,

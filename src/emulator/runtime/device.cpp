@@ -30,6 +30,15 @@ void* context_of(int device) {
   return context;
 }
 
+std::atomic<bool> devices_are_fixed{false};
+
+/// A program may choose its visible devices until it first uses one.
+const std::vector<int>& fixed_devices() {
+  static const auto& devices = *new std::vector<int>(read_visible_devices());
+  devices_are_fixed = true;
+  return devices;
+}
+
 bool names_default_device(const char* config_path) {
   std::string config;
   std::getline(std::ifstream(config_path), config, '\0');
@@ -39,7 +48,7 @@ bool names_default_device(const char* config_path) {
 }  // namespace
 
 int physical_device(int device) {
-  const std::vector<int>& visible = settings().visible_devices;
+  const std::vector<int>& visible = fixed_devices();
   if (device < 0 || static_cast<size_t>(device) >= visible.size()) {
     throw Error(Status::invalid_device, "There is no device " + std::to_string(device) +
                                             ": this process sees " +
@@ -67,7 +76,9 @@ Status aclFinalize() {
 }
 
 Status aclrtGetDeviceCount(uint32_t* count) {
-  return guarded([&] { required(count) = settings().visible_devices.size(); });
+  return guarded([&] {
+    required(count) = devices_are_fixed ? fixed_devices().size() : read_visible_devices().size();
+  });
 }
 
 Status aclrtSetDevice(int32_t device) {

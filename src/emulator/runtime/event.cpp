@@ -11,6 +11,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr auto capture_isolation = static_cast<Status>(107024);
+
 /// One record of an event: a point in a stream.
 struct Mark {
   std::atomic<bool> reached{false};
@@ -78,6 +80,9 @@ void wait(Stream& stream, Event& event) {
   if (const auto graph = state.open_capture()) {
     graph->join(stream, state.progress);
   } else if (const auto mark = state.mark) {
+    // Its source is ApiImpl::StreamWaitEvent in hicann/runtime, src/runtime/api/impl/api_impl.cc.
+    if (stream.capture())
+      reject(capture_isolation, "unsafe-in-capture", {{"case", "outside-event"}});
     stream.submit({"aclrtStreamWaitEvent", [mark](Stream&) { mark->finish(); },
                    [mark] { return mark->reached.load(); }});
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/json.h"
+#include "chips/traits.h"
 #include "emulator/runtime/boundary.h"
 #include "emulator/runtime/records.h"
 
@@ -18,6 +19,16 @@ std::shared_ptr<Graph> capture_of(Stream& stream) {
   auto graph = stream.capture();
   if (!graph) throw Error(Status::invalid_argument, "The stream is not being captured.");
   return graph;
+}
+
+void check_chip_captures() {
+  if (!chips::has_trait(chip(), "no_graph_capture")) return;
+  std::vector<std::string> allowing;
+  for (const chips::Chip& other : chips::all_chips()) {
+    if (!chips::has_trait(other, "no_graph_capture")) allowing.push_back(other.name);
+  }
+  reject(Status::not_supported, "refused-operator",
+         {{"operator", "aclmdlRICaptureBegin"}, {"chip", chip().name}, {"chips", allowing}});
 }
 
 }  // namespace
@@ -109,7 +120,10 @@ void check_blocking_call() {
 }
 
 Status aclmdlRICaptureBegin(void* stream, CaptureMode mode) {
-  return guarded([&] { Graph::begin(*find_stream(stream), mode); });
+  return guarded([&] {
+    check_chip_captures();
+    Graph::begin(*find_stream(stream), mode);
+  });
 }
 
 Status aclmdlRICaptureGetInfo(void* stream, CaptureStatus* status, void** graph) {

@@ -2,6 +2,7 @@
 // so each is accepted, and kept where torch_npu reads it back.
 #include <map>
 
+#include "chips/traits.h"
 #include "emulator/runtime/boundary.h"
 #include "emulator/runtime/stream.h"
 
@@ -29,7 +30,8 @@ class Options {
 
 // torch_npu reads the default of one option only: whether operators are compiled just in time.
 std::string compile_option(int32_t option) {
-  return immortal<Options<std::string>>().get(option, "disable");
+  const bool compiles = chips::has_trait(chip(), "jit_compile");
+  return immortal<Options<std::string>>().get(option, compiles ? "enable" : "disable");
 }
 
 Status check_stream(void* stream) {

@@ -52,7 +52,6 @@ Settings read_settings() {
   const chips::Chip chip = name != nullptr ? chips::find_chip(name) : chips::all_chips().front();
   return {
       .chip = chip,
-      .visible_devices = visible_devices(number_variable("NPUPORT_DEVICES", default_device_count)),
       .memory = number_variable("NPUPORT_MEMORY", chip.memory),
       .keep_going = number_variable("NPUPORT_KEEP_GOING", 0) != 0,
       .records = records != nullptr ? records : "",
@@ -64,6 +63,10 @@ Settings read_settings() {
 const Settings& settings() {
   static const Settings& settings = *new Settings(read_settings());
   return settings;
+}
+
+std::vector<int> read_visible_devices() {
+  return visible_devices(number_variable("NPUPORT_DEVICES", default_device_count));
 }
 
 const chips::Chip& chip() { return settings().chip; }

@@ -58,13 +58,14 @@ def test_a_rank_that_left_is_named_with_its_last_line(faults, line_of):
             "refused-dtype",
             "HCCL on a2 has no float64 reduction. That is allowed on 950.",
         ),
+        ("product", "refused-dtype", "HCCL on a2 has no bfloat16 PRODUCT reduction."),
         ("bitwise", "refused-operator", "HCCL on a2 has no BOR reduction. No chip is known to"),
     ],
 )
 def test_a_rejected_reduction_is_one_finding_for_all_ranks(faults, check, rule, message):
     assert all("RuntimeError" in outcome for outcome in faults.outcomes[check])
-    [found] = [found for found in faults.findings if found["rule"] == rule]
-    assert found["message"].startswith(message)
+    [found] = [found for found in faults.findings if found["message"].startswith(message)]
+    assert found["rule"] == rule
 
 
 def test_the_group_still_works_after_its_ranks_disagreed(faults):

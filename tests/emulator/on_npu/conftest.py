@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from npuport.chips import find_chip
+from npuport.chips import find_chip, rows
 from npuport.emulator.records import read_findings
 
 DEVICE = os.environ.get("NPUPORT_DEVICE")
@@ -68,3 +68,18 @@ def findings():
     ctypes.CDLL(toolkit / "lib64" / "libnpuport_observer.so").npuport_forget_findings()
     earlier = len(read_findings(records))
     return lambda: read_findings(records)[earlier:]
+
+
+@pytest.fixture
+def default_compile_mode():
+    """The chip's own `jit_compile`, whatever an earlier test set.
+
+    Backward's thread keeps the mode that it first sees, so no other is safe in this process.
+    """
+    import torch
+
+    traits = {row["trait"] for row in rows("traits", find_chip(torch.npu.get_device_name()))}
+    was_on = not torch.npu.is_jit_compile_false()
+    torch.npu.set_compile_mode(jit_compile="jit_compile" in traits)
+    yield
+    torch.npu.set_compile_mode(jit_compile=was_on)

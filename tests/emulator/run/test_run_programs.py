@@ -104,7 +104,11 @@ def test_a_device_runs_out_of_memory_and_recovers(run_on_npu, monkeypatch, expan
 
 def test_a_command_may_overwrite_pythonpath_and_run_inside_another_run():
     run = [sys.executable, "-m", "npuport", "run", "--emulate"]
-    code = "import torch; print(torch.npu.get_device_name(), torch.npu.device_count())"
+    # The first query comes before any tensor, and the chip starts with its own compile mode.
+    code = (
+        "from torch import npu; print(npu.get_device_properties(0).name, npu.device_count(), "
+        "npu.is_jit_compile_false())"
+    )
     inner = [*run, "--chip", "910a", "--devices", "2", "env", "PYTHONPATH=.", sys.executable]
     result = subprocess.run([*run, *inner, "-c", code], capture_output=True, text=True)
-    assert result.stdout == "Ascend910A 2\n", result.stderr
+    assert result.stdout == "Ascend910A 2 False\n", result.stderr

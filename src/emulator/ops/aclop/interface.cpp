@@ -6,6 +6,8 @@
 #include "emulator/ops/aclop/format.h"
 #include "emulator/ops/aclop/node.h"
 #include "emulator/ops/core/handles.h"
+#include "emulator/ops/limits/conditions.h"
+#include "emulator/ops/limits/limits.h"
 
 namespace npuport::ops::aclop {
 
@@ -65,7 +67,11 @@ struct Ports {
   std::vector<Port> ports;
   std::vector<std::vector<std::byte>> copies;
 
-  Ports(int count, void* const* descriptions, void* const* buffers) {
+  /// ViewCopy's buffers start at a view's first element, yet have the size of its whole storage.
+  bool may_overhang;
+
+  Ports(std::string_view name, int count, void* const* descriptions, void* const* buffers)
+      : may_overhang(name == "ViewCopy") {
     for (int i = 0; i < count; ++i) {
       add(*Handles<Description>::get(required(descriptions)[i]),
           *Handles<Buffer>::get(required(buffers)[i]));
@@ -90,13 +96,35 @@ struct Ports {
     }
     if (extent > 0 && description.on_host) {
       tensor.storage = copies.emplace_back(required(buffer.data), buffer.data + extent).data();
-    } else if (extent > 0 && !(runtime::find_allocation(buffer.data) &&
-                               runtime::find_allocation(buffer.data + extent - 1))) {
-      throw Error(Status::operator_invalid_argument, "A buffer is not within device memory.");
+    } else if (extent > 0) {
+      const auto memory = runtime::find_allocation(buffer.data);
+      const bool overhangs = !runtime::find_allocation(buffer.data + extent - 1);
+      if (!memory || (overhangs && !may_overhang)) {
+        throw Error(Status::operator_invalid_argument, "A buffer is not within device memory.");
+      }
+      if (overhangs) {
+        tensor.sizes = {(memory->base + memory->size - buffer.data) * 8 / bits(tensor.dtype)};
+        tensor.strides = {1};
+      }
     }
     ports.push_back(std::make_shared<TensorDescriptor>(std::move(tensor)));
   }
 };
+
+/// A condition names an attribute, or an input as x0 to x9.
+chips::ArgumentValue argument_named(std::string_view name, const Ports& inputs,
+                                    const Attributes& attributes) {
+  if (const auto found = attributes.find(name); found != attributes.end()) {
+    if (const auto* number = std::get_if<int64_t>(&found->second)) return *number;
+    if (const auto* list = std::get_if<std::vector<int64_t>>(&found->second)) {
+      return std::span(*list);
+    }
+  } else if (name.size() == 2 && name[0] == 'x') {
+    const size_t index = name[1] - '0';
+    if (index < inputs.ports.size() && inputs.ports[index]) return value_of(*inputs.ports[index]);
+  }
+  return {};
+}
 
 }  // namespace
 
@@ -231,12 +259,24 @@ NPUPORT_CANN_API Status aclopCompileAndExecute(
   return guarded([&] {
     const Definition* definition = Definition::find(required(name));
     if (definition == nullptr) runtime::not_emulated(c10::str("the aclop operator ", name));
-    const auto inputs = std::make_shared<Ports>(input_count, input_descriptions, input_buffers);
-    const auto outputs = std::make_shared<Ports>(output_count, output_descriptions, output_buffers);
+    const auto inputs =
+        std::make_shared<Ports>(name, input_count, input_descriptions, input_buffers);
+    const auto outputs =
+        std::make_shared<Ports>(name, output_count, output_descriptions, output_buffers);
     Attributes values = attributes ? *Handles<Attributes>::get(attributes) : Attributes();
+    check_aclop_dtypes(definition->name, inputs->ports);
+    check_aclop_dtypes(definition->name, outputs->ports);
+    check_conditions(definition->name, [&](std::string_view argument) {
+      return argument_named(argument, *inputs, values);
+    });
     runtime::launch(stream, definition->name, [=, values = std::move(values)] {
       definition->run(inputs->ports, outputs->ports, values);
     });
+    for (const size_t i : each(outputs->ports)) {
+      if (const Port& port = outputs->ports[i]) {
+        Handles<Description>::get(output_descriptions[i])->sizes = port->sizes;
+      }
+    }
   });
 }
 

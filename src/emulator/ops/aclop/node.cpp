@@ -69,6 +69,10 @@ void Node::give_all(at::TensorList results) {
   }
 }
 
+void Node::give_resized(In result) { DynamicOutput{&output(0)} = result; }
+
+bool Node::is_tiled_output() const { return is_tiled(output(0).format); }
+
 void Node::finish() const {
   for (const auto& [attribute, value] : attributes_) {
     // A leading underscore marks a hint to the compiler, such as which engine to use.

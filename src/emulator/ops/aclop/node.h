@@ -45,6 +45,7 @@ class Node {
   void implied(std::initializer_list<const char*> attributes);
 
   [[nodiscard]] Ints output_sizes(size_t index = 0) const { return output(index).sizes; }
+  [[nodiscard]] bool is_tiled_output() const;
 
   /// Stores the results in the outputs, in order, each cast to its output's dtype.
   template <class... Others>
@@ -56,6 +57,8 @@ class Node {
     std::apply([this](const auto&... result) { give_all({result...}); }, results);
   }
   void give_all(at::TensorList results);
+  /// For an output whose shape depends on the data. It comes with room for the largest result.
+  void give_resized(In result);
 
   /// Fails if the body left an attribute unread.
   void finish() const;

@@ -1,11 +1,12 @@
 // Products of matrices, and distances between their rows.
 #include "emulator/ops/aclop/node.h"
+#include "emulator/ops/aten/cube.h"
 
 namespace npuport::ops::aclop {
 namespace {
 
 void multiply(Node& op, const char* flips_left, const char* flips_right) {
-  const at::Tensor left = upcast(op[0]), right = upcast(op[1]);
+  const at::Tensor left = cube_operand(op[0]), right = cube_operand(op[1]);
   const at::Tensor product =
       at::matmul(op.flag(flips_left) ? left.mT() : left, op.flag(flips_right) ? right.mT() : right);
   op.give(op[2].defined() ? product + op[2] : product);
@@ -16,6 +17,7 @@ void multiply(Node& op, const char* flips_left, const char* flips_right) {
 ACLOP(MatMul) { multiply(op, "transpose_x1", "transpose_x2"); }
 ACLOP(MatMulV2) { multiply(op, "transpose_x1", "transpose_x2"); }
 ACLOP(BatchMatMul) { multiply(op, "adj_x1", "adj_x2"); }
+ACLOP(Dot) { op.give(at::dot(upcast(op[0]), upcast(op[1]))); }
 
 /// All four inputs come broadcast to [..., rows, other rows, features]. A `p` of -1 is infinity.
 ACLOP(CdistGrad) {

@@ -75,10 +75,11 @@ OPERATOR(aclnnGeluBackwardV2, In grad, In self, Text approximate, Out out) {
   at::gelu_backward_out(out, grad, self, approximate);
 }
 
-// These have one form, and we take the exact one. Their pages disagree: tanh forward, erf backward.
-OPERATOR(aclnnGelu, In self, Out out) { aclnnGeluV2_body(self, 0, std::move(out)); }
+// These have one form. The references of their tests in ops-nn, activation/gelu and gelu_grad,
+// give it as tanh.
+OPERATOR(aclnnGelu, In self, Out out) { aclnnGeluV2_body(self, 1, std::move(out)); }
 OPERATOR(aclnnGeluBackward, In grad, In self, Out out) {
-  aclnnGeluBackwardV2_body(grad, self, "none", std::move(out));
+  aclnnGeluBackwardV2_body(grad, self, "tanh", std::move(out));
 }
 
 OPERATOR(aclnnSigmoid, In self, Out out) { at::sigmoid_out(out, self); }

@@ -1,4 +1,5 @@
-// Convolutions. `cube_math` lets the chip round float32 operands; we never do.
+// Convolutions.
+#include "emulator/ops/aten/cube.h"
 #include "emulator/ops/operator.h"
 
 namespace npuport::ops {
@@ -6,8 +7,9 @@ namespace npuport::ops {
 OPERATOR(aclnnConvolution, In self, In weight, MaybeIn bias, Ints stride, Ints padding,
          Ints dilation, bool transposed, Ints output_padding, int64_t groups, Out out,
          int8_t cube_math) {
-  out = at::convolution(upcast(self), upcast(weight), upcast(bias), stride, padding, dilation,
-                        transposed, output_padding, groups);
+  out =
+      at::convolution(cube_operand(self, cube_math), cube_operand(weight, cube_math), upcast(bias),
+                      stride, padding, dilation, transposed, output_padding, groups);
 }
 
 OPERATOR(aclnnConvolutionBackward, In grad, In self, In weight, Ints bias_sizes, Ints stride,
@@ -15,8 +17,9 @@ OPERATOR(aclnnConvolutionBackward, In grad, In self, In weight, Ints bias_sizes,
          Flags wanted, int8_t cube_math, MaybeOut grad_self, MaybeOut grad_weight,
          MaybeOut grad_bias) {
   const auto result = at::convolution_backward(
-      upcast(grad), upcast(self), upcast(weight), Ints{grad.size(1)}, stride, padding, dilation,
-      transposed, output_padding, groups, {wanted[0], wanted[1], wanted[2]});
+      cube_operand(grad, cube_math), cube_operand(self, cube_math), cube_operand(weight, cube_math),
+      Ints{grad.size(1)}, stride, padding, dilation, transposed, output_padding, groups,
+      {wanted[0], wanted[1], wanted[2]});
   if (wanted[0]) grad_self = std::get<0>(result);
   if (wanted[1]) grad_weight = std::get<1>(result);
   if (wanted[2]) grad_bias = std::get<2>(result);
@@ -24,18 +27,21 @@ OPERATOR(aclnnConvolutionBackward, In grad, In self, In weight, Ints bias_sizes,
 
 OPERATOR(aclnnConvDepthwise2d, In self, In weight, Ints kernel, MaybeIn bias, Ints stride,
          Ints padding, Ints dilation, Out out, int8_t cube_math) {
-  out = at::conv2d(upcast(self), upcast(weight), upcast(bias), stride, padding, dilation,
+  out = at::conv2d(cube_operand(self, cube_math), cube_operand(weight, cube_math), upcast(bias),
+                   stride, padding, dilation,
                    /*groups=*/self.size(1));
 }
 
 OPERATOR(aclnnConvTbc, In self, In weight, In bias, int64_t padding, Out out, int8_t cube_math) {
-  out = at::conv_tbc(upcast(self), upcast(weight), upcast(bias), padding);
+  out = at::conv_tbc(cube_operand(self, cube_math), cube_operand(weight, cube_math), upcast(bias),
+                     padding);
 }
 
 OPERATOR(aclnnConvTbcBackward, In grad, In self, In weight, In bias, int64_t padding,
          int8_t cube_math, Out grad_self, Out grad_weight, Out grad_bias) {
-  store(at::conv_tbc_backward(upcast(grad).contiguous(), upcast(self).contiguous(),
-                              upcast(weight).contiguous(), upcast(bias), padding),
+  store(at::conv_tbc_backward(cube_operand(grad, cube_math).contiguous(),
+                              cube_operand(self, cube_math).contiguous(),
+                              cube_operand(weight, cube_math).contiguous(), upcast(bias), padding),
         grad_self, grad_weight, grad_bias);
 }
 

@@ -1,4 +1,5 @@
-// Matrix products. `cube_math` lets the chip round float32 operands; we never do.
+// Matrix products.
+#include "emulator/ops/aten/cube.h"
 #include "emulator/ops/operator.h"
 
 namespace npuport::ops {
@@ -9,16 +10,17 @@ namespace {
 /// and most CPUs multiply float32 many times faster than float16 or bfloat16.
 class Product {
  public:
-  Product(In left, In right, const Output& out)
+  Product(In left, In right, const Output& out, int8_t cube_math = 0)
       : dtype_(at::promote_types(at::promote_types(left.scalar_type(), right.scalar_type()),
                                  out.scalar_type())),
+        cube_math_(cube_math),
         out_(out) {
     if (c10::isReducedFloatingType(dtype_)) dtype_ = at::kFloat;
     const bool direct = out.scalar_type() == dtype_ && !out.overlaps(left) && !out.overlaps(right);
     result = direct ? at::Tensor(out) : at::empty(out.sizes(), dtype_);
   }
 
-  at::Tensor operator()(In operand) const { return operand.to(dtype_); }
+  at::Tensor operator()(In operand) const { return cube_operand(operand, cube_math_).to(dtype_); }
 
   /// The term that `beta` scales. With a `beta` of 0 it may hold anything.
   at::Tensor operator()(Moved addend, Scalar beta) const {
@@ -35,25 +37,27 @@ class Product {
 
  private:
   Dtype dtype_;
+  int8_t cube_math_;
   const Output& out_;
 };
 
-void addmm(Moved self, In left, In right, Scalar beta, Scalar alpha, const Output& out) {
-  Product as(left, right, out);
+void addmm(Moved self, In left, In right, Scalar beta, Scalar alpha, const Output& out,
+           int8_t cube_math) {
+  Product as(left, right, out, cube_math);
   as.finish(at::addmm_out(as.result, as(self, beta), as(left), as(right), beta, alpha));
 }
 
 }  // namespace
 
 OPERATOR(aclnnMatmul, In left, In right, Out out, int8_t cube_math) {
-  Product as(left, right, out);
+  Product as(left, right, out, cube_math);
   // ATen can fold a batch into a dense output only.
   as.finish(as.result.is_contiguous() ? at::matmul_out(as.result, as(left), as(right))
                                       : at::matmul(as(left), as(right)));
 }
 
 OPERATOR(aclnnMm, In left, In right, Out out, int8_t cube_math) {
-  Product as(left, right, out);
+  Product as(left, right, out, cube_math);
   as.finish(at::mm_out(as.result, as(left), as(right)));
 }
 
@@ -61,13 +65,13 @@ OPERATOR(aclnnMm, In left, In right, Out out, int8_t cube_math) {
 OPERATOR(aclnnBatchMatMul, In left, In right, Out out, int8_t cube_math) {
   require(left.dim() == 3 && right.dim() == 3 && out.dim() == 3,
           "each tensor must have 3 dimensions");
-  Product as(left, right, out);
+  Product as(left, right, out, cube_math);
   const at::DimVector batch{out.size(0), -1, -1};
   as.finish(at::bmm_out(as.result, as(left).expand(batch), as(right).expand(batch)));
 }
 
 OPERATOR(aclnnMv, In matrix, In vector, Out out, int8_t cube_math) {
-  Product as(matrix, vector, out);
+  Product as(matrix, vector, out, cube_math);
   as.finish(at::mv_out(as.result, as(matrix), as(vector)));
 }
 
@@ -75,29 +79,29 @@ OPERATOR(aclnnDot, In left, In right, Out out) { out = at::dot(upcast(left), upc
 
 OPERATOR(aclnnAddmm, Moved self, In left, In right, Scalar beta, Scalar alpha, Out out,
          int8_t cube_math) {
-  addmm(self, left, right, beta, alpha, out);
+  addmm(self, left, right, beta, alpha, out, cube_math);
 }
 OPERATOR(aclnnInplaceAddmm, Out self, In left, In right, Scalar beta, Scalar alpha,
          int8_t cube_math) {
-  addmm({self}, left, right, beta, alpha, self);
+  addmm({self}, left, right, beta, alpha, self, cube_math);
 }
 
 OPERATOR(aclnnBaddbmm, Moved self, In left, In right, Scalar beta, Scalar alpha, Out out,
          int8_t cube_math) {
-  Product as(left, right, out);
+  Product as(left, right, out, cube_math);
   as.finish(at::baddbmm_out(as.result, as(self, beta), as(left), as(right), beta, alpha));
 }
 
 OPERATOR(aclnnAddbmm, Moved self, In left, In right, Scalar beta, Scalar alpha, Out out,
          int8_t cube_math) {
-  const Product as(left, right, out);
+  const Product as(left, right, out, cube_math);
   out = at::addbmm(as(self, beta), as(left), as(right), beta, alpha);
 }
 
 /// Here alone, `alpha` comes before `beta`.
 OPERATOR(aclnnAddmv, Moved self, In matrix, In vector, Scalar alpha, Scalar beta, Out out,
          int8_t cube_math) {
-  const Product as(matrix, vector, out);
+  const Product as(matrix, vector, out, cube_math);
   out = at::addmv(as(self, beta), as(matrix), as(vector), beta, alpha);
 }
 

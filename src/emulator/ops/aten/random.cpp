@@ -4,7 +4,7 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/core/PhiloxRNGEngine.h>
 
-#include "emulator/ops/operator.h"
+#include "emulator/ops/aclop/node.h"
 
 namespace npuport::ops {
 
@@ -184,6 +184,43 @@ OPERATOR(aclnnDropoutV3Tensor, In self, MaybeIn noise_shape, double p, In seed, 
 
 OPERATOR(aclnnDropoutV3Grad, In grad, In mask, double scale, Out out) {
   at::mul_out(out, grad, kept_elements(mask, grad.sizes())).mul_(scale);
+}
+
+// The aclop operators. A seed and an offset are each the last element of an input.
+
+namespace {
+
+at::Generator generator_of(const aclop::Node& op, size_t seed, size_t offset) {
+  return generator(op.ints(seed).back(), op.ints(offset).back());
+}
+
+at::Tensor empty_draws(aclop::Node& op) {
+  return at::empty(op.output_sizes(), scalar_type(static_cast<DataType>(op.integer("dtype"))));
+}
+
+}  // namespace
+
+ACLOP(StatelessRandomUniformV2) { op.give(empty_draws(op).uniform_(0, 1, generator_of(op, 1, 2))); }
+ACLOP(StatelessRandomNormalV2) { op.give(empty_draws(op).normal_(0, 1, generator_of(op, 1, 2))); }
+ACLOP(StatelessBernoulli) { op.give(empty_draws(op).bernoulli_(op[1], generator_of(op, 2, 3))); }
+ACLOP(StatelessRandperm) {
+  op.implied({"layout", "dtype"});
+  op.give(at::randperm(op.ints(0).at(0), generator_of(op, 1, 2)));
+}
+ACLOP(MultinomialWithReplacement) {
+  op.give(at::multinomial(upcast(op[0]), op.integer("numsamples"), op.flag("replacement"),
+                          generator_of(op, 1, 2)));
+}
+
+/// These two take the chance of being kept.
+ACLOP(StatelessDropOutGenMask) {
+  const Output mask{at::empty(op.output_sizes(), at::kByte)};
+  draw_mask(1 - op[1].item<double>(), generator_of(op, 3, 4), mask);
+  op.give(mask);
+}
+ACLOP(DropOutDoMask) {
+  const auto kept = op[2].item<double>();
+  op.give(upcast(op[0]) * kept_elements(op[1], op[0].sizes()) * (kept == 0 ? 0 : 1 / kept));
 }
 
 }  // namespace npuport::ops

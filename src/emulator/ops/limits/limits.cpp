@@ -5,6 +5,7 @@
 
 #include "chips/limits.h"
 #include "emulator/ops/limits/attention.h"
+#include "emulator/ops/limits/conditions.h"
 #include "emulator/runtime/findings.h"
 
 namespace npuport::ops {
@@ -40,7 +41,50 @@ const chips::Dtype* known_dtype(const at::Scalar& number) {
   return known_dtype(number.isBoolean() ? DataType::boolean : DataType::int64);
 }
 
+/// A condition names an argument as the operator's body does. A list of tensors stands for its
+/// first.
+chips::ArgumentValue argument_named(std::string_view name, const Call& call) {
+  for (size_t i = 0; i < call.arguments.size(); ++i) {
+    if (call.op->parameter_name(i) != name) continue;
+    const Argument& argument = call.arguments[i];
+    if (!argument.present) return {};
+    switch (call.op->parameters[i].kind) {
+      case Kind::tensor:
+      case Kind::tensor_list:
+        if (argument.tensors.empty() || !argument.tensors[0]) return {};
+        return value_of(*argument.tensors[0]);
+      case Kind::int_array:
+      case Kind::bool_array:
+        return std::span<const int64_t>(argument.integers);
+      case Kind::text:
+        return std::string_view(argument.text);
+      case Kind::integer:
+      case Kind::dtype:
+        return argument.integer;
+      default:
+        return {};
+    }
+  }
+  return {};
+}
+
+void check_inputs(const chips::OperatorLimits& limits, std::span<const chips::Input> inputs) {
+  if (auto rejection = limits.check(inputs)) {
+    rejection->fields.emplace("code", "EZ1001");
+    runtime::reject(runtime::Status::operator_invalid_argument, rejection->rule, rejection->fields);
+  }
+}
+
 }  // namespace
+
+void check_aclop_dtypes(std::string_view name,
+                        std::span<const std::shared_ptr<TensorDescriptor>> inputs) {
+  for (const auto& tensor : inputs) {
+    if (!tensor || known_dtype(tensor->dtype)->exists_on(runtime::chip())) continue;
+    const chips::Input input{0, known_dtype(tensor->dtype), tensor->sizes};
+    check_inputs({name, runtime::chip()}, {&input, 1});
+  }
+}
 
 void check_limits(const Call& call) {
   c10::SmallVector<chips::Input, 16> inputs;
@@ -55,10 +99,9 @@ void check_limits(const Call& call) {
     ++position;
   }
   const Checks& checks = checks_of(*call.op);
-  if (auto rejection = checks.tensors.check(inputs)) {
-    rejection->fields.emplace("code", "EZ1001");
-    runtime::reject(runtime::Status::operator_invalid_argument, rejection->rule, rejection->fields);
-  }
+  check_inputs(checks.tensors, inputs);
+  check_conditions(call.op->name,
+                   [&](std::string_view name) { return argument_named(name, call); });
   if (checks.attention) checks.attention->check(call);
 }
 

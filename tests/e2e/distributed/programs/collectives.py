@@ -30,6 +30,8 @@ def all_reduce():
     for dtype in dtypes:
         everyone = torch.stack([value_of(owner, dtype=dtype) for owner in ranks])
         for operation, way in {**ways, ReduceOp.MIN: torch.amin}.items():
+            if operation == ReduceOp.PRODUCT and dtype in (torch.bfloat16, torch.int16):
+                continue  # HCCL has none.
             own = everyone[rank].npu()
             dist.all_reduce(own, operation)
             same(own, way(everyone, 0).to(dtype))

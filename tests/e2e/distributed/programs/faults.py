@@ -79,6 +79,11 @@ def float64():
 
 
 @check
+def product():
+    dist.all_reduce(ones(dtype=torch.bfloat16), dist.ReduceOp.PRODUCT)
+
+
+@check
 def bitwise():
     dist.all_reduce(ones(dtype=torch.int32), dist.ReduceOp.BOR)
 

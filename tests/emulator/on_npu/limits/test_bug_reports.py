@@ -59,7 +59,7 @@ def test_complex128_arithmetic_runs():
 @on("910a", "310p")
 def test_the_old_chips_have_no_bfloat16(chip):
     ones = torch.ones(2, device="npu")
-    with rejected("aclnn(Cast|InplaceCopy)"):
+    with pytest.raises(RuntimeError, match=r"(?s)161002.*(Cast|Copy) on .* bfloat16"):
         ones.to(torch.bfloat16)
     assert ones.half().cpu().tolist() == [1, 1]
 

@@ -15,7 +15,9 @@ def line_above(rule):
 
 def test_an_ordinary_training_step_finds_nothing(findings):
     model = torch.nn.Sequential(
-        torch.nn.Linear(4, 8, device="npu"), torch.nn.LayerNorm(8, device="npu"), torch.nn.GELU()
+        torch.nn.Linear(4, 8, device="npu"),
+        torch.nn.LayerNorm(8, device="npu"),
+        torch.nn.GELU("tanh"),
     )
     optimizer = torch.optim.AdamW(model.parameters())
     for _ in range(2):

@@ -141,3 +141,23 @@ def test_a_replay_after_its_input_was_freed_is_found(findings):
     torch.npu.empty_cache()
     graph.replay()
     assert rules(findings) == ["freed-memory"]
+
+
+def test_a_capture_may_not_wait_for_an_event_from_outside_it(findings):
+    x, outside, inside = torch.ones(2).npu(), torch.npu.Event(), torch.npu.Event()
+    outside.record()
+    with torch.npu.graph(torch.npu.NPUGraph()):
+        x += 1
+        inside.record()
+        inside.wait()
+        assert findings() == []
+        with pytest.raises(RuntimeError, match="107024"):
+            outside.wait()
+    assert rules(findings) == ["unsafe-in-capture"]
+
+
+@pytest.mark.chip("910a")
+def test_the_first_910_captures_no_graph(findings):
+    with torch.npu.stream(torch.npu.Stream()), pytest.raises(RuntimeError):
+        torch.npu.NPUGraph().capture_begin()
+    assert rules(findings) == ["refused-operator"]

@@ -51,7 +51,7 @@ def test_another_result_is_found_in_the_calling_file(findings, call):
         lambda: F.batch_norm(npu(2, 3), npu(3), npu(3)),
         lambda: F.layer_norm(npu(0, 3), [3]),
         lambda: torch.native_layer_norm(npu(2, 3), [3], None, None, 1e-5),
-        lambda: F.gelu(npu(4)),
+        lambda: F.gelu(npu(4), approximate="tanh"),
         lambda: npu(4).div_(2),
         lambda: npu(4).int() / 2,
         lambda: npu(4).int().div_(2, rounding_mode="trunc"),
@@ -90,9 +90,12 @@ def test_a_call_that_raises_as_in_torch_is_no_other_result(findings):
     assert "other-result" not in {found.rule for found in findings()}
 
 
-def test_a_dropped_form_of_gelu_is_found(findings):
-    x = npu(64)
-    assert torch.equal(F.gelu(x, approximate="tanh"), F.gelu(x))
+def test_an_exact_gelu_gives_the_tanh_form_and_is_found(findings):
+    host = torch.linspace(-4, 4, 801, requires_grad=True)
+    x = host.detach().npu().requires_grad_()
+    wanted, got = F.gelu(host, approximate="tanh"), F.gelu(x)
+    (wanted.sum() + got.sum().cpu()).backward()
+    torch.testing.assert_close([got, x.grad], [wanted, host.grad], check_device=False)
     assert [found.rule for found in findings()] == ["gelu-form"]
 
 
@@ -101,3 +104,16 @@ def test_a_form_of_gelu_that_is_honoured_is_no_finding(findings):
     x = npu(64)
     assert not torch.equal(F.gelu(x, approximate="tanh"), F.gelu(x))
     assert findings() == []
+
+
+@pytest.mark.parametrize(
+    ("chip", "rounds"),
+    [
+        pytest.param(chip, chip != "a2", marks=pytest.mark.chip(chip))
+        for chip in ("a2", "310p", "910a")
+    ],
+)
+def test_the_older_chips_multiply_in_float16(findings, default_compile_mode, chip, rounds):
+    x = torch.full((1, 1, 1, 1), 1 + 2**-13).npu()
+    assert [(x @ x).item() == 1, F.conv2d(x, x).item() == 1] == [rounds, rounds]
+    assert {found.rule for found in findings()} == ({"float16-product"} if rounds else set())

@@ -1,0 +1,215 @@
+#include "chips/expression.h"
+
+#include <algorithm>
+#include <cctype>
+#include <stdexcept>
+
+#include "base/prose.h"
+#include "base/text.h"
+
+namespace npuport::chips {
+namespace {
+
+/// A truth value is a number, and a shape is its text.
+using Term = std::optional<std::variant<std::int64_t, std::string>>;
+
+std::optional<std::int64_t> number_of(const Term& term) {
+  const auto* number = term ? std::get_if<std::int64_t>(&*term) : nullptr;
+  return number != nullptr ? std::optional(*number) : std::nullopt;
+}
+
+Term truth(bool holds) { return std::int64_t{holds ? 1 : 0}; }
+
+Term element_of(std::span<const std::int64_t> list, std::optional<std::int64_t> index) {
+  if (!index || *index < -std::ssize(list) || *index >= std::ssize(list)) return std::nullopt;
+  return list[*index < 0 ? *index + std::ssize(list) : *index];
+}
+
+/// Computes while it parses. Each method reads one level of precedence.
+class Evaluator {
+ public:
+  Evaluator(std::string_view text, const ArgumentLookup& arguments)
+      : text_(text), rest_(text), arguments_(arguments) {}
+
+  Evaluation run() && {
+    const auto value = number_of(either());
+    if (!rest_.empty()) fail();
+    if (value) result_.holds = *value != 0;
+    return std::move(result_);
+  }
+
+ private:
+  // NOLINTBEGIN(misc-no-recursion): the depth is that of the brackets in our own table.
+  Term either() {
+    Term left = both();
+    while (take(" or ")) left = settled(left, both(), true);
+    return left;
+  }
+
+  Term both() {
+    Term left = comparison();
+    while (take(" and ")) left = settled(left, comparison(), false);
+    return left;
+  }
+
+  Term comparison() {
+    const Term left = sum();
+    if (take(" in (")) return is_among(left, true);
+    if (take(" not in (")) return is_among(left, false);
+    for (const std::string_view sign : {" == ", " != ", " <= ", " >= ", " < ", " > "}) {
+      if (!take(sign)) continue;
+      const Term right = sum();
+      if (!left || !right) return std::nullopt;
+      if (sign == " != ") return truth(*left != *right);
+      if (*left == *right) return truth(contains(sign, "="));
+      return truth(contains(sign, *left < *right ? "<" : ">"));
+    }
+    return left;
+  }
+
+  Term is_among(const Term& left, bool wanted) {
+    bool found = false;
+    do found |= sum() == left;
+    while (take(", "));
+    expect(")");
+    return left ? truth(found == wanted) : std::nullopt;
+  }
+
+  Term sum() {
+    Term left = product();
+    while (take(" + ")) left = computed(left, '+', product());
+    return left;
+  }
+
+  Term product() {
+    for (Term left = operand();;) {
+      if (take(" * ")) {
+        left = computed(left, '*', operand());
+      } else if (take(" // ")) {
+        left = computed(left, '/', operand());
+      } else if (take(" % ")) {
+        left = computed(left, '%', operand());
+      } else {
+        return left;
+      }
+    }
+  }
+
+  Term operand() {
+    if (take("(")) {
+      Term inner = either();
+      expect(")");
+      return inner;
+    }
+    if (take("'")) {
+      std::string text(word());
+      expect("'");
+      return text;
+    }
+    if (take("-")) return computed(std::int64_t{-1}, '*', operand());
+    const std::string_view start = rest_;
+    const std::string_view name = word();
+    if (std::isdigit(static_cast<unsigned char>(name.front())) != 0) {
+      return std::int64_t{std::stoll(std::string(name))};
+    }
+    Term value = part_of(arguments_(name));
+    if (value) {
+      const auto number = number_of(value);
+      result_.read[start.substr(0, start.size() - rest_.size())] =
+          number ? std::to_string(*number) : std::get<std::string>(*value);
+    }
+    return value;
+  }
+
+  Term part_of(const ArgumentValue& argument) {
+    if (take(" is None")) return truth(std::holds_alternative<std::monostate>(argument));
+    if (take(" is not None")) return truth(!std::holds_alternative<std::monostate>(argument));
+    if (take(".")) {
+      const auto* tensor = std::get_if<TensorValue>(&argument);
+      const Term part = tensor_part(tensor != nullptr ? *tensor : TensorValue());
+      return tensor != nullptr ? part : std::nullopt;
+    }
+    if (take("[")) {
+      const auto* list = std::get_if<std::span<const std::int64_t>>(&argument);
+      return indexed(list != nullptr ? *list : std::span<const std::int64_t>());
+    }
+    if (const auto* number = std::get_if<std::int64_t>(&argument)) return *number;
+    if (const auto* text = std::get_if<std::string_view>(&argument)) return std::string(*text);
+    return std::nullopt;
+  }
+
+  Term tensor_part(const TensorValue& tensor) {
+    if (take("dtype")) return std::string(tensor.dtype);
+    if (take("format")) return tensor.format;
+    if (take("ndim")) return std::ssize(tensor.sizes);
+    if (take("stride[")) return indexed(tensor.strides);
+    if (take("shape[")) return indexed(tensor.sizes);
+    if (take("shape")) return shape_text(tensor.sizes);
+    expect("size");
+    Term count = std::int64_t{1};
+    for (const std::int64_t size : tensor.sizes) count = computed(count, '*', size);
+    return count;
+  }
+
+  Term indexed(std::span<const std::int64_t> list) {
+    const auto index = number_of(sum());
+    expect("]");
+    return element_of(list, index);
+  }
+  // NOLINTEND(misc-no-recursion)
+
+  /// `decisive` on either side settles the result, even if the other side is unknown.
+  static Term settled(const Term& left, const Term& right, bool decisive) {
+    if (left == truth(decisive) || right == truth(decisive)) return truth(decisive);
+    return left && right ? truth(!decisive) : std::nullopt;
+  }
+
+  static Term computed(const Term& left, char sign, const Term& right) {
+    const auto a = number_of(left), b = number_of(right);
+    if (!a || !b) return std::nullopt;
+    if (sign == '/' || sign == '%') {
+      if (*b <= 0) return std::nullopt;
+      return sign == '/' ? *a / *b : *a % *b;
+    }
+    std::int64_t result = 0;
+    const bool overflows = sign == '+' ? __builtin_add_overflow(*a, *b, &result)
+                                       : __builtin_mul_overflow(*a, *b, &result);
+    return overflows ? Term() : result;
+  }
+
+  std::string_view word() {
+    const auto* end = std::ranges::find_if(
+        rest_, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; });
+    const std::string_view found(rest_.begin(), end);
+    if (found.empty()) fail();
+    rest_.remove_prefix(found.size());
+    return found;
+  }
+
+  bool take(std::string_view token) {
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!take(token)) fail();
+  }
+
+  [[noreturn]] void fail() const {
+    throw std::invalid_argument(concat({"cannot read '", rest_, "' in '", text_, "'"}));
+  }
+
+  std::string_view text_;
+  std::string_view rest_;
+  const ArgumentLookup& arguments_;
+  Evaluation result_;
+};
+
+}  // namespace
+
+Evaluation evaluate(std::string_view text, const ArgumentLookup& arguments) {
+  return Evaluator(text, arguments).run();
+}
+
+}  // namespace npuport::chips
