@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 PARSE = """
@@ -20,13 +19,12 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.py"):
 
 
 def measure(folder: Path, *arguments: str | Path) -> tuple[float, float]:
-    """Seconds, and the peak of memory in MB."""
-    start = time.perf_counter()
+    """Seconds of CPU on all cores, and the peak of memory in MB."""
     child = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     if os.waitstatus_to_exitcode(status) not in (0, 1):
         sys.exit(f"{arguments} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def main(checkout: str) -> None:
@@ -41,8 +39,13 @@ def main(checkout: str) -> None:
         parsing, _ = min(measure(work, "-c", PARSE, one) for _ in range(3))
         scanning, memory = min(measure(work, *review, one) for _ in range(3))
         tenfold, _ = measure(work, *review, one.parent)
+        (work / "small").mkdir()
+        (work / "small/main.py").write_text("import torch\nx = torch.ones(1).cuda()\n")
+        starting, _ = min(measure(work, "-c", "pass") for _ in range(5))
+        small, _ = min(measure(work, *review, "small") for _ in range(5))
     print(f"The review takes {scanning / parsing:.2f} times ast.parse's time, and {memory:.0f} MB")
     print(f"Ten copies take {tenfold / scanning:.1f} times as long")
+    print(f"A one-file project takes {small / starting:.0f} times as long as Python's start")
 
 
 if __name__ == "__main__":

@@ -128,8 +128,7 @@ class Scanner {
     if (work.language != Language::notebook) return;
     work.notebook = std::make_unique<Notebook>(project_.grammars.json, work.source);
     work.excerpt = &work.notebook->python;
-    if (const std::string& magic = work.notebook->unread_magic; !magic.empty())
-      work.gap = Gap{concat({"the code under ", magic, " names CUDA, and is not scanned"})};
+    if (!work.notebook->gap.empty()) work.gap = Gap{work.notebook->gap};
     if (!contains(work.excerpt->code, ignore_mark)) return;
     PythonFile file(project_, work.code());
     mark_strings(file);

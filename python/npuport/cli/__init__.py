@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import shlex
 import signal
 import sys
@@ -53,6 +54,8 @@ def _complain(message: str, words: Sequence[str]) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     words = sys.argv[1:] if argv is None else list(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.encoding.startswith("utf"):
+        sys.stdout.reconfigure(errors="backslashreplace")  # As standard error does.
     try:
         args = _parser(words[0] if words else None).parse_args(words)
         return int(args.handler(args))

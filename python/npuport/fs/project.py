@@ -6,7 +6,7 @@ import os
 import stat
 import tokenize
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -38,6 +38,7 @@ _TEMPORARY = ".npuport-"
 _PORT_RUNTIME = {"npu_compat.py", "npu_ops.py"}
 
 _SCRIPT_SUFFIXES = (".job", ".sub", ".run", ".sb", ".batch", ".qsub", ".script")
+_ASCII_LOCALE = "its name needs a UTF-8 locale; set PYTHONUTF8=1"
 _NO_SUBMODULE = "a submodule that is not checked out; run `git submodule update --init --recursive`"
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
@@ -90,6 +91,7 @@ def read_project(
     if not root.is_dir():
         raise UsageError(f"{root} is not a folder")
     project = Project()
+    failed: dict[str, str] = {}
     for path in sorted(_Walk(root, exclude, project.unreadable)):
         if path in skip:
             continue
@@ -101,11 +103,11 @@ def read_project(
                 project.other_files.append(path)
         except (OSError, SyntaxError, LookupError, ValueError) as error:
             project.other_files.append(path)
-            project.unreadable.append(Unreadable(path, _reason(error)))
-    project.unreadable = [
-        replace(entry, scanned=True) if _links_to(root, entry.file, project.sources) else entry
-        for entry in project.unreadable
-    ]
+            failed[path] = _reason(error)
+    project.unreadable += (
+        Unreadable(path, reason, scanned=_links_to(root, path, project.sources))
+        for path, reason in failed.items()
+    )
     return project
 
 
@@ -230,7 +232,9 @@ class _Walk:
                 if is_ignored and not repository.tracks(path):
                     continue
                 if (shown := os.fsencode(path).decode(errors="replace")) != path:
-                    self._unreadable.append(Unreadable(shown, "its name is not UTF-8"))
+                    is_valid = os.fsencode(path) == shown.encode()
+                    reason = _ASCII_LOCALE if is_valid else "its name is not UTF-8"
+                    self._unreadable.append(Unreadable(shown, reason))
                 elif is_folder:
                     pending.append((path, ignores, repository, is_ignored))
                 elif not name.endswith(".npu") and name not in _PORT_RUNTIME:
@@ -273,7 +277,7 @@ class _Walk:
             return
         if any(target.glob("*.py")):
             reason = "a symbolic link to a folder outside the project, which is not followed"
-            self._unreadable.append(Unreadable(path, reason))
+            self._unreadable.append(Unreadable(f"{path}/", reason))
 
 
 def _read_ignores(path: Path) -> GitIgnoreSpec:

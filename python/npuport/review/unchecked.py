@@ -14,8 +14,9 @@ from npuport.scan import Scan
 
 _C_FAMILY = {".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hpp"}
 RUN_OUTSIDE_PYTHON = {".sh", ".bash", ".slurm", ".sbatch", *_C_FAMILY}
-_PROGRAMS = {".py", ".ipynb", *RUN_OUTSIDE_PYTHON}
-_PRINT_STATEMENT = re.compile(rb"\b(?:print|exec) +[\w\"']")
+_PROGRAMS = {".py", ".pyw", ".ipynb", *RUN_OUTSIDE_PYTHON}
+# One pattern for each, as a search for a plain word is many times quicker.
+_PYTHON_2_STATEMENTS = [re.compile(word + rb" +[\w\"']") for word in (b"print", b"exec")]
 _SETTINGS = {".json", ".yaml", ".yml", ".toml"}
 # They say how to install the project, which no verified command does.
 _INSTALLERS = ("environment*", "*compose*", "pyproject.toml", ".github/*/*", ".gitlab-ci.yml")
@@ -30,7 +31,7 @@ class Edit:
 
 
 def unscanned_sources(root: Path, found: Scan) -> list[str]:
-    """The program files and the folders that could not be read or parsed."""
+    """The program files, folders and configs that name CUDA, that could not be read or parsed."""
     skipped = {*found.unparsed()}
     skipped |= {
         name for name, ported in found.ported_files.items() if _is_python_2(name, ported.content)
@@ -46,16 +47,22 @@ def unscanned_sources(root: Path, found: Scan) -> list[str]:
     return sorted(
         name
         for name in skipped
-        if (name.endswith("/") or PurePosixPath(name).suffix in _PROGRAMS)
+        if (name.endswith("/") or PurePosixPath(name).suffix in _PROGRAMS or name in found.doubtful)
         and not is_scanned_elsewhere(root / name)
     )
 
 
 def _is_python_2(name: str, content: bytes) -> bool:
     """The scan's grammar takes a print statement, but no Python that torch_npu runs on does."""
-    if name.endswith(".py") and _PRINT_STATEMENT.search(content):
+    leads = (
+        content[content.rfind(b"\n", 0, found.start()) + 1 : found.start()].strip()
+        for pattern in _PYTHON_2_STATEMENTS
+        for found in pattern.finditer(content)
+    )
+    if name.endswith(".py") and any(lead[-1:] in (b"", b":", b";") for lead in leads):
         try:
-            _python_statements(content)
+            with warnings.catch_warnings(action="ignore"):
+                ast.parse(content)
         except SyntaxError as error:
             return error.msg.startswith("Missing parentheses")
     return False

@@ -100,6 +100,7 @@ class Scan:
     needs_headers: bool  # whether a ported file includes one of the C++ headers in npu_include/
     files: Collection[str]  # every file that was not left out, read or not
     environment: ProjectEnvironment
+    doubtful: Collection[str] = ()  # those of `unreadable` in which the rules met what may be CUDA
 
     def unparsed(self, lang: Lang = "en") -> dict[str, str]:
         """The files that could not be read or parsed, each with the reason."""
@@ -161,6 +162,7 @@ def scan(
         needs_headers=found.needs_headers,
         files={*project.sources, *project.other_files},
         environment=environment,
+        doubtful=[path for path, (_, is_harmless) in found.unreadable.items() if not is_harmless],
     )
 
 

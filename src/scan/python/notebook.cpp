@@ -50,7 +50,10 @@ void add_string(Excerpt& cell, std::string_view text, Range string) {
 
 void add_cells(Notebook& notebook, Source source, Node cells, std::string_view code_key) {
   for (const Node node : cells.children()) {
-    if (member(node, "cell_type").text() != "\"code\"") continue;
+    const std::string_view type = unquote(member(node, "cell_type").text());
+    if (!is_one_of(type, {"code", "markdown", "raw", "heading"}))
+      notebook.gap = "a cell of no known type is not scanned";
+    if (type != "code") continue;
     Excerpt cell{.path = std::string(source.path)};
     for (const Node piece : member(node, code_key).walk()) {
       if (piece.is("string")) add_string(cell, source.text, piece.range());

@@ -30,8 +30,8 @@ struct Notebook {
   Excerpt python;
   /// What the cells hand to a shell or to another interpreter, or write to a file.
   std::vector<Excerpt> others;
-  /// The first magic whose code names CUDA and is in neither of those.
-  std::string unread_magic;
+  /// Says which cell may hold CUDA code that is in neither of those, if one does.
+  std::string gap;
 };
 
 /// Sorts the lines of one cell into `notebook`, by IPython's rules.

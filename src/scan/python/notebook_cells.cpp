@@ -197,7 +197,8 @@ class CellReader {
 
   void skip(const std::string& magic, std::string_view code) {
     const bool matters = has_word(code, {"cuda", "nccl"}) || contains(code, "__global__");
-    if (matters && notebook_.unread_magic.empty()) notebook_.unread_magic = magic;
+    if (matters)
+      notebook_.gap = concat({"the code under ", magic, " names CUDA, and is not scanned"});
   }
 
   std::size_t offset_of(std::string_view piece) const { return piece.data() - cell_.code.data(); }

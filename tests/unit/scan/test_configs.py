@@ -5,6 +5,8 @@ import json
 import pytest
 from tests.unit.scan.rule_fixtures import findings_of
 
+from npuport.cli import main
+
 DEVICE, VARIABLE = "device-setting", "cuda-environment"
 FORMS = [
     ("a.yaml", "x: &where cuda\ntrain:\n  device: *where\n", 3, DEVICE),
@@ -119,3 +121,15 @@ def test_only_a_comment_ignores(scanned, name, text):
 )
 def test_a_guess_from_a_name_drops_no_finding(scanned, files):
     assert [blocker.state for blocker in scanned(files).blockers] == ["adapted"]
+
+
+@pytest.mark.parametrize(
+    ("text", "unscanned"), [("device = cuda\n", ["a.toml"]), ("# cuda\na = = 1\n", [])]
+)
+def test_a_broken_config_counts_against_the_verdict_if_it_may_hide_a_blocker(
+    tmp_path, text, unscanned
+):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project/a.toml").write_text(text)
+    main(["review", f"{tmp_path}/project", "--no-report", "--json", f"{tmp_path}/result.json"])
+    assert json.loads((tmp_path / "result.json").read_text())["unscanned"] == unscanned

@@ -91,3 +91,8 @@ def test_nbformat_3_is_ported(scanned):
     text = json.dumps({"worksheets": [{"cells": [{"cell_type": "code", "input": [USE]}]}]})
     [sheet] = json.loads(scanned({"a.ipynb": text}).ported_files["a.ipynb"].content)["worksheets"]
     assert sheet["cells"][0]["input"] == [IMPORT + PORTED]
+
+
+def test_a_cell_of_no_known_type_is_named(scanned):
+    [named] = scanned({"a.ipynb": notebook(USE).replace('"code"', '"Code"')}).unreadable
+    assert "no known type" in named.reason

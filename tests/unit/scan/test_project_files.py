@@ -1,6 +1,8 @@
 """Which files make up a project."""
 
+import os
 import subprocess
+import sys
 
 import pytest
 
@@ -47,7 +49,7 @@ def test_a_link_counts_as_scanned_only_if_its_target_was(tmp_path):
     for name, target in {"same.py": "a.py", "code": "../code", "data": "../data"}.items():
         (root / name).symlink_to(target)
     named = [(each.file, each.scanned) for each in scan(root).unreadable]
-    assert named == [("code", False), ("same.py", True)]
+    assert named == [("code/", False), ("same.py", True)]
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-be", "utf-16-le", "utf-8"])
@@ -66,3 +68,14 @@ def test_settings_that_nest_too_deeply_are_refused(tmp_path):
     write(tmp_path, {"pyproject.toml": "[tool.npuport]\n[x]\na = " + "[" * 2000 + "]" * 2000})
     with pytest.raises(UsageError, match="nests too deeply"):
         load_settings(tmp_path)
+
+
+def test_an_ascii_locale_is_named_as_the_cause(tmp_path):
+    write(tmp_path, {"模型.py": ""})
+    review = subprocess.run(
+        [sys.executable, "-m", "npuport", "review", tmp_path, "--scan-only", "--no-report"],
+        env=os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"},
+        capture_output=True,
+        check=True,
+    )
+    assert b"PYTHONUTF8=1" in review.stdout
