@@ -67,7 +67,8 @@ def render(outcome: ReviewResult, keys: Sequence[Key]) -> bytes:
         "invocations": [invocation],
         "results": results,
     }
-    log = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+    # An earlier output is known by its first two keys.
+    log = {"version": "2.1.0", "runs": [run], "$schema": _SCHEMA}
     return json.dumps(log, indent=2).encode() + b"\n"
 
 
