@@ -68,12 +68,13 @@ def install(plan: Plan, project: Project) -> None:
         log("start", "")
 
 
-def watch_for_npu_errors(plan: Plan, project: Project, mode: type) -> None:
+def watch_for_npu_errors(plan: Plan, project: Project, mode: Any) -> None:
     """Log each line's first error from the NPU. `mode` is a class that sees every torch call."""
     seen: set[Site] = set()
+    original = mode.__torch_function__
 
-    @patch(mode, "__torch_function__")
-    def call(original: Function, *args: Any, **kwargs: Any) -> Any:
+    # The emulator looks past frames of this name to find the code that made a call.
+    def __torch_function__(*args: Any, **kwargs: Any) -> Any:
         try:
             return original(*args, **kwargs)
         except RuntimeError as error:
@@ -83,6 +84,8 @@ def watch_for_npu_errors(plan: Plan, project: Project, mode: type) -> None:
                     "raised", *site, " ".join(_NPU_ERROR.sub("", str(error)).split())[:_LONGEST]
                 )
             raise
+
+    mode.__torch_function__ = __torch_function__
 
 
 def _program() -> str:
