@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.utils.hooks import RemovableHandle
 
-from npuport.chips import find_chip
+from npuport.chips import find_chip, rows
 from npuport.engine.architectures import Blueprint
 
 
@@ -53,7 +53,8 @@ class Workspace:
 
 
 def _can_capture(npu: Any) -> bool:
-    return find_chip(npu.get_device_name()).name != "910a"
+    traits = rows("traits", find_chip(npu.get_device_name()))
+    return all(row["trait"] != "no_graph_capture" for row in traits)
 
 
 class _StepGraph:
