@@ -75,6 +75,7 @@ def _cuda_names() -> list[str]:
 def _support() -> list[str]:
     lists = {p.stem: OutcomeList.read(p) for p in sorted(REPOSITORY.glob("conformance/*.tsv"))}
     lists.pop("operator_specs", None)  # It scores the operator generator, not the emulator.
+    lists.pop("cann_op_api", None)  # Its cases are mostly calls that must be rejected.
     summary = []
     for name, listed in lists.items():
         counts = listed.counts()

@@ -15,6 +15,9 @@ def command(listed, output, checkout):
     if suite == "OpInfo":
         options = ["--dtype", listed.facts["dtype"], "--samples", listed.facts["samples"]]
         return [*CONFORMANCE, "opinfo", output, *options]
+    if suite == "ops-math":
+        folders = [checkout(revision.split()[0]) for revision in listed.facts["suite"].split("; ")]
+        return [*CONFORMANCE[:-1], "tools.cann_tests", output, *folders]
     if "pages" in listed.facts:
         docs = [checkout(revision.split()[0]) for revision in listed.facts["pages"].split(", ")]
         return ["tools.operators", checkout(suite), docs[0].parent, "--list", output]
