@@ -10,13 +10,26 @@ HARMLESS = ("comment", "parentheses", "temporary", "print")
 """The kinds that cannot change what a program computes."""
 
 _OPERATORS: dict[type, type] = {
-    ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Div, ast.Div: ast.Mult,
-    ast.Lt: ast.GtE, ast.GtE: ast.Lt, ast.Gt: ast.LtE, ast.LtE: ast.Gt, ast.Eq: ast.NotEq,
+    ast.Add: ast.Sub,
+    ast.Sub: ast.Add,
+    ast.Mult: ast.Div,
+    ast.Div: ast.Mult,
+    ast.Lt: ast.GtE,
+    ast.GtE: ast.Lt,
+    ast.Gt: ast.LtE,
+    ast.LtE: ast.Gt,
+    ast.Eq: ast.NotEq,
 }
 _DTYPES = {
-    "float32": "bfloat16", "float": "bfloat16", "float64": "bfloat16", "double": "bfloat16",
-    "float16": "bfloat16", "half": "bfloat16", "bfloat16": "float16",
-    "int64": "int8", "long": "char",
+    "float32": "bfloat16",
+    "float": "bfloat16",
+    "float64": "bfloat16",
+    "double": "bfloat16",
+    "float16": "bfloat16",
+    "half": "bfloat16",
+    "bfloat16": "float16",
+    "int64": "int8",
+    "long": "char",
 }
 
 

@@ -1,8 +1,8 @@
-npuport_require(emulator/runtime)
+npuport_require(chips emulator/runtime)
 npuport_find_torch()
 
 npuport_library(npuport_observer SHARED)
-target_link_libraries(npuport_observer PRIVATE ascendcl npuport_base npuport::torch Python::Module)
+target_link_libraries(npuport_observer PRIVATE ascendcl npuport_chips npuport_base npuport::torch Python::Module)
 # Reading torch's headers is most of the compile time, so it is done once.
 set_target_properties(npuport_observer PROPERTIES UNITY_BUILD ON)
 npuport_beside_torch(npuport_observer "npuport_*")

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
+#include "chips/traits.h"
 #include "emulator/observer/forward_lines.h"
 #include "emulator/observer/known_differences.h"
 #include "emulator/runtime/findings.h"
@@ -32,6 +34,7 @@ struct Call : at::ObserverContext {
   int64_t dispatch_modes = c10::impl::TorchDispatchModeTLS::stack_len();
   bool asks_for_float64 = false;
   bool converts_npu_floats = false;
+  std::string_view overwritten_input;  ///< The input of a `where` that is its `out` too.
   const KnownDifference* difference = nullptr;
 
   Call(const Call* outer, std::string_view name) : outer(outer), name(name) {}
@@ -78,6 +81,25 @@ bool is_incidental_widening() {
   return file.ends_with("/torch/_tensor_str.py") || file.ends_with("grad_scaler.py");
 }
 
+/// The aclop path of `where` gives `out` another format, and torch_npu raises if that is an input
+/// too (OpPreparation::CheckOut). torch's plain attention makes such a call.
+std::string_view overwritten_input_of_where(c10::ArrayRef<const c10::IValue> inputs) {
+  if (inputs.size() != 4 || first_tensor(inputs, c10::kPrivateUse1) == nullptr ||
+      !chips::has_trait(runtime::chip(), "jit_compile")) {
+    return {};
+  }
+  if (inputs[3].is(inputs[1])) return "self";
+  return inputs[3].is(inputs[2]) ? "other" : "";
+}
+
+void report_overwritten_input(const Call& call) {
+  runtime::report("refused-argument", {{"operator", call.name},
+                                       {"chip", runtime::chip().name},
+                                       {"needs", concat({"out is not ", call.overwritten_input})},
+                                       {"when", "jit_compile"},
+                                       {"values", concat({"out=", call.overwritten_input})}});
+}
+
 void mark_uninitialised(const at::Tensor& tensor) {
   const c10::Storage& storage = tensor.storage();
   void* data = storage.mutable_data();
@@ -96,6 +118,8 @@ std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction& function
       call->converts_npu_floats =
           source->dim() > 0 && (source->is_floating_point() || source->is_complex());
     }
+  } else if (call->name == "aten::where") {
+    call->overwritten_input = overwritten_input_of_where(function.inputs());
   } else if (call->name == "aten::_to_cpu") {
     // How torch's own fall-back starts, which serves the operators that torch_npu lacks.
     const auto tensors = function.inputs()[0].toListRef();
@@ -127,6 +151,7 @@ void on_end(const at::RecordFunction& function, at::ObserverContext* context) {
 
   const c10::ArrayRef<const c10::IValue> outputs(function.outputs().data(),
                                                  function.outputs().size());
+  if (outputs.empty() && !call.overwritten_input.empty()) report_overwritten_input(call);
   if (const at::Tensor* result = first_tensor(outputs, c10::kPrivateUse1)) {
     if (call.asks_for_float64 && result->scalar_type() == at::kFloat && !is_incidental_widening()) {
       runtime::report("silent-float32");

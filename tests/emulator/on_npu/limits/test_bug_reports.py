@@ -127,3 +127,11 @@ def test_a_float32_guard_holds_only_for_its_own_device_type(device, dtype):
 
     with torch.autocast("npu"):
         assert Guarded.apply(torch.ones(2).half().npu()).dtype == dtype
+
+
+@pytest.mark.chip("310p")
+def test_plain_attention_fails_under_jit_compile(findings, default_compile_mode, internal_formats):
+    x = torch.randn(2, 4, 12, 16).half().npu()
+    with pytest.raises(RuntimeError, match="can not cast format when output is input"):
+        torch.nn.functional.scaled_dot_product_attention(x, x, x)
+    assert "refused-argument" in {found.rule for found in findings()}

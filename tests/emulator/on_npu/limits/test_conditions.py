@@ -1,4 +1,4 @@
-"""For each row of conditions.tsv, a call just inside its limit and one just past it."""
+"""The rows of conditions.tsv, each with a call just inside its limit and one just past it."""
 
 from contextlib import suppress
 
@@ -96,6 +96,22 @@ def float32_product(precision_mode):
         torch.npu.set_compile_mode(jit_compile=True)
 
 
+def reflection_gradient(axes, pad):
+    call = getattr(torch.ops.aten, f"reflection_pad{axes}d_backward")
+    return call(t(1, *[3 + 2 * pad] * axes), t(1, *[3] * axes), [pad] * 2 * axes)
+
+
+def batch_norm_gradient(weights):
+    x, each = t(2, 3, dtype=FLOAT), [t(3, dtype=FLOAT)] * 4
+    weight = t(weights, dtype=FLOAT)
+    return torch.ops.aten.native_batch_norm_backward(x, x, weight, *each, True, 1e-5, [True] * 3)
+
+
+def group_norm_gradient(means):
+    x, mean = t(2, 4, 3), t(2, means)
+    return torch.ops.aten.native_group_norm_backward(x, x, mean, mean, t(4), 2, 4, 3, 2, [True] * 3)
+
+
 def limit(needs, call, inside, past, chip="a2"):
     return pytest.param(needs, call, inside, past, id=needs, marks=pytest.mark.chip(chip))
 
@@ -141,6 +157,10 @@ LIMITS = [
     limit("scale.dtype != 'float16'", int8_product, FLOAT, torch.float16),
     limit("right.shape[1] != 1", lambda n: F.linear(t(4, 32), tiled(t(n, 32))), 2, 1),
     limit("cube_math in", float32_product, "allow_fp32_to_fp16", "must_keep_origin_dtype", "310p"),
+    limit("padding[3] < self.shape[-2]`", lambda pad: reflection_gradient(2, pad), 2, 3),
+    limit("padding[5] < self.shape[-3]", lambda pad: reflection_gradient(3, pad), 2, 3),
+    limit("weight.size == self.shape[1]", batch_norm_gradient, 3, 2),
+    limit("mean.size == batch * groups", group_norm_gradient, 2, 1),
     limit("strides[3] <= 63", lambda n: F.avg_pool1d(t(1, 2, 130), n), 63, 64, "310p"),
 ]
 
