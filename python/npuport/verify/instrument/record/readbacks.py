@@ -9,9 +9,10 @@ from ..patching import Arguments, Function, Keywords, patch
 from . import values
 from .recorder import Recorder
 
+_NPU_REPR = "_npu_internal_format_repr"  # What torch_npu wraps `Tensor.__repr__` in.
 _READ_BACKS = {
     *("item", "tolist", "numpy", "__array__", "__float__", "__int__", "__complex__", "__bool__"),
-    *("__repr__", "__format__"),
+    *("__repr__", "__format__", _NPU_REPR),
 }
 # A port is free to add or drop these, so they are compared only where both runs make them.
 _INCIDENTAL = {"cpu", "equal", "allclose", "isclose"}
@@ -30,8 +31,11 @@ class HostReadBacks:
     def _read_back(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
         result = func(*args, **kwargs)
         project, frame = self._recorder.project, caller()
+        module = frame.f_globals.get("__name__", "")
+        if name == _NPU_REPR and module.startswith("torch_npu.") and frame.f_back:
+            frame = frame.f_back
         # What libraries read depends on the device. torch.testing reads on the project's behalf.
-        testing = frame.f_globals.get("__name__") == "torch.testing._comparison"
+        testing = module == "torch.testing._comparison"
         site = project.nearest_site() if testing and name == "isclose" else project.site(frame)
         if (
             site
