@@ -1,6 +1,6 @@
 """A port runs on Python 3.8, though npuport needs a newer one.
 
-micromamba create -p build/python38 -c conda-forge python=3.8 'pytorch=2.4.0=cpu*' numpy setuptools
+micromamba create -p build/python38 -c conda-forge python=3.8 'pytorch=2.1.*=cpu*' numpy setuptools
 """
 
 import json

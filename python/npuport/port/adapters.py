@@ -9,9 +9,14 @@ import ast
 from collections.abc import Collection
 from pathlib import Path
 
+from packaging.specifiers import Specifier
+from packaging.version import Version
+
 from npuport.chips import rows
 from npuport.port import RUNTIME
 from npuport.port.bundle import bundle, exported, header
+from npuport.port.uses import Uses
+from npuport.scan import Scan
 
 ADAPTERS = RUNTIME / "adapters"
 
@@ -28,7 +33,9 @@ def find_adapters(folder: Path = ADAPTERS) -> dict[str, Path]:
     }
 
 
-def compose_npu_ops(names: Collection[str], folder: Path = ADAPTERS) -> bytes:
+def compose_npu_ops(
+    names: Collection[str], folder: Path = ADAPTERS, *, early_flash_attn: bool = False
+) -> bytes:
     """npu_ops.py, with the adapter of each library in `names`."""
     head = (RUNTIME / "npu_ops.py").read_text("utf-8")
     if not names:
@@ -38,7 +45,34 @@ def compose_npu_ops(names: Collection[str], folder: Path = ADAPTERS) -> bytes:
         raise LookupError(f"no adapter offers {', '.join(sorted(missing))}")
     used = [path for name, path in adapters.items() if name in names]
     source = bundle(head, used).decode()
+    if early_flash_attn:
+        source = source.replace('_FLASH_VERSION = "2.8.3"', '_FLASH_VERSION = "2.6.3"')
     return source.replace(f"{_FUSED_SOCS}()", f"{_FUSED_SOCS}(\n{_fused_socs()})").encode()
+
+
+def wants_early_flash_attn(found: Scan, uses: Uses) -> bool:
+    """Whether the project is written for flash-attn before 2.7, which added a result."""
+    unpacking = r"(?m)^[ \t]*\(?\s*(?:[\w.]+,\s*){%d}[\w.]+,?\s*\)?\s*=\s*\(?\s*[\w.]*unpad_input\("
+    if uses.mentions("unpad_input"):
+        four, five = uses.mentions(unpacking % 3), uses.mentions(unpacking % 4)
+        if four != five:
+            return four
+    return any(
+        _is_before_2_7(bound)
+        for declared in found.environment.declared.declarations
+        if declared.package.name == "flash-attn"
+        for bound in declared.package.specifier
+    )
+
+
+def _is_before_2_7(bound: Specifier) -> bool:
+    if bound.operator not in ("==", "~=", "<=", "<"):
+        return False
+    release = Version(bound.version.removesuffix(".*")).release
+    if bound.operator == "<":
+        return release <= (2, 7, 0)
+    is_open_ended = len(release) == (2 if bound.operator == "~=" else 1)
+    return release < (2, 7) and not is_open_ended
 
 
 def _fused_socs() -> str:

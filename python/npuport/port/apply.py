@@ -8,7 +8,9 @@ from pathlib import Path, PurePosixPath
 from npuport.errors import UsageError
 from npuport.fs.changes import Changes, exclusive
 from npuport.fs.project import list_files
-from npuport.port.generated import COMPAT, OPS
+from npuport.port.compat import lacking
+from npuport.port.generated import COMPAT, OPS, not_to_commit
+from npuport.port.git_exclude import exclude_from_git
 from npuport.port.manifest import (
     NAME,
     PORTED_SUFFIX,
@@ -20,6 +22,7 @@ from npuport.port.manifest import (
 )
 from npuport.port.originals import Originals
 from npuport.port.provenance import UNKNOWN, Provenance
+from npuport.port.uses import Uses
 from npuport.scan import scan
 from npuport.settings import load_settings
 
@@ -65,7 +68,10 @@ def apply(root: Path, *, force: bool = False) -> Applied:
                 _defects(root, manifest, ported, files),
                 "Fix that and review again, or apply it as it is with --force.",
             )
-        return Applied(names, _replace(root, manifest, ported), resumed)
+        copied = _replace(root, manifest, ported)
+        uses = Uses(root, {*files, *manifest.applied} - manifest.generated.keys(), {})
+        exclude_from_git(root, not_to_commit(manifest, uses))
+        return Applied(names, copied, resumed)
 
 
 def _replace(root: Path, manifest: Manifest, ported: Mapping[str, bytes]) -> list[str]:
@@ -140,4 +146,6 @@ def _defects(
                 ast.parse(text, name)
             except (SyntaxError, ValueError) as error:
                 defects.append(f"{name} is broken: {error}")
+            if module.name == COMPAT and (lost := lacking(text, Uses(root, ported, ported))):
+                defects.append(f"{name} was edited, and lacks {', '.join(lost)}; move it away")
     return defects

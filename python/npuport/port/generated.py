@@ -8,10 +8,12 @@ from typing import Literal
 
 from npuport.errors import UsageError
 from npuport.port import RUNTIME
-from npuport.port.adapters import compose_npu_ops
+from npuport.port.adapters import compose_npu_ops, wants_early_flash_attn
 from npuport.port.bundle import bundle_script
+from npuport.port.compat import compose_npu_compat
 from npuport.port.headers import FOLDER, header_files
 from npuport.port.manifest import Manifest, digest
+from npuport.port.uses import Uses
 from npuport.requirements.reading import MARK
 from npuport.scan import Scan
 
@@ -50,6 +52,13 @@ def is_used(added: GeneratedFile, found: Scan) -> bool:
     return folders is None or str(PurePosixPath(added.path).parent) in folders
 
 
+def not_to_commit(manifest: Manifest, uses: Uses) -> list[str]:
+    """The scripts, and the runtime modules at the root that only the scripts import."""
+    spares = (str(path.with_stem(f"{path.stem}_npuport")) for path in map(PurePosixPath, SCRIPTS))
+    unused = (name for name in (COMPAT, OPS) if not uses.needs_at_root(name.removesuffix(".py")))
+    return [path for path in (*SCRIPTS, *spares, *unused) if path in manifest.generated]
+
+
 def places(root: Path, manifest: Manifest) -> dict[str, str]:
     """The path for each script and for the requirements: the usual one, if it is free or ours."""
     chosen = {}
@@ -64,13 +73,16 @@ def places(root: Path, manifest: Manifest) -> dict[str, str]:
 
 
 def plan_generated_files(
-    root: Path, manifest: Manifest, found: Scan, adapters: Mapping[str, Sequence[str]]
+    root: Path, manifest: Manifest, found: Scan, adapters: Mapping[str, Sequence[str]], uses: Uses
 ) -> list[GeneratedFile]:
     """Every added file, with the content that it will have."""
     paths = places(root, manifest)
-    compat = bundle_script(RUNTIME / COMPAT)
+    compat = compose_npu_compat(uses.compat_names(), manifest.fixes)
     # Every copy is the same, since `import npu_ops` finds whichever comes first on sys.path.
-    ops = compose_npu_ops({name for names in adapters.values() for name in names})
+    ops = compose_npu_ops(
+        {name for names in adapters.values() for name in names},
+        early_flash_attn=wants_early_flash_attn(found, uses),
+    )
     wanted = [
         *(
             (COMPAT, _in(folder, COMPAT), compat)

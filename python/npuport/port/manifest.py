@@ -48,6 +48,8 @@ class Manifest:
     """The names that applied files take from the npu_ops.py of each folder."""
     pending_adapters: dict[str, list[str]] = field(default_factory=dict)
     """Likewise for the ported files."""
+    fixes: list[str] = field(default_factory=list)
+    """The run-time fixes that npu_compat.py carries."""
     run_findings: list[StoredRunFinding] = field(default_factory=list)
     """Stored as `lessons`."""
     commands: list[str] = field(default_factory=list)

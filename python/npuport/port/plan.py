@@ -7,11 +7,14 @@ from pathlib import Path
 
 from npuport.diagnostics import Diagnostic, from_stored, to_stored
 from npuport.fs.changes import Changes, mode_of
-from npuport.port.generated import GeneratedFile, plan_generated_files
+from npuport.port.fixes import FIXES, needed_fixes
+from npuport.port.generated import GeneratedFile, not_to_commit, plan_generated_files
+from npuport.port.git_exclude import exclude_from_git
 from npuport.port.manifest import NAME, Manifest, digest, merged, ported_path
 from npuport.port.ported_files import PlannedFile, choose_ported_files
 from npuport.port.provenance import note_of
 from npuport.port.run_findings import StoredRunFinding
+from npuport.port.uses import Uses
 from npuport.scan import Scan
 from npuport.sharing import Cleaner
 
@@ -23,6 +26,7 @@ class Port:
     generated_files: Sequence[GeneratedFile]
     manifest: Manifest
     obsolete: Sequence[Path]
+    not_to_commit: Sequence[str]
 
     def files(self) -> dict[str, bytes]:
         """What the project holds once the port is applied, where that differs from the original."""
@@ -75,6 +79,8 @@ class Port:
         # Last, so that it never vouches for a ported file that is still the old one.
         changes.write(self.root / NAME, self.manifest.to_bytes())
         changes.commit()
+        if self.manifest.applied:
+            exclude_from_git(self.root, self.not_to_commit)
 
     def write_manifest(self) -> None:
         """Write the manifest alone, since the other files may have been edited meanwhile."""
@@ -90,8 +96,17 @@ def plan_port(
     choice = choose_ported_files(root, manifest, found)
     ported_files = choice.standing
     pending = merged(found.adapters, _still_named(manifest.pending_adapters, ported_files))
+    uses = Uses(
+        root,
+        {*found.files, *manifest.applied} - manifest.generated.keys(),
+        {name: ported.file.content for name, ported in ported_files.items()},
+    )
+    # An applied port keeps its fixes, since the runs that showed some of them are forgotten.
+    kept_fixes = FIXES.keys() & manifest.fixes if manifest.applied else set()
+    fixes = needed_fixes(uses, found.chip, run_findings) | kept_fixes
+    manifest = replace(manifest, fixes=sorted(fixes))
     generated_files = plan_generated_files(
-        root, manifest, found, merged(manifest.adapters, pending)
+        root, manifest, found, merged(manifest.adapters, pending), uses
     )
     generated = {
         added.path: digest(added.content)
@@ -108,7 +123,8 @@ def plan_port(
         pending_adapters=pending,
         run_findings=_stored(root, manifest, run_findings),
     )
-    port = Port(root, ported_files, generated_files, new_manifest, choice.obsolete)
+    local = not_to_commit(new_manifest, uses)
+    port = Port(root, ported_files, generated_files, new_manifest, choice.obsolete, local)
     return port.with_verdict(failed=manifest.failed == port.fingerprint())
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from npuport.errors import UsageError
 from npuport.fs.changes import Changes, exclusive, mode_of
+from npuport.port.git_exclude import exclude_from_git
 from npuport.port.manifest import NAME, PORTED_SUFFIX, Manifest, Origin, ported_path
 from npuport.port.originals import Originals
 from npuport.port.provenance import Provenance, note_of
@@ -48,6 +49,8 @@ def undo(root: Path) -> list[str]:
         for copy in unneeded:
             changes.remove(copy)
         changes.commit()
+        if not manifest.applied:
+            exclude_from_git(root, [])
         return sorted(replaced)
 
 

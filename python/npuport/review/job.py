@@ -1,4 +1,4 @@
-"""The order of a review's steps: scan, port, run, and perhaps one further rewrite and run."""
+"""The order of a review's steps: scan, port, run, and further rewrites that a run calls for."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +17,8 @@ from npuport.review.blocker_list import BlockerList
 from npuport.review.result import Request, ReviewResult
 from npuport.review.unchecked import unreached_edits, unscanned_sources
 from npuport.scan import Scan, scan
+
+_MOST_REWRITES = 3
 
 Progress = Callable[[str], None]
 """Told the name of each step as it starts: a key of `[steps]` in the messages."""
@@ -52,8 +54,11 @@ class _Job:
             port.write()
 
         verification = self._verify(found, port)
-        if verification and (further := self._rewrite_further(port, run_findings, verification)):
-            found, port = further
+        for _ in range(_MOST_REWRITES):
+            further = verification and self._rewrite_further(port, run_findings, verification)
+            if not further:
+                break
+            found, port, run_findings = further
             self.progress("rewrite")
             port.write()
             verification = self._verify(found, port)
@@ -121,7 +126,7 @@ class _Job:
 
     def _rewrite_further(
         self, port: Port, run_findings: list[Diagnostic], verification: verify.Verification
-    ) -> tuple[Scan, Port] | None:
+    ) -> tuple[Scan, Port, list[Diagnostic]] | None:
         """The scan and the port that know of the run's findings, if that changes a ported file."""
         news = [
             port.in_original(finding)
@@ -130,8 +135,10 @@ class _Job:
             and not Path(finding.file).is_absolute()
             and (self.root / finding.file).is_file()
         ]
+        known = [(old.rule, old.file, old.line, old.fields) for old in run_findings]
+        news = [new for new in news if (new.rule, new.file, new.line, new.fields) not in known]
         if not news:
             return None
         found = self._scan(port.manifest, run_findings + news)
         further = plan_port(self.root, port.manifest, found, run_findings + news)
-        return (found, further) if further.files() != port.files() else None
+        return (found, further, run_findings + news) if further.files() != port.files() else None

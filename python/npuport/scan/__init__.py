@@ -100,6 +100,7 @@ class Scan:
     needs_headers: bool  # whether a ported file includes one of the C++ headers in npu_include/
     files: Collection[str]  # every file that was not left out, read or not
     environment: ProjectEnvironment
+    chip: Chip
     doubtful: Collection[str] = ()  # those of `unreadable` in which the rules met what may be CUDA
 
     def unparsed(self, lang: Lang = "en") -> dict[str, str]:
@@ -163,6 +164,7 @@ def scan(
         files={*project.sources, *project.other_files},
         environment=environment,
         doubtful=[path for path, (_, is_harmless) in found.unreadable.items() if not is_harmless],
+        chip=chip or all_chips()[0],
     )
 
 

@@ -36,6 +36,19 @@ bool has_cpu_beside(Node node) {
   return false;
 }
 
+/// Whether the function also returns "cpu", or also assigns it to the same variable.
+bool has_cpu_rival(Node statement) {
+  if (!statement.is({"return_statement", "assignment"})) return false;
+  for (const Node other : statement.ancestor({"function_definition", "module"}).walk()) {
+    const bool is_rival =
+        statement.is("return_statement")
+            ? other.is("return_statement")
+            : other.is("assignment") && other.child(0).text() == statement.child(0).text();
+    if (is_rival && literal(unwrap(other.last_child())) == "cpu") return true;
+  }
+  return false;
+}
+
 class Reader {
  public:
   explicit Reader(const PythonFile& file) : file_(file) {}
@@ -67,15 +80,16 @@ class Reader {
       return is_table ? Reading(Use::test) : std::nullopt;
     }
     if (parent.is("pair"))
-      return value_if(names_a_device(string_body(parent["key"])) || is_device_map(parent));
+      return value_if(holds_device(string_body(parent["key"])) || is_device_map(parent));
     if (parent.is({"assignment", "named_expression", "default_parameter", "typed_default_parameter",
                    "for_statement", "for_in_clause"})) {
       return value_if(
-          holds_device(name_of(parent.child(0))) ||
+          holds_device(name_of(parent.child(0))) || has_cpu_rival(parent) || reaches_torch(node) ||
           (parent.child(0).is("pattern_list") && names_a_device(names_in(parent.child(0)))));
     }
     if (parent.is({"return_statement", "lambda"})) {
-      return value_if(names_a_device(node.ancestor({"function_definition"})["name"].text()));
+      return value_if(names_a_device(node.ancestor({"function_definition"})["name"].text()) ||
+                      has_cpu_rival(parent) || follows_probe(node) || reaches_torch(node));
     }
     if (const Call* call = file_.call_taking(node)) return read_argument(*call, node, is_certain);
     return std::nullopt;
@@ -106,6 +120,24 @@ class Reader {
       is_one |= parameter.empty() || holds_device(parameter);
     }
     return is_one ? Reading(Use::value) : std::nullopt;
+  }
+
+  /// Whether the file gives torch this very value as a device.
+  bool reaches_torch(Node value) const {
+    return std::ranges::any_of(file_.calls, [&](const Call& call) {
+      return std::ranges::any_of(device_arguments(call), [&](Node device) {
+        return is_among(unwrap(value), file_.flow.sources(device));
+      });
+    });
+  }
+
+  /// Whether the nearest branch around `node` is chosen by a probe that the port rewrites.
+  bool follows_probe(Node node) const {
+    const Node branching = node.ancestor({"if_statement", "elif_clause", "function_definition"});
+    return branching["consequence"].contains(node) &&
+           depends_on(file_, branching["condition"], [](std::string_view name) {
+             return is_one_of(name, {"torch.cuda.is_available", "torch.cuda.device_count"});
+           });
   }
 
   bool is_looked_up(std::string_view key) const {

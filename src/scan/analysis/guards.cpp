@@ -126,16 +126,24 @@ bool is_behind_capability_test(const PythonFile& file, Node node) {
 
 bool is_demand(Node test) {
   const Node statement = test.ancestor({"assert_statement", "if_statement", "block"});
-  if (statement.is("assert_statement")) return true;
+  const bool asserts = statement.is("assert_statement");
   const Node body = statement["consequence"];
-  if (body.child_count() != 1 || !body.child(0).is("raise_statement")) return false;
-  bool is_negated = false;
+  if (!asserts && (body.child_count() != 1 || !body.child(0).is("raise_statement"))) return false;
+  if (!statement.child(0).contains(test)) return false;
+
+  bool stops_if_false = asserts;
+  bool is_truth = !test.is("string");  // A truth that is compared may be wanted either way.
   for (Node outer = test.parent(); outer != statement; outer = outer.parent()) {
-    is_negated ^= outer.is("not_operator") ||
-                  (outer.is("comparison_operator") &&
-                   is_one_of(operator_after(outer.child(0)), {"!=", "not in", "is not"}));
+    if (outer.is({"conditional_expression", "binary_operator", "if_clause"})) return false;
+    if (outer.is("comparison_operator")) {
+      if (is_truth) return false;
+      stops_if_false ^= is_one_of(operator_after(outer.child(0)), {"!=", "not in", "is not"});
+      is_truth = true;
+    }
+    is_truth |= outer.is("call") && name_of(outer["function"]) != "device";
+    stops_if_false ^= outer.is("not_operator");
   }
-  return is_negated;
+  return stops_if_false;
 }
 
 }  // namespace npuport::scan

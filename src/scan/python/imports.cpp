@@ -136,6 +136,8 @@ void rewrite_imports(const PythonFile& file, RuntimeNeeds& needs) {
 std::uint32_t find_uses(const PythonFile& file, RuntimeNeeds& needs) {
   std::uint32_t first = file.text.size();
   for (const Match& match : file.matches) {
+    if (match.is(Verdict::adapted) && match.replacement == "import npu_compat")
+      first = std::min(first, match.statement.begin);
     for (const syntax::Edit& edit : match.fix) {
       if (contains(edit.text, "npu_compat.")) first = std::min(first, match.statement.begin);
     }
@@ -185,6 +187,34 @@ int depth_below(std::string_view folder, std::string_view home) {
   return depth;
 }
 
+/// Whether a folder of this name is by custom no part of what a project installs.
+bool is_auxiliary(std::string_view folder) {
+  return is_one_of(after_last(folder, '/'),
+                   {"test", "tests", "example", "examples", "demo", "demos", "doc", "docs", "bin",
+                    "benchmark", "benchmarks", "scripts", "tools", "notebooks"});
+}
+
+/// The outermost folder around `folder` that is installed though it has no __init__.py, or "".
+std::string_view namespace_package(std::string_view folder, const Layout& layout) {
+  const auto builds = [&](std::string_view root) {
+    return layout.has_file(join_path(root, "pyproject.toml")) ||
+           layout.has_file(join_path(root, "setup.py"));
+  };
+  for (; !folder.empty(); folder = folder_of(folder)) {
+    const std::string_view above = folder_of(folder);
+    if (after_last(above, '/') == "src" && builds(folder_of(above))) return folder;
+    if (!builds(above)) continue;
+    if (after_last(folder, '/') == "src") return folder;
+    // Beside a regular package, a plain folder holds scripts.
+    const bool has_package =
+        std::ranges::any_of(layout.folders_holding("__init__"), [&](std::string_view package) {
+          return package.starts_with(above) && !is_auxiliary(layout.top_package(package));
+        });
+    return has_package || is_auxiliary(folder) ? "" : folder;
+  }
+  return "";
+}
+
 /// The line that puts `home` on sys.path. A notebook has no __file__, and runs in its own folder.
 std::string path_line(std::string_view path, std::string_view home, const RuntimeNeeds& needs) {
   const bool is_notebook = language_of(path) == Language::notebook;
@@ -226,6 +256,14 @@ Loading find_loading(const PythonFile& file, const RuntimeNeeds& needs, bool is_
     }
     if (file.project.options.standard_modules.contains(top)) continue;
     tops.emplace(top);
+    // A package of tests or examples shares the runtime modules of the package that it uses.
+    if (is_certain && import.statement.range().end <= needs.offset &&
+        is_auxiliary(layout.top_package(folder)) && !is_auxiliary(top) &&
+        !layout.holds_module(folder, top)) {
+      for (const std::string& used : {std::string(top), join_path("src", top)}) {
+        if (layout.top_package(used) == used) loading.own_package = used;
+      }
+    }
     for (std::string_view above = folder; !above.empty(); above = folder_of(above)) {
       const bool is_top = layout.top_package(folder_of(above)).empty();
       if (!is_top || after_last(above, '/') != top || layout.holds_module(folder, top)) continue;
@@ -266,7 +304,7 @@ RuntimeLink link_runtime(std::string_view path, const RuntimeNeeds& needs, const
       loading.relative_level > 0 || (continues(folder) && !loading.is_script);
   while (continues(folder_of(reach)) && reach != package) reach = folder_of(reach);
 
-  std::string_view home = package;
+  std::string_view home = package.empty() ? namespace_package(folder, layout) : package;
   std::string prefix;  // What stands before the runtime module's name in a dotted import.
   const bool in_package = language_of(path) == Language::python;
   if (in_package && !loading.own_package.empty() && layout.is_package(loading.own_package)) {

@@ -46,6 +46,8 @@
   X(pinned_memory) \
   X(implied_cuda) \
   X(cuda_environment) \
+  X(lightning_accelerator) \
+  X(other_runtime) \
   /* The runtime. */ \
   X(cuda_stream) \
   X(cuda_memory) \
@@ -67,6 +69,7 @@
   X(complex_rotary) \
   X(missing_dtype) \
   X(gelu_form) \
+  X(memory_format) \
   X(tensor_rank) \
   /* Advice. */ \
   X(unsupported_api) \
@@ -110,6 +113,10 @@ constexpr Precedence precedences[] = {
     {&rules::device_option::rule, &rules::nccl_backend::rule},
     {&rules::device_string::rule, &rules::cuda_probe::rule},
     {&rules::device_index::rule, &rules::device_selection::rule},
+    // The first keeps an argument from the second.
+    {&rules::other_runtime::rule, &rules::device_setting::rule},
+    {&rules::other_runtime::rule, &rules::device_string::rule},
+    {&rules::other_runtime::rule, &rules::device_test::rule},
     // Both may edit at one offset, where edits keep the order of their rules.
     {&rules::cuda_header::rule, &rules::cuda_kernel::rule},
     {&rules::kernel_launch::rule, &rules::cuda_runtime::rule},

@@ -9,9 +9,11 @@ from tests.port_runtime import carried_files
 from npuport.chips import rows
 from npuport.port import RUNTIME, adapters
 from npuport.port.bundle import exported
+from npuport.port.compat import compose_npu_compat
+from npuport.port.fixes import FIXES
 from npuport.verify.instrument.cuda_shim.libraries import reference_libraries
 
-FILES = carried_files()
+FILES = {**carried_files(), "npu_compat.py": compose_npu_compat(None, FIXES)}
 NEWER_NAMES = {
     *("removeprefix", "removesuffix", "is_relative_to", "with_stem", "bit_count", "hardlink_to"),
     *("waitstatus_to_exitcode", "pidfd_open", "orig_argv", "stdlib_module_names", "file_digest"),

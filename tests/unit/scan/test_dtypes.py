@@ -31,3 +31,11 @@ def test_float64_stops_nothing_where_it_only_counts(scanned, value, blocks):
     found = scanned({"a.py": f"import torch\nshare = {value}.double() / len(labels)\n"})
     [entry] = found.blockers if blocks else found.advice
     assert entry.finding.rule == "device-float64"
+
+
+def test_a_gelu_that_a_run_met_in_a_dependency_brings_the_runtime(scanned):
+    from npuport.diagnostics import Diagnostic
+
+    met = Diagnostic("gelu-form", "main.py", 2, 2, {"case": "observed"})
+    found = scanned({"main.py": "import blocks\nblocks.run()\n"}, findings=[met])
+    assert b"import npu_compat" in found.ported_files["main.py"].content

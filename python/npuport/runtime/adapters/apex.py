@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from .library import _by_name, _has_fused_operators, _offer, _reject
+from .library import _autocast_dtype, _by_name, _has_fused_operators, _offer, _reject
 from .norms import _normalise
 
 __all__ = ["apex"]
@@ -57,7 +57,7 @@ class MixedFusedLayerNorm(FusedLayerNorm):
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         out = super().forward(input.float())
-        return out if torch.is_autocast_enabled(out.device.type) else out.to(self.weight.dtype)
+        return out if _autocast_dtype(out.device) else out.to(self.weight.dtype)
 
 
 class MixedFusedRMSNorm(FusedRMSNorm):
@@ -67,7 +67,7 @@ class MixedFusedRMSNorm(FusedRMSNorm):
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         out = super().forward(input.float())
-        return out if torch.is_autocast_enabled(out.device.type) else out.to(self.weight.dtype)
+        return out if _autocast_dtype(out.device) else out.to(self.weight.dtype)
 
 
 class _ApexOptimizer(torch.optim.Optimizer):

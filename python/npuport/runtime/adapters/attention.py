@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 import torch.nn.functional as F
 
-from .library import _has_fused_operators
+from .library import _has_fused_operators, _is_capturing
 
 __all__: list[str] = []
 
@@ -35,7 +35,7 @@ class _Attention(NamedTuple):
         banded = self.before is not None or self.after is not None
         return (
             _has_fused_operators(q.device)
-            and not torch.get_device_module(q.device).is_current_stream_capturing()
+            and not _is_capturing(q.device)
             and not self.softcap
             and self.slopes is None
             and q.shape[-1] == v.shape[-1]

@@ -1,7 +1,8 @@
 """flash-attn 2.
 
 Dense, packed and variable-length attention, the KV cache with paging, windows, and the rotary and
-padding helpers.
+padding helpers. For a project that pins a release before 2.7, or unpacks four results of
+`unpad_input`, it stands for 2.6.3.
 """
 
 from __future__ import annotations
@@ -17,6 +18,9 @@ from .library import _by_name, _offer, _reject
 from .rotary import RotaryEmbedding, apply_rotary_emb, apply_rotary_emb_kv_, apply_rotary_emb_qkv_
 
 __all__ = ["flash_attn"]
+
+# The release that this stands for. npuport chooses it by what the project pins and unpacks.
+_FLASH_VERSION = "2.8.3"
 
 
 def flash_attn_func(
@@ -137,17 +141,18 @@ def unpad_input(
     hidden_states: torch.Tensor,
     attention_mask: torch.Tensor,
     unused_mask: torch.Tensor | None = None,
-) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, int, torch.Tensor]:
+) -> tuple[Any, ...]:
     kept = attention_mask if unused_mask is None else attention_mask + unused_mask
     indices = kept.flatten().nonzero().flatten()
     lengths = kept.sum(-1, dtype=torch.int32)
-    return (
+    results = (
         index_first_axis(hidden_states.flatten(0, 1), indices),
         indices,
         F.pad(lengths.cumsum(0, dtype=torch.int32), (1, 0)),
         int(lengths.max()),
         attention_mask.sum(-1, dtype=torch.int32),
     )
+    return results[:4] if _FLASH_VERSION < "2.7" else results
 
 
 def pad_input(
@@ -168,7 +173,7 @@ _FLASH_FUNCTIONS = _by_name(
 )
 flash_attn = _offer(
     {
-        "flash_attn": {"__version__": "2.8.3", **_FLASH_FUNCTIONS},
+        "flash_attn": {"__version__": _FLASH_VERSION, **_FLASH_FUNCTIONS},
         "flash_attn.flash_attn_interface": _FLASH_FUNCTIONS,
         "flash_attn.bert_padding": _by_name(
             index_first_axis, index_put_first_axis, pad_input, unpad_input

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 
 from .attention import _attend, _attend_packed, _Attention
-from .library import _has_fused_operators
+from .library import _has_fused_operators, _is_capturing
 from .rotary import _rotate
 
 __all__: list[str] = []
@@ -108,7 +108,7 @@ def _attend_to_cache(
     starts = torch.zeros_like(ends) if left_padding is None else left_padding.long()
     counts = ends - starts
     # A graph that is being captured must serve any lengths, and cannot read them.
-    if q.device.type != "cpu" and torch.get_device_module(q.device).is_current_stream_capturing():
+    if _is_capturing(q.device):
         keys, values = cache.read(starts, counts, capacity)
         return _attend(q, keys, values, how, key_counts=counts)
     sizes = counts.tolist()

@@ -68,5 +68,30 @@ def _has_fused_operators(device: torch.device) -> bool:
     """Whether the device has the fused operators that the adapters call."""
     if device.type != "npu":
         return False
-    soc = torch.get_device_module(device).get_device_name()
+    soc = getattr(torch, device.type).get_device_name()
     return any(fnmatchcase(soc, pattern) for pattern in _FUSED_SOCS)
+
+
+def _is_capturing(device: torch.device) -> bool:
+    """Whether a graph is being captured. A CPU has none, nor has an early torch_npu."""
+    return bool(getattr(getattr(torch, device.type, None), "is_current_stream_capturing", bool)())
+
+
+def _autocast_dtype(device: torch.device) -> Any:
+    """The dtype that autocast gives on this device; None where it is off."""
+    kind = device.type
+    if hasattr(torch, "get_autocast_dtype"):  # torch 2.4 and later
+        return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else None
+    if kind == "npu":
+        npu = getattr(torch, kind)
+        return npu.get_autocast_dtype() if npu.is_autocast_enabled() else None
+    if kind == "cpu":
+        return torch.get_autocast_cpu_dtype() if torch.is_autocast_cpu_enabled() else None
+    return torch.get_autocast_gpu_dtype() if torch.is_autocast_enabled() else None
+
+
+def _default_device() -> str:
+    """Where a CUDA library would say "cuda"."""
+    npu = getattr(torch, "npu", None)
+    found = "npu" if npu and npu.is_available() else "cuda" if torch.cuda.is_available() else "cpu"
+    return os.environ.get("NPU_COMPAT_DEVICE") or found

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import torch
 import torch.nn.functional as F
 
-from .library import _has_fused_operators
+from .library import _autocast_dtype, _has_fused_operators
 
 __all__: list[str] = []
 
@@ -23,8 +23,7 @@ def _normalise(
 ) -> torch.Tensor:
     """Unlike torch's own norms, these give the autocast dtype under autocast, and else `x`'s."""
     device = x.device.type
-    if torch.is_autocast_enabled(device):
-        x = x.to(torch.get_autocast_dtype(device))
+    x = x.to(_autocast_dtype(x.device) or x.dtype)
     weight, bias = (None if part is None else part.to(x.dtype) for part in (weight, bias))
     with torch.autocast(device, enabled=False):
         if not rms:

@@ -104,9 +104,13 @@ class RotaryEmbedding(torch.nn.Module):
         base: float = 10000.0,
         interleaved: bool = False,
         scale_base: float | None = None,
+        pos_idx_in_fp32: Any = True,
         device: Any = None,
     ) -> None:
         super().__init__()
+        if not isinstance(pos_idx_in_fp32, bool):  # Later releases have `device` in its place.
+            pos_idx_in_fp32, device = True, pos_idx_in_fp32
+        _reject("RotaryEmbedding", pos_idx_in_fp32=not pos_idx_in_fp32)
         _reject("RotaryEmbedding", scale_base=scale_base)
         self.dim, self.base, self.interleaved = dim, float(base), interleaved
         self.register_buffer("inv_freq", self._rates(device), persistent=False)

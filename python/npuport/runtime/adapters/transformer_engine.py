@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,7 +13,7 @@ import torch
 import torch.nn.functional as F
 
 from .attention import _attend, _Attention
-from .library import _by_name, _offer, _reject
+from .library import _autocast_dtype, _by_name, _default_device, _offer, _reject
 from .norms import _normalise
 
 __all__ = ["transformer_engine"]
@@ -25,7 +24,10 @@ _TE_HARMLESS = {
     *("get_rng_state_tracker", "is_first_microbatch", "layer_number", "max_seqlen_kv"),
     *("max_seqlen_q", "micro_batch_size", "name", "parallel_mode", "rng_tracker_name"),
     *("seq_length", "sequence_parallel", "set_parallel_mode", "ub_name"),
+    *("cp_comm_type", "save_original_input"),
 }
+# The defaults that are true values.
+_TE_DEFAULTS = {"core_attention_bias_type": "no_bias", "softmax_type": "vanilla", "tp_size": 1}
 
 
 def _te_gelu(x: torch.Tensor) -> torch.Tensor:
@@ -48,21 +50,14 @@ class _TELayer(torch.nn.Module):
     ) -> None:
         super().__init__()
         self._accept(options)
-        if device is None:
-            npu = getattr(torch, "npu", None)
-            device = (
-                "npu"
-                if npu and npu.is_available()
-                else "cuda"
-                if torch.cuda.is_available()
-                else "cpu"
-            )
-            device = os.environ.get("NPU_COMPAT_DEVICE") or device
+        device = _default_device() if device is None or device == "cuda" else device
         self._factory = {"dtype": params_dtype, "device": device}
 
     def _accept(self, options: dict[str, Any]) -> None:
-        _reject(type(self).__name__, tp_size=options.pop("tp_size", 1) > 1)
-        _reject(type(self).__name__, **{k: v for k, v in options.items() if k not in _TE_HARMLESS})
+        for name, value in options.items():
+            is_default = name in _TE_DEFAULTS and value == _TE_DEFAULTS[name]
+            if name not in _TE_HARMLESS and not is_default:
+                _reject(type(self).__name__, **{name: value})
 
     def _add_norm(self, prefix: str, shape: Any, eps: float, rms: bool, centred: bool) -> None:
         gain = (torch.zeros if centred else torch.ones)(shape, **self._factory)
@@ -76,7 +71,7 @@ class _TELayer(torch.nn.Module):
         if self.zero_centered_gamma:
             x, gain, dtype = x.float(), gain.float() + 1, x.dtype
             out = _normalise(x, gain.shape, gain, bias, self.eps, rms=bias is None)
-            return out if torch.is_autocast_enabled(x.device.type) else out.to(dtype)
+            return out if _autocast_dtype(x.device) else out.to(dtype)
         return _normalise(x, gain.shape, gain, bias, self.eps, rms=bias is None)
 
     def _add_linear(self, prefix: str, inputs: int, outputs: int, bias: bool, init: Any) -> None:
@@ -111,7 +106,10 @@ class Linear(_TELayer):
         self.in_features, self.out_features = in_features, out_features
         self._add_linear("", in_features, out_features, bias, init_method)
 
-    def forward(self, inp: torch.Tensor, is_first_microbatch: Any = None) -> torch.Tensor:
+    def forward(
+        self, inp: torch.Tensor, is_first_microbatch: Any = None, **options: Any
+    ) -> torch.Tensor:
+        self._accept(options)
         return self._linear("", inp)
 
 
@@ -157,7 +155,10 @@ class LayerNormLinear(_TELayer):
         self._add_norm("layer_norm_", in_features, eps, rms, zero_centered_gamma)
         self._add_linear("", in_features, out_features, bias, init_method)
 
-    def forward(self, inp: torch.Tensor, is_first_microbatch: Any = None) -> torch.Tensor:
+    def forward(
+        self, inp: torch.Tensor, is_first_microbatch: Any = None, **options: Any
+    ) -> torch.Tensor:
+        self._accept(options)
         return self._linear("", self._norm("layer_norm_", inp))
 
 
@@ -185,13 +186,22 @@ class LayerNormMLP(_TELayer):
         self._add_linear("fc1_", hidden_size, width, bias, init_method)
         self._add_linear("fc2_", ffn_hidden_size, hidden_size, bias, output_layer_init_method)
 
-    def forward(self, inp: torch.Tensor, is_first_microbatch: Any = None) -> torch.Tensor:
+    def forward(
+        self, inp: torch.Tensor, is_first_microbatch: Any = None, **options: Any
+    ) -> torch.Tensor:
+        self._accept(options)
         hidden = self._linear("fc1_", self._norm("layer_norm_", inp))
         activate = _TE_ACTIVATIONS[self.activation]
         if not self.activation.endswith("glu"):
             return self._linear("fc2_", activate(hidden))
         gate, up = hidden.chunk(2, dim=-1)
         return self._linear("fc2_", activate(gate) * up)
+
+
+def _without_open_window(options: dict[str, Any]) -> dict[str, Any]:
+    """These two windows only repeat what the type of the mask says."""
+    is_open = tuple(options.get("window_size") or ()) in ((-1, -1), (-1, 0))
+    return {**options, "window_size": None} if is_open else options
 
 
 class DotProductAttention(_TELayer):
@@ -207,7 +217,7 @@ class DotProductAttention(_TELayer):
         softmax_scale: float | None = None,
         **options: Any,
     ) -> None:
-        super().__init__(**options)
+        super().__init__(**_without_open_window(options))
         self.qkv_format, self.attn_mask_type = qkv_format, attn_mask_type
         self.attention_dropout, self.softmax_scale = attention_dropout, softmax_scale
 
@@ -222,7 +232,7 @@ class DotProductAttention(_TELayer):
         attn_mask_type: str | None = None,
         **options: Any,
     ) -> torch.Tensor:
-        self._accept(options)
+        self._accept(_without_open_window(options))
         layout, kind = qkv_format or self.qkv_format, attn_mask_type or self.attn_mask_type
         known = kind in ("no_mask", "causal", "causal_bottom_right", "arbitrary")
         _reject("DotProductAttention", qkv_format=layout == "thd", attn_mask_type=not known)

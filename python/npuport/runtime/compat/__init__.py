@@ -1,1 +1,1 @@
-"""The modules that npu_compat.py imports. A port gets them joined into that one file."""
+"""The modules that npu_compat.py imports. A port gets what it uses of them in that one file."""

@@ -10,7 +10,14 @@ from typing import Any
 
 import torch
 
-from .selection import _ON_NPU, ACCELERATOR, DEVICE, _runtime
+from .host import _runtime
+from .lookup import _provides
+from .selection import _ON_NPU, ACCELERATOR, DEVICE
+
+
+@_provides("BFLOAT16")
+def _find_bfloat16(name: str) -> torch.dtype:
+    return torch.float16 if _ON_NPU and not _runtime.is_bf16_supported() else torch.bfloat16
 
 
 def get_device_capability(device: Any = None) -> tuple[int, int]:

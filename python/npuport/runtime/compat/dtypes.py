@@ -47,7 +47,7 @@ def get_type_name(name: str) -> str:
 def _new_on_default_device(cls: Any, *args: Any, **kwargs: Any) -> Any:
     made = super(torch.Tensor, cls).__new__(cls, *args, **kwargs)
     placed = cls is not torch.Tensor or "device" in kwargs or any(map(torch.is_tensor, args))
-    return made if placed else made.to(torch.get_default_device())
+    return made if placed else made.to(torch.empty(0).device)
 
 
 def set_default_tensor_type(tensor_type: Any) -> None:

@@ -7,6 +7,7 @@ import runpy
 from pathlib import Path
 from typing import Any
 
+from .lookup import _provides
 from .selection import DEVICE
 
 
@@ -17,3 +18,8 @@ def _builder() -> dict[str, Any]:
         if (script := folder / "npu_include" / "build.py").is_file():
             return runpy.run_path(str(script), {"DEVICE": DEVICE})
     raise ImportError(f"building this port's C++ needs its folder npu_include, above {__file__}")
+
+
+@_provides("CUDAExtension", "CUDA_HOME", "load_extension", "load_inline")
+def _from_builder(name: str) -> Any:
+    return _builder()[name]

@@ -15,7 +15,8 @@ from typing import Any
 
 import torch
 
-from .host_graph import _capture_on_host, _HostGraph
+from .lookup import _provides
+from .selection import DEVICE
 
 
 def _constant(value: Any) -> Callable[..., Any]:
@@ -88,9 +89,6 @@ def _host_runtime() -> Any:
     host = types.SimpleNamespace(
         Stream=_HostStream,
         Event=_HostEvent,
-        CUDAGraph=_HostGraph,
-        graph=_capture_on_host,
-        is_current_stream_capturing=lambda: _HostGraph.capturing,
         _snapshot=_host_snapshot,
         _dump_snapshot=_dump_host_snapshot,
         make_graphed_callables=lambda callables, *args, **kwargs: callables,
@@ -107,3 +105,16 @@ def _host_runtime() -> Any:
     for value, names in constants:
         vars(host).update(dict.fromkeys(names.split(), _constant(value)))
     return host
+
+
+_runtime: Any = _host_runtime() if DEVICE == "cpu" else getattr(torch, DEVICE)
+
+
+@_provides("*")
+def _from_runtime(name: str) -> Any:
+    if DEVICE == "cpu" and name.endswith("Tensor"):
+        return getattr(torch, name)
+    for owner in (_runtime, getattr(_runtime, "memory", None)):
+        if hasattr(owner, name):
+            return getattr(owner, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r} on {DEVICE}")

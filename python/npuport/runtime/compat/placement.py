@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .selection import _ON_NPU, DEVICE, _runtime
+from .selection import _ON_NPU, DEVICE, is_available
 
 
 def get_device(device: Any = "cuda") -> Any:
@@ -20,7 +20,7 @@ def get_device(device: Any = "cuda") -> Any:
         device = "cpu" if device < 0 else f"cuda:{device}"
     if not isinstance(device, str) or device.partition(":")[0] != "cuda":
         return device
-    return DEVICE + device[len("cuda") :] if _runtime.is_available() else "cpu"
+    return DEVICE + device[len("cuda") :] if is_available() else "cpu"
 
 
 def to_device(value: Any, device: Any = None, *args: Any, **kwargs: Any) -> Any:
@@ -50,6 +50,15 @@ def unless_cpu(value: Any) -> Any:
     return None if DEVICE == "cpu" else value
 
 
+def cuda_or_cpu(device: Any) -> Any:
+    """A device or an execution provider for a runtime other than torch, which has no NPU."""
+    if not _ON_NPU:
+        return device
+    if str(device) in ("CUDAExecutionProvider", "TensorrtExecutionProvider"):
+        return "CPUExecutionProvider"
+    return type(device)("cpu") if str(device).partition(":")[0] in ("npu", "cuda") else device
+
+
 def pin_memory(tensor: Any) -> Any:
     return tensor if DEVICE == "cpu" else tensor.pin_memory()
 
@@ -65,3 +74,6 @@ MAP_LOCATION = {
     for number in ("", *(f":{index}" for index in range(16)))
 }
 """For torch.load: what was saved from an accelerator goes to this host's."""
+
+channels_last = torch.contiguous_format if _ON_NPU else torch.channels_last
+channels_last_3d = torch.contiguous_format if _ON_NPU else torch.channels_last_3d

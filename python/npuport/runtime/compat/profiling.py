@@ -10,21 +10,29 @@ from typing import Any
 
 import torch
 
-from .host import _constant
-from .selection import _ON_NPU, DEVICE, _runtime
+from .host import _constant, _runtime
+from .lookup import _provides
+from .selection import _ON_NPU, DEVICE
+from .signatures import _with_parameters
 
 
 def _find_nvtx() -> Any:
     if DEVICE == "cuda":
         return torch.cuda.nvtx
-    names = ("range_push", "range_pop", "range_start", "range_end", "mark")
-    marks: Any = types.SimpleNamespace(
-        **{name: getattr(_runtime.mstx, name) if _ON_NPU else _constant(0) for name in names}
-    )
+    parameters = {
+        **dict.fromkeys(("range_push", "range_start", "mark"), "msg=message"),
+        "range_end": "range_id",
+        "range_pop": "",
+    }
+    mstx = getattr(_runtime, "mstx", None)  # A CPU has none, nor has an early torch_npu.
+    marks: Any = types.SimpleNamespace()
+    for name, words in parameters.items():
+        own = getattr(mstx, name, None)
+        setattr(marks, name, _with_parameters(own, words) if own else _constant(0))
 
     @contextlib.contextmanager
-    def mark_range(message: str, *args: Any, **kwargs: Any) -> Iterator[None]:
-        marks.range_push(message.format(*args, **kwargs))
+    def mark_range(msg: str, *args: Any, **kwargs: Any) -> Iterator[None]:
+        marks.range_push(msg.format(*args, **kwargs))
         try:
             yield
         finally:
@@ -37,8 +45,25 @@ def _find_nvtx() -> Any:
 nvtx = _find_nvtx()
 
 
+@_provides(
+    "nvtx_range_push",
+    "nvtx_range_pop",
+    "nvtx_range_start",
+    "nvtx_range_end",
+    "nvtx_mark",
+    "nvtx_range",
+)
+def _from_nvtx(name: str) -> Any:
+    return getattr(nvtx, name[len("nvtx_") :])
+
+
+@_provides("profile", "schedule", "tensorboard_trace_handler", "ProfilerActivity")
 def _from_profiler(name: str) -> Any:
     found = getattr(importlib.import_module(f"torch{'_npu' * _ON_NPU}.profiler"), name)
-    if _ON_NPU and name == "ProfilerActivity":
+    if not _ON_NPU or name == "schedule":
+        return found
+    if name == "ProfilerActivity":
         return types.SimpleNamespace(CPU=found.CPU, CUDA=found.NPU)
-    return found
+    if name == "profile":
+        return _with_parameters(found, "acc_events= post_processing_timeout_s=")
+    return _with_parameters(found, "dir_name worker_name use_gzip= use_python_export=")

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import importlib.util
 import os
-from typing import Any
 
 import torch
-
-from .host import _host_runtime
 
 
 def _find_device() -> str:
@@ -34,4 +31,15 @@ BACKEND = {"npu": "hccl", "cuda": "nccl", "cpu": "gloo"}[DEVICE]
 VISIBLE_DEVICES = "ASCEND_RT_VISIBLE_DEVICES" if DEVICE == "npu" else "CUDA_VISIBLE_DEVICES"
 
 _ON_NPU = DEVICE == "npu"
-_runtime: Any = _host_runtime() if DEVICE == "cpu" else getattr(torch, DEVICE)
+
+
+def is_available() -> bool:
+    return DEVICE != "cpu" and bool(getattr(torch, DEVICE).is_available())
+
+
+def get_error_text(text: str) -> str:
+    """How this host words a part of CUDA's out-of-memory error."""
+    if _ON_NPU:
+        for cuda, npu in ("CUDA error:", "NPU"), ("cuda error:", "npu"), ("CUDA", "NPU"):
+            text = text.replace(cuda, npu)
+    return text.replace("cuda", ACCELERATOR)

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "scan/analysis/code.h"
 #include "scan/analysis/conditions.h"
 #include "scan/python/python_file.h"
 
@@ -35,7 +36,77 @@ static bool has_other_path(Node branching, Node body) {
          (body.last_child().is("return_statement") && branching.next());
 }
 
+static bool asks_for_amd(const PythonFile& file, Node node) {
+  return depends_on(file, node, [](std::string_view name) { return name == "torch.version.hip"; });
+}
+
+static bool is_ported_test(const Match& match) {
+  return match.is(Verdict::adapted) && is_one_of(match.rule->name, {"cuda-probe", "device-test"});
+}
+
+static void leave_to_a_person(const PythonFile& file, Match& match) {
+  match.verdict = Verdict::open;
+  match.fix.clear();
+  match.note =
+      file.translate({"The code takes every GPU that is not AMD's for NVIDIA's, and would "
+                      "take an NPU for one too. Choose the NPU's branch.",
+                      "代码把所有非 AMD 的 GPU 都当作 NVIDIA，NPU 也会被误判。"
+                      "请为 NPU 选择分支。"});
+}
+
+/// `torch.cuda.is_available() and torch.version.hip is None` asks for an NVIDIA card.
+static void keep_vendor_test(PythonFile& file, Node conjunction) {
+  const Node branching =
+      conjunction.ancestor({"if_statement", "elif_clause", "conditional_expression"});
+  const bool sets_up_device =
+      branching && condition_of(branching).contains(conjunction) &&
+      std::ranges::any_of(file.matches, [&](const Match& match) {
+        return match.is(Verdict::adapted) && body_of(branching).range().contains(match.at);
+      });
+  for (Match& match : file.matches) {
+    if (!is_ported_test(match) || !conjunction.range().contains(match.at)) continue;
+    if (sets_up_device || match.fix.empty()) {
+      leave_to_a_person(file, match);
+    } else {
+      match.guard(file.translate(rule.problem));
+      match.rule = &rule;
+    }
+  }
+}
+
+/// Behind a test for a GPU, a branch that AMD's do not take is NVIDIA's.
+static void check_vendor_branch(PythonFile& file, Node branching) {
+  const Node condition = unwrap(condition_of(branching));
+  const bool is_negated =
+      condition.is("not_operator") || (condition.last_child().is("none") &&
+                                       is_one_of(operator_after(condition.child(0)), {"is", "=="}));
+  if (!is_negated && !has_other_path(branching, body_of(branching))) return;
+  const Node guard = branching.is("elif_clause") ? branching.parent() : branching;
+  const Node outer =
+      guard.ancestor({"if_statement", "conditional_expression", "function_definition"});
+  for (Match& match : file.matches) {
+    if (outer && is_ported_test(match) && outer.range().contains(match.at) &&
+        match.at.begin < condition.range().begin)
+      leave_to_a_person(file, match);
+  }
+}
+
+static void check_vendor_tests(PythonFile& file) {
+  if (!refers_to(file, "torch.version.hip")) return;
+  for (const Node node : file.tree.root().walk()) {
+    if (node.is("boolean_operator") && operator_after(node.child(0)) == "and" &&
+        asks_for_amd(file, node))
+      keep_vendor_test(file, node);
+  }
+  for (const Node node : file.tree.root().walk()) {
+    if (node.is({"if_statement", "elif_clause", "conditional_expression"}) &&
+        asks_for_amd(file, condition_of(node)))
+      check_vendor_branch(file, node);
+  }
+}
+
 static void check(PythonFile& file) {
+  check_vendor_tests(file);
   if (std::ranges::none_of(file.matches, &Match::needs_cuda)) return;
   for (const Node branching : file.tree.root().walk()) {
     if (!branching.is({"if_statement", "elif_clause", "conditional_expression"})) continue;

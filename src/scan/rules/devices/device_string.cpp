@@ -14,9 +14,11 @@ extern const Rule rule{
     .problem = {"The string names a CUDA device. On an NPU host that is an error, or in autocast "
                 "has no effect.",
                 "该字符串指定了 CUDA 设备。在 NPU 主机上会报错，用于 autocast 时则不起作用。"},
-    .steps = {"Write `npu_compat.DEVICE` for \"cuda\".\n"
+    .steps = {"Write `npu_compat.DEVICE` for \"cuda\". In autocast, write "
+              "`npu_compat.ACCELERATOR`, which leaves it off on a CPU.\n"
               "Pass a numbered device through `npu_compat.get_device()`.",
-              "用 `npu_compat.DEVICE` 代替 \"cuda\"。\n"
+              "用 `npu_compat.DEVICE` 代替 \"cuda\"。在 autocast 中改用 "
+              "`npu_compat.ACCELERATOR`，使其在 CPU 上保持关闭。\n"
               "带编号的设备经 `npu_compat.get_device()` 转换。"},
     .before =
         "import torch\n"
@@ -41,6 +43,29 @@ static Node usual_choice(const PythonFile& file, Node string) {
   return is_usual ? choice : Node();
 }
 
+static bool is_passed_to_autocast(const PythonFile& file, Node argument) {
+  const Call* taker = file.call_taking(argument);
+  return taker && is_under(taker->name, "torch") &&
+         contains_any(after_last(taker->name, '.'),
+                      {"autocast", "GradScaler", "custom_fwd", "custom_bwd"});
+}
+
+/// Whether the string only says whose mixed precision is meant, itself or through a variable.
+static bool only_steers_autocast(const PythonFile& file, Node string) {
+  const Node holder = string.parent();
+  if (!holder.is({"assignment", "default_parameter", "typed_default_parameter"}))
+    return is_passed_to_autocast(file, string);
+  bool is_used = false;
+  for (const Node use : file.tree.root().walk()) {
+    if (!use.is({"identifier", "attribute"}) || use == holder.child(0) ||
+        use.text() != holder.child(0).text() || !is_variable_use(use))
+      continue;
+    if (!is_passed_to_autocast(file, use)) return false;
+    is_used = true;
+  }
+  return is_used;
+}
+
 static void check(PythonFile& file) {
   for (const DeviceString& found : find_device_strings(file)) {
     if (found.use != DeviceString::Use::value) continue;
@@ -50,6 +75,8 @@ static void check(PythonFile& file) {
       report.fix = pass_to("npu_compat.get_device", found.expression);
     } else if (const Node choice = usual_choice(file, found.string)) {
       report.fix = syntax::replace(choice.range(), "npu_compat.get_device()");
+    } else if (only_steers_autocast(file, found.string)) {
+      report.fix = syntax::replace(found.string.range(), "npu_compat.ACCELERATOR");
     } else {
       report.fix = syntax::replace(found.string.range(), "npu_compat.DEVICE");
     }

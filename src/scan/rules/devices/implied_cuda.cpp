@@ -13,8 +13,8 @@ extern const Rule rule{
     .problem = {"With no device type given, the function looks at CUDA's state, and silently "
                 "misses the NPU's.",
                 "未给出设备类型时，该函数只查看 CUDA 的状态，会静默地忽略 NPU。"},
-    .steps = {"Pass `npu_compat.DEVICE` as the device type.",
-              "把 `npu_compat.DEVICE` 作为设备类型传入。"},
+    .steps = {"Pass `npu_compat.ACCELERATOR` as the device type.",
+              "把 `npu_compat.ACCELERATOR` 作为设备类型传入。"},
     .before =
         "import torch\n"
         "mixed = torch.is_autocast_enabled()\n"
@@ -22,7 +22,7 @@ extern const Rule rule{
     .after =
         "import torch\n"
         "mixed = npu_compat.is_autocast_enabled()\n"
-        "scaler = torch.amp.GradScaler(enabled=mixed, device=npu_compat.DEVICE)\n",
+        "scaler = torch.amp.GradScaler(enabled=mixed, device=npu_compat.ACCELERATOR)\n",
     .python = check,
 };
 
@@ -33,7 +33,7 @@ static void check(PythonFile& file) {
     if (is_one_of(call.name, {"torch.amp.GradScaler", "torch.GradScaler",
                               "torch.amp.grad_scaler.GradScaler"})) {
       if (!call.argument(0, "device"))
-        fix = call.add_argument("device=npu_compat.DEVICE", file.lines);
+        fix = call.add_argument("device=npu_compat.ACCELERATOR", file.lines);
     } else if (call.name == "torch.random.fork_rng") {
       // An empty list of devices forks the CPU's generator alone.
       if (!call.argument(4, "device_type") && call.argument(0, "devices").text() != "[]") {

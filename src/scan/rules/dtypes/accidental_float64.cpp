@@ -63,7 +63,13 @@ static Fate fate_of(const PythonFile& file, const Call& making) {
   for (Node node = making.node;; node = node.parent()) {
     const Node parent = node.parent();
     const bool goes_on = parent.is({"attribute", "subscript", "call"}) && parent.child(0) == node;
-    if (!goes_on && !parent.is("parenthesized_expression")) return fate;
+    if (!goes_on && !parent.is("parenthesized_expression")) {
+      // A buffer or a parameter moves with its module.
+      const Call* taker = file.call_taking(node);
+      fate.moves |=
+          taker && (taker->method == "register_buffer" || taker->name == "torch.nn.Parameter");
+      return fate;
+    }
     if (const Call* call = file.call_at(parent)) {
       fate.moves |= targets_accelerator(file, *call);
       fate.casts |= sets_dtype(file, *call) || makes_float64(file, *call);

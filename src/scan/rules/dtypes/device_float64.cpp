@@ -83,6 +83,10 @@ static void check(PythonFile& file) {
       const bool goes_home =
           literal(call.argument(0, "device")) == "cpu" || name_of(call.node.parent()) == "cpu";
       is_there = moves || (input && !goes_home && may_be_on_device(file, input));
+    } else if (call.method == "register_buffer" || call.name == "torch.nn.Parameter") {
+      // It moves with its module.
+      const Node held = call.name.empty() ? call.argument(1, "tensor") : call.argument(0, "data");
+      is_there = is_float64_tensor(file, held) && !is_complex_tensor(file, held);
     } else if (moves && !sets_dtype(file, call) && call.name.empty()) {
       is_there = is_float64_tensor(file, call.receiver) &&
                  !is_complex_tensor(file, call.receiver) &&

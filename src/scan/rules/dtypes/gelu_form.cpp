@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "chips/traits.h"
 #include "scan/analysis/values.h"
 
@@ -16,10 +18,12 @@ extern const Rule rule{
                 "computes the tanh form. That is off the exact one by up to 0.0005.",
                 "在 950 之前的芯片上，torch_npu 会静默忽略 GELU 的 `approximate`，一律按 tanh "
                 "形式计算，与精确形式最多相差 0.0005。"},
-    .steps = {"Where that matters, use `npu_compat.gelu()` or `npu_compat.GELU`. On an NPU they "
-              "call `torch_npu.npu_gelu`, which honours the argument.",
-              "若此误差不可接受，请改用 `npu_compat.gelu()` 或 `npu_compat.GELU`。"
-              "在 NPU 上它们调用会遵循该参数的 `torch_npu.npu_gelu`。"},
+    .steps = {"A port that imports `npu_compat` mends it, by the run-time fix `gelu`. That calls "
+              "`torch_npu.npu_gelu`, which honours the argument, as `npu_compat.gelu()` and "
+              "`npu_compat.GELU` do.",
+              "导入了 `npu_compat` 的适配代码会通过运行时修复 `gelu` 纠正它。该修复与 "
+              "`npu_compat.gelu()`、`npu_compat.GELU` 一样，调用会遵循该参数的 "
+              "`torch_npu.npu_gelu`。"},
     .observed = {"torch_npu computes this exact GELU in the tanh form.",
                  "torch_npu 按 tanh 形式计算了此处的精确 GELU。"},
     .before =
@@ -30,6 +34,24 @@ extern const Rule rule{
         "activation = npu_compat.GELU(approximate=form)\n",
     .python = check,
 };
+
+/// A GELU that a run met inside a dependency needs the run-time fix, which the import turns on.
+static void check_observed(PythonFile& file) {
+  const auto is_compat = [](const Import& import) { return import.local == "npu_compat"; };
+  const auto is_edited = [](const Match& match) { return !match.fix.empty(); };
+  if (std::ranges::any_of(file.matches, is_edited) ||
+      std::ranges::any_of(file.names.imports(), is_compat))
+    return;
+  for (const Diagnostic& finding : file.project.options.run_findings) {
+    if (finding.rule != rule.name || finding.location.file != file.path) continue;
+    const auto call = std::ranges::find_if(file.calls, [&](const Call& each) {
+      return file.lines.line_of(each.node.range().begin) == finding.location.line;
+    });
+    if (call == file.calls.end()) continue;
+    file.report(call->function,
+                {.api = "GELU", .replacement = "import npu_compat", .verdict = Verdict::adapted});
+  }
+}
 
 static void check(PythonFile& file) {
   if (!chips::has_trait(file.target().chip, "tanh_gelu")) return;
@@ -46,6 +68,7 @@ static void check(PythonFile& file) {
     }
     file.report(call.function, std::move(report));
   }
+  check_observed(file);
 }
 
 }  // namespace npuport::scan::rules::gelu_form

@@ -47,7 +47,33 @@ static bool minds_none(const PythonFile& file, const Reference& version) {
   return taker && is_one_of(taker->method, {"float", "int", "parse", "Version", "LooseVersion"});
 }
 
+/// `getattr(torch, "cuda").synchronize` and `getattr(torch.cuda, "synchronize")`
+static void check_look_ups(PythonFile& file) {
+  for (const Call& call : file.calls) {
+    if (call.function.text() != "getattr" || !literal(call.positional(1))) continue;
+    std::string name =
+        concat({file.names.resolve(call.positional(0)), ".", string_body(call.positional(1))});
+    if (!is_under(name, "torch.cuda") || !file.is_third_party(name)) continue;
+    Node node = call.node;
+    for (; node.parent().is("attribute") && is_one_of(name, {"torch.cuda", "torch.cuda.amp"});
+         node = node.parent())
+      append(name, ".", node.next().text());
+    const std::optional<Replacement> substitute = find_replacement(file, name);
+    if (substitute && substitute->covers == name && !substitute->name.empty() &&
+        !is_assigned(node)) {
+      file.report(node,
+                  {.api = name,
+                   .replacement = std::string(substitute->replacement),
+                   .fix = syntax::replace(node.range(), concat({"npu_compat.", substitute->name})),
+                   .may_change_results = substitute->may_change_results});
+    } else if (file.names.resolve(call.positional(0)) == "torch") {
+      file.report(node, {.api = name, .needs_cuda = true});
+    }
+  }
+}
+
 static void check(PythonFile& file) {
+  check_look_ups(file);
   port_listed_names(file);
   for (const Import& import : file.names.imports()) {
     if (import.local == "*" && is_under(import.path, "torch.cuda")) {

@@ -34,7 +34,8 @@ static void check(PythonFile& file) {
     return reference.name == "torch.profiler.ProfilerActivity.CUDA";
   };
   const bool asks_for_cuda = std::ranges::any_of(file.references, is_cuda_activity);
-  const bool keeps_profiler = !asks_for_cuda || calls_method(file, {"key_averages", "events"});
+  const bool keeps_profiler =
+      !asks_for_cuda || has_identifier(file, "key_averages") || calls_method(file, {"events"});
   port_listed_names_except(file, [&](std::string_view name, Node /*place*/) {
     return keeps_profiler && is_under(name, "torch.profiler");
   });

@@ -16,7 +16,40 @@ MASKS = {
     "causal blocks": lambda m, bias: m.BlockDiagonalCausalMask.from_seqlens([2, 3], [4, 3]),
     "local blocks": lambda m, bias: MASKS["blocks"](m, bias).make_local_attention(2),
     "bottom right blocks": lambda m, bias: MASKS["blocks"](m, bias).make_causal_from_bottomright(),
+    "local both ways": lambda m, bias: m.LocalAttentionFromBottomRightMask(1, 2),
+    "local bottom right blocks": lambda m, bias: MASKS["blocks"](
+        m, bias
+    ).make_local_attention_from_bottomright(2),
+    "padded": lambda m, bias: m.BlockDiagonalPaddedKeysMask.from_seqlens([2, 3], 4, [2, 3]),
+    "padded causal": lambda m, bias: m.BlockDiagonalCausalWithOffsetPaddedKeysMask.from_seqlens(
+        [2, 3], 4, [3, 3]
+    ),
+    "padded local": lambda m, bias: (
+        m.BlockDiagonalCausalLocalAttentionPaddedKeysMask.from_seqlens_local([2, 3], 4, [4, 3], 2)
+    ),
+    "padded both ways": lambda m, bias: (
+        m.BlockDiagonalLocalAttentionPaddedKeysMask.from_seqlens_local([2, 3], 4, [4, 3], 0, 1)
+    ),
+    "gappy": lambda m, bias: m.BlockDiagonalGappyKeysMask.from_seqlens([2, 3], [1, 4, 7], [2, 3]),
+    "gappy causal": lambda m, bias: m.BlockDiagonalCausalWithOffsetGappyKeysMask.from_seqlens(
+        [2, 3], [1, 3, 7], [2, 4]
+    ),
+    "paged": lambda m, bias: MASKS["padded"](m, bias).make_paged(
+        PAGES, 2, m.PagedBlockDiagonalPaddedKeysMask
+    ),
+    "paged causal": lambda m, bias: m.PagedBlockDiagonalCausalWithOffsetPaddedKeysMask.from_seqlens(
+        [2, 3], [3, 4], PAGES, 2
+    ),
+    "paged gappy": lambda m, bias: MASKS["gappy"](m, bias).make_paged(
+        PAGES, 2, 4, m.PagedBlockDiagonalGappyKeysMask
+    ),
+    "paged gappy causal": lambda m, bias: (
+        m.PagedBlockDiagonalCausalWithOffsetGappyKeysMask.from_seqlens(
+            [2, 3], [1, 1, 0], [3, 4], PAGES, 2
+        )
+    ),
 }
+PAGES = torch.tensor([[2, 0], [1, 0]])
 
 
 @pytest.mark.parametrize("mask", MASKS)
@@ -28,6 +61,52 @@ def test_xformers_attention(agree, npu_ops, mask, heads):
 
     q, (k, v) = torch.randn(1, 5, *heads, 16), torch.randn(2, 1, 7, *heads, 16)
     agree("xformers.ops", use, q, k, v, torch.randn(1, *heads, 5, 7))
+
+
+@pytest.mark.parametrize(
+    ("mask", "seen"),
+    [
+        ("padded causal", ["1100000", "1110000", "0000100", "0000110", "0000111"]),
+        ("paged gappy causal", ["000001", "100001", "000100", "100100", "110100"]),
+    ],
+)
+def test_what_an_xformers_mask_shows(npu_ops, mask, seen):
+    dense = MASKS[mask](npu_ops, None).materialize((5, 7))
+    assert ["".join(str(int(x == 0)) for x in row) for row in dense.tolist()] == seen
+
+
+def test_a_decoder_counts_its_keys_up_in_place(agree):
+    def use(m, q, k):
+        masks = m if hasattr(m, "SUBMODULES") else m.attn_bias
+        mask = masks.BlockDiagonalCausalWithOffsetPaddedKeysMask.from_seqlens([1, 1], 4, [1, 2])
+        mask.k_seqinfo.seqlen.add_(2)
+        return m.memory_efficient_attention_forward(q, k, k, mask)
+
+    agree("xformers.ops.fmha", use, torch.randn(1, 2, 2, 16), torch.randn(1, 8, 2, 16))
+
+
+def test_transformer_engine_takes_its_defaults_spelt_out(agree):
+    """The parameters of Transformer Engine 2.8."""
+    made = dict.fromkeys(["window_size", "tp_group", "cp_group", "cp_stream", "layer_number"])
+    made |= {
+        "tp_size": 1,
+        "attention_type": "self",
+        "cp_comm_type": "p2p",
+        "softmax_type": "vanilla",
+    }
+    called = dict.fromkeys(["cu_seqlens_q", "alibi_slopes", "inference_params", "pad_between_seqs"])
+    called |= {"core_attention_bias_type": "no_bias", "fast_zero_fill": True, "fp8_output": False}
+
+    def use(m, x):
+        linear = m.Linear(
+            32, 4, return_bias=False, init_method=torch.nn.init.ones_, device=x.device
+        )
+        out = m.DotProductAttention(2, 16, **made)(x, x, x, **called)
+        with pytest.raises(NotImplementedError, match="softmax_type"):
+            m.DotProductAttention(2, 16, softmax_type="off-by-one")
+        return linear(out, fp8_output=False, fp8_grad=False)
+
+    agree("transformer_engine.pytorch", use, torch.randn(4, 1, 2, 16))
 
 
 def test_xformers_batches_of_unequal_length(agree):
@@ -50,8 +129,13 @@ def through(layer, x):
     )
 
 
-def test_xformers_swiglu(agree):
-    agree("xformers.ops", lambda m, x: through(m.SwiGLU(8, 12), x), torch.randn(3, 8))
+@pytest.mark.parametrize("packed", [True, False])
+def test_xformers_swiglu(agree, packed):
+    agree(
+        "xformers.ops",
+        lambda m, x: through(m.SwiGLU(8, 12, _pack_weights=packed), x),
+        torch.randn(3, 8),
+    )
 
 
 @pytest.mark.parametrize(

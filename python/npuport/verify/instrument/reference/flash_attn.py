@@ -1,5 +1,7 @@
 """flash-attn 2, one sequence and one head at a time. Dropout is off, as in all fused attention."""
 
+import dis
+import sys
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
@@ -201,9 +203,17 @@ def apply_rotary_emb_kv_(
 
 class RotaryEmbedding(torch.nn.Module):
     def __init__(
-        self, dim: int, base: float = 10000.0, interleaved: bool = False, *, device: object = None
+        self,
+        dim: int,
+        base: float = 10000.0,
+        interleaved: bool = False,
+        scale_base: object = None,
+        pos_idx_in_fp32: object = True,
+        device: object = None,
     ) -> None:
         super().__init__()
+        if scale_base is not None or pos_idx_in_fp32 is False:
+            raise NotImplementedError("the reference has no xPos, and counts positions in float32")
         self.dim, self.base, self.interleaved = dim, base, interleaved
 
     def forward(
@@ -235,6 +245,15 @@ def index_put_first_axis(values: Tensor, indices: Tensor, first_axis_dim: int) -
     return out
 
 
+class _Unpadded(tuple[Any, ...]):
+    """The fifth result came with flash-attn 2.7. A program for an earlier one unpacks four."""
+
+    def __iter__(self) -> Any:
+        frame = sys._getframe(1)
+        operation, count = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
+        return iter(self[: 4 if (dis.opname[operation], count) == ("UNPACK_SEQUENCE", 4) else 5])
+
+
 def unpad_input(hidden_states: Tensor, attention_mask: Tensor, unused_mask: Any = None) -> Any:
     used = attention_mask != 0
     kept = used if unused_mask is None else used | (unused_mask != 0)
@@ -242,7 +261,7 @@ def unpad_input(hidden_states: Tensor, attention_mask: Tensor, unused_mask: Any 
     bounds = [sum(counts[:row]) for row in range(len(counts) + 1)]
     indices = torch.arange(kept.numel(), device=kept.device)[kept.flatten()]
     cu_seqlens = torch.tensor(bounds, dtype=torch.int32, device=kept.device)
-    return hidden_states[kept], indices, cu_seqlens, max(counts), used.sum(1).int()
+    return _Unpadded((hidden_states[kept], indices, cu_seqlens, max(counts), used.sum(1).int()))
 
 
 def pad_input(hidden_states: Tensor, indices: Tensor, batch: int, seqlen: int) -> Tensor:

@@ -11,6 +11,13 @@ from ._common import allowing, attend, autocast_or, kernel, normalise
 
 SUBMODULES = {"pytorch", "common", "common.recipe"}
 
+_WITHOUT_EFFECT = {
+    *("name", "layer_number", "attention_type", "seq_length", "micro_batch_size", "ub_name"),
+    *("sequence_parallel", "parallel_mode", "set_parallel_mode", "cp_comm_type", "checkpoint"),
+    *("get_rng_state_tracker", "rng_tracker_name", "save_original_input", "fast_zero_fill"),
+    *("checkpoint_core_attention", "max_seqlen_q", "max_seqlen_kv"),
+}
+
 DelayedScaling = dict
 Format = SimpleNamespace(E4M3="E4M3", E5M2="E5M2", HYBRID="HYBRID")
 
@@ -24,6 +31,20 @@ def fp8_autocast(enabled: bool = True, *args: object, **kwargs: object) -> nullc
 autocast = fp8_autocast
 
 
+def _only_plain(options: dict[str, Any]) -> None:
+    """Raise for an option that would make one device compute something else."""
+    plain: dict[str, tuple[object, ...]] = {
+        "tp_size": (1,),
+        "core_attention_bias_type": ("no_bias",),
+        "softmax_type": ("vanilla",),
+        "window_size": ((-1, -1), (-1, 0), [-1, -1], [-1, 0]),
+    }
+    for name, value in options.items():
+        is_unset = value is None or value is False
+        if not (is_unset or name in _WITHOUT_EFFECT or value in plain.get(name, ())):
+            raise NotImplementedError(f"the reference for Transformer Engine has no `{name}`")
+
+
 class _Layer(nn.Module):
     def __init__(
         self,
@@ -35,8 +56,10 @@ class _Layer(nn.Module):
         params_dtype: torch.dtype | None = None,
         dtype: torch.dtype | None = None,
         device: Any = "cuda",
+        **options: Any,
     ) -> None:
         super().__init__()
+        _only_plain(options)
         self.eps, self.rms, self.offset = eps, normalization == "RMSNorm", int(zero_centered_gamma)
         self.use_bias = bias
         self.where: dict[str, Any] = {"dtype": dtype or params_dtype, "device": device}
@@ -74,7 +97,8 @@ class Linear(_Layer):
         self.weight = self.matrix(out_features, in_features, init_method)
         self.bias = self.constant(out_features, 0, self.use_bias)
 
-    def forward(self, inp: Tensor, is_first_microbatch: object = None) -> Tensor:
+    def forward(self, inp: Tensor, is_first_microbatch: object = None, **options: Any) -> Tensor:
+        _only_plain(options)
         return _affine(inp, self.weight, self.bias)
 
 
@@ -110,7 +134,8 @@ class LayerNormLinear(_Layer):
         self.weight = self.matrix(out_features, in_features, init_method)
         self.bias = self.constant(out_features, 0, self.use_bias)
 
-    def forward(self, inp: Tensor, is_first_microbatch: object = None) -> Tensor:
+    def forward(self, inp: Tensor, is_first_microbatch: object = None, **options: Any) -> Tensor:
+        _only_plain(options)
         x = self.norm(inp, self.layer_norm_weight, self.layer_norm_bias)
         return _affine(x, self.weight, self.bias)
 
@@ -136,7 +161,8 @@ class LayerNormMLP(_Layer):
         self.fc2_weight = self.matrix(hidden_size, ffn_hidden_size, output_layer_init_method)
         self.fc2_bias = self.constant(hidden_size, 0, self.use_bias)
 
-    def forward(self, inp: Tensor, is_first_microbatch: object = None) -> Tensor:
+    def forward(self, inp: Tensor, is_first_microbatch: object = None, **options: Any) -> Tensor:
+        _only_plain(options)
         x = self.norm(inp, self.layer_norm_weight, self.layer_norm_bias)
         hidden = _affine(x, self.fc1_weight, self.fc1_bias)
         x, gated = hidden[..., : self.width].float(), hidden[..., self.width :]
@@ -161,9 +187,9 @@ class DotProductAttention(_Layer):
         attn_mask_type: str = "causal",
         *,
         softmax_scale: float | None = None,
-        layer_number: int | None = None,
+        **options: Any,
     ) -> None:
-        super().__init__()
+        super().__init__(**options)
         self.qkv_format, self.attn_mask_type, self.scale = qkv_format, attn_mask_type, softmax_scale
 
     def forward(
@@ -175,7 +201,9 @@ class DotProductAttention(_Layer):
         qkv_format: str | None = None,
         *,
         attn_mask_type: str | None = None,
+        **options: Any,
     ) -> Any:
+        _only_plain(options)
         axis = {"bshd": 0, "sbhd": 1}[qkv_format or self.qkv_format]
         kind = attn_mask_type or self.attn_mask_type
         return _attention(

@@ -1,114 +1,19 @@
 """xformers, with every mask written out in full."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from ._common import allowing, attend, kernel
+from ._common import attend, kernel
+from ._xformers_masks import *  # noqa: F403
+from ._xformers_masks import AttentionBias
 
 SUBMODULES = {"ops", "ops.fmha", "ops.fmha.attn_bias"}
 __version__ = "0.0.32"
 
 MemoryEfficientAttentionCutlassOp = MemoryEfficientAttentionFlashAttentionOp = None
 unbind = torch.unbind
-
-
-def _triangle(rows: int, keys: int, from_bottom: bool, window: int | None) -> Tensor:
-    diagonal = keys - rows if from_bottom else 0
-    allowed = torch.ones(rows, keys, dtype=torch.bool).tril(diagonal)
-    return allowing(allowed.triu(diagonal - window + 1) if window else allowed)
-
-
-class AttentionBias:
-    def to(self, device: object) -> Self:
-        return self
-
-    def dense(self, rows: int, keys: int) -> Tensor:
-        raise NotImplementedError
-
-
-class LowerTriangularMask(AttentionBias):
-    def __init__(self, device: object = None) -> None:
-        pass
-
-    def add_bias(self, bias: Tensor) -> "LowerTriangularMaskWithTensorBias":
-        return LowerTriangularMaskWithTensorBias(bias)
-
-    def dense(self, rows: int, keys: int) -> Tensor:
-        return _triangle(rows, keys, from_bottom=False, window=None)
-
-
-@dataclass
-class LowerTriangularMaskWithTensorBias(LowerTriangularMask):
-    bias: Tensor
-
-    def dense(self, rows: int, keys: int) -> Tensor:
-        return super().dense(rows, keys) + self.bias
-
-
-@dataclass
-class LowerTriangularFromBottomRightMask(AttentionBias):
-    window: int | None = None
-
-    def make_local_attention(self, window_size: int) -> Self:
-        return replace(self, window=window_size)
-
-    def dense(self, rows: int, keys: int) -> Tensor:
-        return _triangle(rows, keys, from_bottom=True, window=self.window)
-
-
-@dataclass
-class BlockDiagonalMask(AttentionBias):
-    queries: Sequence[int]
-    keys: Sequence[int]
-    causal: bool = False
-    from_bottom: bool = False
-    window: int | None = None
-    _batch_sizes: Sequence[int] | None = None
-
-    @classmethod
-    def from_seqlens(cls, q_seqlen: Any, kv_seqlen: Any = None, *, device: object = None) -> Self:
-        return cls(q_seqlen, kv_seqlen or q_seqlen)
-
-    @classmethod
-    def from_tensor_list(cls, tensors: Sequence[Tensor]) -> tuple[Self, Tensor]:
-        sequences = [sequence for batch in tensors for sequence in batch]
-        mask = cls.from_seqlens([len(sequence) for sequence in sequences])
-        return replace(mask, _batch_sizes=[len(x) for x in tensors]), torch.cat(sequences)[None]
-
-    def split(self, tensor: Tensor) -> list[Tensor]:
-        sequences = iter(torch.split(tensor[0], list(self.queries)))
-        sizes = self._batch_sizes or [1 for _ in self.queries]
-        return [torch.stack([next(sequences) for _ in range(size)]) for size in sizes]
-
-    def make_causal(self) -> Self:
-        return replace(self, causal=True)
-
-    def make_causal_from_bottomright(self) -> Self:
-        return replace(self, causal=True, from_bottom=True)
-
-    def make_local_attention(self, window_size: int) -> Self:
-        return replace(self.make_causal(), window=window_size)
-
-    def make_local_attention_from_bottomright(self, window_size: int) -> Self:
-        return replace(self.make_causal_from_bottomright(), window=window_size)
-
-    def dense(self, rows: int, keys: int) -> Tensor:
-        mask = torch.full((rows, keys), -torch.inf, dtype=torch.float32)
-        top = left = 0
-        for height, width in zip(self.queries, self.keys, strict=True):
-            block = _triangle(height, width, self.from_bottom, self.window) if self.causal else 0
-            mask[top : top + height, left : left + width] = block
-            top, left = top + height, left + width
-        return mask
-
-
-@dataclass
-class BlockDiagonalCausalMask(BlockDiagonalMask):
-    causal: bool = True
 
 
 @kernel
@@ -135,15 +40,28 @@ def memory_efficient_attention(
     return torch.stack(outs).view(*query.shape[:-1], -1).to(output_dtype or query.dtype)
 
 
+memory_efficient_attention_forward = memory_efficient_attention
+
+
 class SwiGLU(torch.nn.Module):
     def __init__(
-        self, in_features: int, hidden_features: Any, out_features: Any = None, bias: bool = True
+        self,
+        in_features: int,
+        hidden_features: Any,
+        out_features: Any = None,
+        bias: bool = True,
+        *,
+        _pack_weights: bool = True,
     ) -> None:
         super().__init__()
+        self.in_features, self.out_features = in_features, out_features or in_features
         self.hidden_features = hidden_features or in_features
-        self.w12 = torch.nn.Linear(in_features, self.hidden_features * 2, bias)
-        self.w3 = torch.nn.Linear(self.hidden_features, out_features or in_features, bias)
+        self.halves = {"w12": 2} if _pack_weights else {"w1": 1, "w2": 1}
+        for name, count in self.halves.items():
+            self.add_module(name, torch.nn.Linear(in_features, self.hidden_features * count, bias))
+        self.w3 = torch.nn.Linear(self.hidden_features, self.out_features, bias)
 
     def forward(self, x: Tensor) -> Any:
-        first, second = self.w12(x).split(self.hidden_features, -1)
+        both = torch.cat([getattr(self, name)(x) for name in self.halves], -1)
+        first, second = both.split(self.hidden_features, -1)
         return self.w3(first * first.sigmoid() * second)

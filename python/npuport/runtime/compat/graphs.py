@@ -1,4 +1,4 @@
-"""CUDA graphs on a CPU."""
+"""CUDA graphs on an NPU and on a CPU."""
 
 from __future__ import annotations
 
@@ -9,6 +9,11 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_flatten
+
+from .host import _runtime
+from .lookup import _provides
+from .selection import _ON_NPU, DEVICE
+from .signatures import _with_parameters
 
 
 class _HostGraph(TorchDispatchMode):
@@ -63,9 +68,23 @@ def _tensors_in(value: Any) -> list[torch.Tensor]:
 
 
 @contextlib.contextmanager
-def _capture_on_host(graph: _HostGraph, *args: Any, **kwargs: Any) -> Iterator[None]:
-    graph.capture_begin()
+def _capture_on_host(cuda_graph: _HostGraph, *args: Any, **kwargs: Any) -> Iterator[None]:
+    cuda_graph.capture_begin()
     try:
         yield
     finally:
-        graph.capture_end()
+        cuda_graph.capture_end()
+
+
+@_provides("CUDAGraph", "graph", "is_current_stream_capturing")
+def _from_graphs(name: str) -> Any:
+    if DEVICE == "cpu":
+        on_host = {"CUDAGraph": _HostGraph, "graph": _capture_on_host}
+        return on_host.get(name, lambda: _HostGraph.capturing)
+    if _ON_NPU and name == "CUDAGraph":
+        return _with_parameters(_runtime.NPUGraph, "keep_graph=")
+    if _ON_NPU and name == "graph":
+        checks = "enable_annotations= check_input_liveness="
+        parameters = f"cuda_graph=npu_graph pool stream capture_error_mode {checks}"
+        return _with_parameters(_runtime.graph, parameters)
+    return getattr(_runtime, name)

@@ -1,0 +1,70 @@
+"""Which run-time fixes a port needs. Each is defined in runtime/fixes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from npuport.chips import Chip, rows
+from npuport.diagnostics import Diagnostic
+from npuport.port import RUNTIME
+from npuport.port.uses import Uses
+
+_MODEL_LIBRARIES = ("diffusers", "open_clip", "sentence_transformers", "timm", "transformers")
+
+
+@dataclass(frozen=True)
+class Fix:
+    """What shows that a fix is needed."""
+
+    code: str = ""
+    """A pattern in the project's code."""
+    libraries: Collection[str] = ()
+    """The modules whose import shows it."""
+    operators: Collection[str] = ()
+    """The starts of the operators for which a run's rejection shows it."""
+    rule: str = ""
+    """The rule of a run's finding that shows it."""
+    trait: str = ""
+    """Only chips with this trait need it; all of them, if nothing else is to show it."""
+
+
+FIXES = {
+    "attention": Fix(
+        code=r"scaled_dot_product_attention\b",
+        libraries=_MODEL_LIBRARIES,
+        operators=("aclnnFlashAttentionScore", "aclnnFusedInferAttention", "aclnnPromptFlash"),
+    ),
+    "gelu": Fix(code=r"gelu|GELU", libraries=_MODEL_LIBRARIES, rule="gelu-form", trait="tanh_gelu"),
+    "lightning": Fix(libraries=("lightning", "lightning_fabric", "pytorch_lightning")),
+    "no-jit": Fix(trait="jit_compile"),
+    "profiler-tables": Fix(code=r"\.key_averages\b"),
+}
+
+
+def source_of(name: str) -> Path:
+    return RUNTIME / "fixes" / f"{name.replace('-', '_')}.py"
+
+
+def needed_fixes(uses: Uses, chip: Chip, run_findings: Collection[Diagnostic]) -> set[str]:
+    """None where nothing imports npu_compat, which is what turns them on."""
+    if not uses.mentions("npu_compat"):
+        return set()
+    traits = {row["trait"] for row in rows("traits") if chip.name in row["chips"].split()}
+    return {
+        name
+        for name, fix in FIXES.items()
+        if fix.trait in ("", *traits) and _is_shown(fix, uses, run_findings)
+    }
+
+
+def _is_shown(fix: Fix, uses: Uses, run_findings: Collection[Diagnostic]) -> bool:
+    imports = [rf"(?:import|from) +{library}\b" for library in fix.libraries]
+    pattern = "|".join(filter(None, [fix.code, *imports]))
+    return (
+        not pattern
+        or uses.mentions(pattern)
+        or any(
+            found.rule == fix.rule or found.field("operator").startswith(tuple(fix.operators))
+            for found in run_findings
+        )
+    )

@@ -1,0 +1,62 @@
+"""What a project's files, as they will be once it is ported, take from the runtime modules."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
+
+from npuport.fs.project import MAX_NOTEBOOK_BYTES
+
+_CODE = (".py", ".pyi", ".ipynb", ".sh", ".toml", ".cfg", ".yaml", ".yml")
+_BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_MEMBER = re.compile(r"\bnpu_compat\s*\.\s*(?!py\b)(\w+)")
+_IMPORTED = re.compile(r"\bnpu_compat\s+import\s*(\([^)]*\)|(?:\\\r?\n|[^\n;#])*)")
+_AS_A_WHOLE = re.compile(
+    r"\bnpu_compat\s+(?:as\b|import\s*\*)|[(=]\s*[\"']?npu_compat[\"']?\s*[,)\n#]"
+)
+
+
+class Uses:
+    """A search of the text: too much only makes the runtime longer, and too little breaks it."""
+
+    def __init__(self, root: Path, names: Iterable[str], ported: Mapping[str, bytes]) -> None:
+        self._texts = {
+            name: (ported.get(name) or _read(root / name)).decode(errors="replace")
+            for name in names
+            if name.endswith(_CODE)
+        }
+
+    def mentions(self, pattern: str) -> bool:
+        search = re.compile(pattern).search
+        return any(map(search, self._texts.values()))
+
+    def compat_names(self) -> set[str] | None:
+        """The names taken from npu_compat; None if the module is passed on or renamed."""
+        names: set[str] = set()
+        for name, text in self._texts.items():
+            if "npu_compat" not in text:
+                continue
+            if name.endswith((".py", ".ipynb")) and _AS_A_WHOLE.search(text):
+                return None
+            names.update(_MEMBER.findall(text))
+            for listed in _IMPORTED.findall(text):
+                names.update(re.findall(r"(\w+)(?:\s+as\s+\w+)?", re.sub("#.*", "", listed)))
+        return names
+
+    def needs_at_root(self, module: str) -> bool:
+        """Whether anything imports this module by its bare name, or a build file lists it."""
+        bare = re.compile(rf"\b(?:import|from)\s+(?:[\w.]+\s*,\s*)*{module}\b")
+        return any(
+            PurePosixPath(name).name in _BUILD_FILES
+            or bare.search(re.sub(r"\bfrom\s+\S+\s+import\b", lambda m: m[0][:-6], text))
+            for name, text in self._texts.items()
+            if module in text
+        )
+
+
+def _read(path: Path) -> bytes:
+    """Nothing for a file that the scan has listed as unreadable."""
+    try:
+        is_code = path.is_file() and path.stat().st_size <= MAX_NOTEBOOK_BYTES
+        return path.read_bytes() if is_code else b""
+    except OSError:
+        return b""
