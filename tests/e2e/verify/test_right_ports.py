@@ -80,7 +80,7 @@ def test_timings_memory_figures_and_cancellation_raise_no_alarm(verified):
     """
     result = verified(source, ("(y - y.mean()).sum()", "(y - y.mean()).flip(0).cumsum(0)[-1]"))
     assert result.verified, result
-    assert notes(result)[Remark.NOISY_VALUES] == {"count": 2}
+    assert notes(result)[Remark.NOISY_VALUES] == {"count": 3}
 
 
 def test_rounding_does_not_grow_over_many_steps(verified):

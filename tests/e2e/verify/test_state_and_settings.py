@@ -4,7 +4,7 @@ from npuport.verify import Remark
 from npuport.verify.harness import verify
 
 PROGRAM = """
-    import copy, random
+    import copy, os, random
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
     import torch
@@ -55,6 +55,7 @@ PROGRAM = """
     (torch.zeros(5, device="cuda") + 1).tolist()
     spread = nn.DataParallel(Mean(8, 2).cuda(), device_ids=[0, 1, 2, 3])
     spread(torch.randn(16, 8).cuda()).mean().item()
+    print(f"mean {q.exp().mean().item():.4f} after {os.times().user:.3f} s")
     # MORE
 """
 # One device computes what DataParallel spreads.
@@ -76,6 +77,7 @@ FAULTS = {
     "(q * 1.0)": "(q * 3.0)",
     "+ 0).tolist()": "+ 1).tolist()",
     "> 32": "> 128",
+    "{q.exp()": "{-q.exp()",
     "torch.zeros(5": "torch.empty(5",
 }
 MORE = """nn.DataParallel(Sum(8, 2).cuda(), device_ids=[0, 1])(q[0, 0, :, :8]).mean().item()
@@ -124,6 +126,7 @@ def test_each_fault_shows(project):
         ("read", at("> 32")),
         ("read", at("torch.zeros(5")),
         ("read", at("(Sum(")),
+        ("read", at("q.exp()") + " prints"),
     }
     assert ("read", at("spread(")) not in over
     [note] = result.uncompared

@@ -7,6 +7,7 @@ import torch
 from ..frames import caller
 from ..patching import Arguments, Function, Keywords, patch
 from . import values
+from .printed import Print
 from .recorder import Recorder
 
 _NPU_REPR = "_npu_internal_format_repr"  # What torch_npu wraps `Tensor.__repr__` in.
@@ -26,6 +27,7 @@ class HostReadBacks:
         self.handlers: dict[str, Function] = dict.fromkeys(
             _READ_BACKS | _INCIDENTAL, self._read_back
         )
+        self._print = Print(recorder)
         patch(torch, "save")(self._save)
 
     def _read_back(self, name: str, func: Function, args: Arguments, kwargs: Keywords) -> Any:
@@ -44,6 +46,8 @@ class HostReadBacks:
             and values.can_read_back()
         ):
             required = name in _READ_BACKS
+            if isinstance(result, float):
+                self._print.read_back.append(result)
             values.record(
                 self._recorder,
                 (site, required or name),
