@@ -23,6 +23,9 @@ npuport_toolkit(ascendcl)
 # torch_npu will not load without these libraries. What it calls of them is in unsupported.cpp.
 npuport_toolkit_aliases(ascendcl acl_tdt_channel ge_runner graph msprofiler)
 
+# It counts devices through the driver, since it keeps the first count that the runtime gives.
+npuport_toolkit_aliases(ascendcl ascend_hal)
+
 # It also wants these folders, and a wheel cannot hold an empty one.
 foreach(folder IN ITEMS compiler opp runtime)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/empty.c

@@ -81,6 +81,11 @@ Status aclrtGetDeviceCount(uint32_t* count) {
   });
 }
 
+// The driver's (Ascend/pytorch torch_npu/npu/__init__.py).
+NPUPORT_CANN_API Status drvGetDevNum(uint32_t* count) {
+  return guarded([&] { required(count) = installed_devices(); });
+}
+
 Status aclrtSetDevice(int32_t device) {
   return guarded([&] {
     physical_device(device);

@@ -60,14 +60,14 @@ Settings read_settings() {
 
 }  // namespace
 
+uint64_t installed_devices() { return number_variable("NPUPORT_DEVICES", default_device_count); }
+
 const Settings& settings() {
   static const Settings& settings = *new Settings(read_settings());
   return settings;
 }
 
-std::vector<int> read_visible_devices() {
-  return visible_devices(number_variable("NPUPORT_DEVICES", default_device_count));
-}
+std::vector<int> read_visible_devices() { return visible_devices(installed_devices()); }
 
 const chips::Chip& chip() { return settings().chip; }
 

@@ -19,6 +19,9 @@ struct Settings {
 /// Read at first use.
 const Settings& settings();
 
+/// All of the machine's devices, whichever are visible.
+uint64_t installed_devices();
+
 /// The physical numbers of the devices that the environment shows now, in the program's order.
 std::vector<int> read_visible_devices();
 
