@@ -37,6 +37,7 @@ std::optional<BrokenCondition> broken_condition(std::string_view name, const Chi
     const Evaluation evaluation = evaluate(needs, arguments);
     if (evaluation.holds != false) continue;
     std::vector<std::string> values;
+    values.reserve(evaluation.read.size());
     for (const auto& [what, value] : evaluation.read) values.push_back(concat({what, "=", value}));
     const auto status = static_cast<std::int32_t>(row->number("status"));
     Fields fields{{"operator", name},

@@ -53,7 +53,7 @@ class Evaluator {
   }
 
   Term comparison() {
-    const Term left = sum();
+    Term left = sum();
     if (take(" in (")) return is_among(left, true);
     if (take(" not in (")) return is_among(left, false);
     for (const std::string_view sign : {" == ", " != ", " <= ", " >= ", " < ", " > "}) {

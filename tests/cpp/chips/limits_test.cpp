@@ -49,10 +49,15 @@ TEST(Limits, AnEmptyTensorPasses) {
 
 TEST(Limits, PromotionGoesOnlyUpwards) {
   const Given single{1, "float32", {2, 2}};
-  EXPECT_EQ(rejection("aclnnMm", "a2", {{0, "int64", {2, 2}}, single}), "");
-  EXPECT_EQ(rejection("aclnnMm", "a2", {{0, "float64", {}}, single}), "");
-  EXPECT_THAT(rejection("aclnnMm", "a2", {{0, "float64", {2, 2}}, single}),
+  EXPECT_EQ(rejection("aclnnMseLoss", "a2", {{0, "int64", {2, 2}}, single}), "");
+  EXPECT_EQ(rejection("aclnnMseLoss", "a2", {{0, "float64", {}}, single}), "");
+  EXPECT_THAT(rejection("aclnnMseLoss", "a2", {{0, "float64", {2, 2}}, single}),
               HasSubstr("is float64"));
+}
+
+TEST(Limits, AProductChecksEachOperand) {
+  EXPECT_THAT(rejection("aclnnMm", "a2", {{0, "int64", {2, 2}}, {1, "float32", {2, 2}}}),
+              HasSubstr("is int64"));
 }
 
 TEST(Limits, AnArgumentMayHaveToFollowAnother) {

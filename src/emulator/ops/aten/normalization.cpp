@@ -50,6 +50,7 @@ OPERATOR(aclnnGroupNorm, In self, MaybeIn weight, MaybeIn bias, int64_t batch, i
 OPERATOR(aclnnGroupNormBackward, In grad, In self, In mean, In rstd, MaybeIn weight, int64_t batch,
          int64_t channels, int64_t area, int64_t groups, Flags wanted, MaybeOut grad_self,
          MaybeOut grad_weight, MaybeOut grad_bias) {
+  require(groups > 0, "there must be at least one group");
   const at::Tensor input = upcast(self).contiguous();
   store(at::native_group_norm_backward(upcast(grad).contiguous(), input, upcast(mean).contiguous(),
                                        upcast(rstd).contiguous(),
@@ -75,6 +76,8 @@ OPERATOR(aclnnBatchNorm, In self, MaybeIn weight, MaybeIn bias, MaybeInOut runni
 OPERATOR(aclnnBatchNormBackward, In grad, In self, MaybeIn weight, MaybeIn running_mean,
          MaybeIn running_var, Raw saved_mean, Raw saved_invstd, bool training, double eps,
          Flags wanted, MaybeOut grad_self, MaybeOut grad_weight, MaybeOut grad_bias) {
+  require(training ? saved_mean != nullptr && saved_invstd != nullptr : running_mean && running_var,
+          "the statistics are missing");
   // Only training saved anything.
   const auto saved = [&](Raw statistic) {
     return training && statistic ? upcast(statistic->view()) : at::Tensor();
