@@ -57,6 +57,11 @@ def prompt(width=16, side=2048, fused=False):
     return call(x, x, x, num_heads=2, input_layout="BNSD", sparse_mode=2, atten_mask=triangle(side))
 
 
+def masked_prompt(length):
+    x, options = t(1, 2, length, 64), {"num_heads": 2, "input_layout": "BNSD"}
+    return npu.npu_prompt_flash_attention(x, x, x, atten_mask=triangle(length), **options)
+
+
 def train(value_width=64, dtype=torch.float16):
     key, value = t(1, 2, 4, 64, dtype=dtype), t(1, 2, 4, value_width, dtype=dtype)
     return npu.npu_fusion_attention(t(1, 2, 4, 64), key, value, 2, "BNSD")
@@ -117,6 +122,7 @@ def limit(needs, call, inside, past, chip="a2"):
 
 
 LIMITS = [
+    limit("query.shape[2] % 16 == 0", masked_prompt, 16, 17, chip="310p"),
     limit("x.shape[-1] <= 896", lambda d: rotary((1, 2, 4, d)), 896, 898),
     limit("x.ndim in (3, 4)", lambda x: rotary(x, x), (2, 2, 32), (2, 32)),
     limit("cos.shape == sin.shape", lambda n: rotary((1, 2, 4, 32), sin=(1, n, 4, 32)), 1, 2),
