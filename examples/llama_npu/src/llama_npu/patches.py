@@ -38,7 +38,9 @@ class FusedRotary(NPUPatchHelper, target=LLAMA, requires="transformers>=5"):
         if q.device.type != "npu" or q.dtype != cos.dtype:
             return plain(q, k, cos, sin, unsqueeze_dim)
         cos, sin = cos.unsqueeze(unsqueeze_dim), sin.unsqueeze(unsqueeze_dim)
-        return torch.ops.npu.npu_rotary_mul(q, cos, sin), torch.ops.npu.npu_rotary_mul(k, cos, sin)
+        # The A2 broadcasts the tables over the batch and the heads only for a long sequence.
+        q, k = (torch.ops.npu.npu_rotary_mul(x, cos.expand_as(x), sin.expand_as(x)) for x in (q, k))
+        return q, k
 
 
 class FusedMLP(NPUPatchHelper, target=f"{LLAMA}:LlamaMLP", requires="transformers>=5"):
