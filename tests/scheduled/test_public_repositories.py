@@ -9,14 +9,12 @@ import pytest
 CORPUS = Path(__file__).parents[2] / "tools" / "corpus"
 PROJECTS = tomllib.loads((CORPUS / "projects.toml").read_text())
 FOLDERS = {name: project["repository"].partition("/")[2] for name, project in PROJECTS.items()}
-FULLY_PORTED = {"nanoGPT", "minGPT", "minimind", "DiT", "llama"}
 
 
 @pytest.mark.parametrize("name", PROJECTS)
 def test_a_port_agrees_with_its_original(name, run, checkout):
     output = run(sys.executable, CORPUS / "verify.py", checkout(FOLDERS[name]).parent, name)
-    status = "full" if FOLDERS[name] in FULLY_PORTED else ""
-    assert f"{name}: verified, {status}" in output
+    assert f"{name}: {PROJECTS[name]['status']}," in output
 
 
 @pytest.mark.parametrize("folder", sorted(set(FOLDERS.values())))
