@@ -57,7 +57,7 @@ bool ConfigFile::is_relevant(Source source, Language language) {
   if (language == Language::json) {
     // Most JSON is data, in which a setting would still have to start a string.
     const Words starts = {"\"cuda", "\"nccl",     "cuda:nccl", "\"pytorch_cuda", "\"torch_",
-                              "8bit\"", "\"use_8bit", "\"paged_",  "\"quant"};
+                          "8bit\"", "\"use_8bit", "\"paged_",  "\"quant"};
     return std::ranges::any_of(starts,
                                [&](std::string_view start) {
                                  return memmem(lowered.data(), lowered.size(), start.data(),
