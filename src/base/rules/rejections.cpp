@@ -65,8 +65,10 @@ std::vector<RuleInfo> rejection_rules() {
        .title = {"Shape that the chip rejects", "芯片不支持的形状"},
        .problem = {"An operator got a tensor whose sizes it does not take on this chip.",
                    "算子收到了在该芯片上不支持的张量形状。"},
-       .message = {"{operator} on {chip} needs {@case}.{>elsewhere}",
-                   "{chip} 上的 {operator} 要求{@case}。{>elsewhere}"},
+       // A port's own headers give the detail of a kernel launch as text.
+       .message =
+           {"{?{detail}|{operator} on {chip} needs {@case}.{>elsewhere}}",
+            "{?芯片不支持该启动配置：{detail}|{chip} 上的 {operator} 要求{@case}。{>elsewhere}}"},
        .phrases =
            {{"last-axis-max",
              {"the last axis of {argument} to be at most {bound}, and its shape is {shape}",
