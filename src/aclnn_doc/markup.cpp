@@ -93,7 +93,7 @@ Markup::Markup(const Place& start, std::string_view text, const syntax::Grammar&
         {text.substr(open, close + 1 - open), lower(node.range().in(text)), code[open + 1] == '/'});
   }
   for (const std::string_view comment : comments) tags_.push_back({comment});
-  std::ranges::sort(tags_, {}, [](const Tag& tag) { return tag.source.data(); });
+  std::ranges::sort(tags_, {}, [](const Tag& tag) { return begin_of(tag.source); });
 }
 
 std::vector<Markup::Tag> Markup::tags_in(std::string_view part) const {
@@ -117,7 +117,7 @@ std::string Markup::plain(std::string_view part) const {
   const char* at = part.data();
   bool footnote = false;  // Its digit would join the dtype before it.
   for (const Tag& tag : tags_in(part)) {
-    if (!footnote) text.append(at, tag.source.data());
+    if (!footnote) text.append(at, begin_of(tag.source));
     if (tag.name == "sup") footnote = !tag.closing;
     if (is_one_of(tag.name, {"li", "br", "p"})) text += '\n';
     at = end_of(tag.source);
@@ -131,7 +131,7 @@ std::vector<std::string_view> Markup::contents(std::string_view part, std::strin
   const char* start = nullptr;
   for (const Tag& tag : tags_in(part)) {
     if (tag.name != name) continue;
-    if (tag.closing && start != nullptr) found.emplace_back(start, tag.source.data());
+    if (tag.closing && start != nullptr) found.emplace_back(start, begin_of(tag.source));
     start = tag.closing ? nullptr : end_of(tag.source);
   }
   return found;
@@ -148,15 +148,15 @@ std::vector<Table> Markup::html_tables(std::string_view part) const {
   for (const Tag& tag : tags_in(part)) {
     if (!is_one_of(tag.name, {"table", "tr", "td", "th"})) continue;
     if (tag.closing && is_one_of(tag.name, {"td", "th"})) continue;
-    end_cell(tag.source.data());
+    end_cell(begin_of(tag.source));
     const bool was_in_row = std::exchange(in_row, !tag.closing && tag.name != "table");
     if (tag.closing && tag.name == "tr") continue;
     if (tag.closing) {
-      if (open) tables.back().source = {tables.back().source.data(), end_of(tag.source)};
+      if (open) tables.back().source = {begin_of(tables.back().source), end_of(tag.source)};
       open = false;
       continue;
     }
-    if (!open) tables.push_back({{tag.source.data(), end_of(part)}, true});
+    if (!open) tables.push_back({{begin_of(tag.source), end_of(part)}, true});
     open = true;
     if (tag.name == "table") continue;
     Table& table = tables.back();
@@ -179,7 +179,7 @@ std::vector<Table> Markup::markdown_tables(std::string_view part) const {
     const bool was_open = std::exchange(open, line.starts_with('|'));
     if (!open) continue;
     if (!was_open) tables.push_back({line});
-    tables.back().source = {tables.back().source.data(), end_of(line)};
+    tables.back().source = {begin_of(tables.back().source), end_of(line)};
     auto& row = tables.back().rows.emplace_back();
     for (std::size_t start = 1, at = 1; start < line.size(); ++at) {
       if (at < line.size() && (line[at] != '|' || line[at - 1] == '\\')) continue;
@@ -193,7 +193,7 @@ std::vector<Table> Markup::markdown_tables(std::string_view part) const {
 std::vector<Table> Markup::tables(std::string_view part) const {
   std::vector<Table> found = html_tables(part);
   for (Table& table : markdown_tables(part)) found.push_back(std::move(table));
-  std::ranges::sort(found, {}, [](const Table& table) { return table.source.data(); });
+  std::ranges::sort(found, {}, [](const Table& table) { return begin_of(table.source); });
   return found;
 }
 

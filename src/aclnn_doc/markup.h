@@ -52,6 +52,7 @@ class Markup {
 };
 
 /// Where a view ends.
+inline const char* begin_of(std::string_view view) { return view.data(); }
 inline const char* end_of(std::string_view view) { return view.data() + view.size(); }
 
 }  // namespace npuport::aclnn_doc

@@ -100,10 +100,10 @@ std::vector<NoteLine> note_lines(const Markup& markup, std::string_view part,
   };
   const char* at = part.data();
   for (const Table& table : markup.tables(part)) {
-    if (table.source.data() < at) continue;
-    const bool is_skipped = table.source.data() == skipped.data();
+    if (begin_of(table.source) < at) continue;
+    const bool is_skipped = begin_of(table.source) == skipped.data();
     if (!table.html && !is_skipped) continue;
-    add({at, table.source.data()});
+    add({at, begin_of(table.source)});
     at = end_of(table.source);
     // Another table gives combinations that we do not read, so it is one unread sentence.
     if (!is_skipped) {
