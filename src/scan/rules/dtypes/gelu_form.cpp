@@ -18,7 +18,7 @@ extern const Rule rule{
                 "computes the tanh form. That is off the exact one by up to 0.0005.",
                 "在 950 之前的芯片上，torch_npu 会静默忽略 GELU 的 `approximate`，一律按 tanh "
                 "形式计算，与精确形式最多相差 0.0005。"},
-    .steps = {"A port that imports `npu_compat` mends it, by the run-time fix `gelu`. That calls "
+    .steps = {"A port that imports `npu_compat` fixes it, by the run-time fix `gelu`. That calls "
               "`torch_npu.npu_gelu`, which honours the argument, as `npu_compat.gelu()` and "
               "`npu_compat.GELU` do.",
               "导入了 `npu_compat` 的适配代码会通过运行时修复 `gelu` 纠正它。该修复与 "
