@@ -12,6 +12,14 @@ def _without_gradients():
         yield
 
 
+@pytest.fixture
+def _exact_gelu():
+    """BERT and ViT ask for the exact GELU, which the A2 computes only in this mode."""
+    torch.npu.use_compatible_impl(True)
+    yield
+    torch.npu.use_compatible_impl(False)
+
+
 def on_both(model, call, **inputs):
     """What `call(model, **inputs)` gives on the CPU, and on the NPU."""
     expected = call(model, **inputs)
@@ -43,6 +51,7 @@ def test_a_language_model_writes_the_same_words(pretrained, name, kind, prompt, 
     assert words in tokenizer.decode(actual[0])
 
 
+@pytest.mark.usefixtures("_exact_gelu")
 def test_bert_fills_a_mask_in_a_padded_batch(pretrained):
     name = "google-bert/bert-base-uncased"
     tokenizer = pretrained(transformers.AutoTokenizer, name)
@@ -54,6 +63,7 @@ def test_bert_fills_a_mask_in_a_padded_batch(pretrained):
     assert tokenizer.decode(actual[0, 1].argmax()) == "paris"
 
 
+@pytest.mark.usefixtures("_exact_gelu")
 @pytest.mark.parametrize("name", ["microsoft/resnet-50", "google/vit-base-patch16-224"])
 def test_an_image_gets_the_same_classes(pretrained, name):
     coarse = torch.randn(1, 3, 14, 14, generator=torch.Generator().manual_seed(0))
