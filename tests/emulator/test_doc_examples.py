@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from tests.fixtures.patch import open_gate_and_clean_up  # noqa: F401  It undoes their patches.
 from tests.unit.test_docs import PAGES
 
 EXAMPLES = {
