@@ -34,7 +34,7 @@ def test_the_example_is_verified_and_its_scripts_pass_on_the_emulator(example, r
     assert "counter.pt" not in after
 
 
-def test_a_edited_ported_file_is_what_the_run_verifies(example, review):
+def test_an_edited_ported_file_is_what_the_run_verifies(example, review):
     review(example)
     ported_file = example / "model.py.npu"
     ported_file.write_text(ported_file.read_text().replace("is_causal=True", "is_causal=False"))
