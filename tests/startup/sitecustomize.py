@@ -12,9 +12,12 @@ _LARGE = ("torch", "torch._dynamo", "torch_npu")
 
 
 def _freeze_imports(phase, info):
-    specs = (getattr(sys.modules.get(name), "__spec__", None) for name in _LARGE)
-    if phase == "start" and any(getattr(spec, "_initializing", False) for spec in specs):
-        gc.freeze()
+    try:
+        specs = (getattr(sys.modules.get(name), "__spec__", None) for name in _LARGE)
+        if phase == "start" and any(getattr(spec, "_initializing", False) for spec in specs):
+            gc.freeze()
+    except RecursionError:  # The program is at its own limit, and must not print our traceback.
+        return
 
 
 gc.callbacks.append(_freeze_imports)
