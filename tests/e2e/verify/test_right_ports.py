@@ -77,6 +77,7 @@ def test_timings_memory_figures_and_cancellation_raise_no_alarm(verified):
         torch.tensor(datetime.datetime.now().microsecond).cuda().item()
         y = torch.randn(4096).cuda()
         print((y - y.mean()).sum().item())
+        print(y, y.cpu(), f"{y.mean()}", repr(y))
     """
     result = verified(source, ("(y - y.mean()).sum()", "(y - y.mean()).flip(0).cumsum(0)[-1]"))
     assert result.verified, result

@@ -29,9 +29,9 @@ def _only_relays(filename: str) -> bool:
     return filename.startswith(_PROBE) or filename.endswith(_RELAYS)
 
 
-def caller() -> FrameType:
+def caller(innermost: FrameType | None = None) -> FrameType:
     """The frame that made the present call, past those that only hand it on."""
-    frame = sys._getframe(1)
+    frame = innermost or sys._getframe(1)
     while frame.f_back is not None and _only_relays(frame.f_code.co_filename):
         frame = frame.f_back
     return frame

@@ -35,7 +35,7 @@ class HostReadBacks:
         project, frame = self._recorder.project, caller()
         module = frame.f_globals.get("__name__", "")
         if name == _NPU_REPR and module.startswith("torch_npu.") and frame.f_back:
-            frame = frame.f_back
+            frame = caller(frame.f_back)
         # What libraries read depends on the device. torch.testing reads on the project's behalf.
         testing = module == "torch.testing._comparison"
         site = project.nearest_site() if testing and name == "isclose" else project.site(frame)
