@@ -53,10 +53,9 @@ def compose_npu_ops(
 def wants_early_flash_attn(found: Scan, uses: Uses) -> bool:
     """Whether the project is written for flash-attn before 2.7, which added a result."""
     unpacking = r"(?m)^[ \t]*\(?\s*(?:[\w.]+,\s*){%d}[\w.]+,?\s*\)?\s*=\s*\(?\s*[\w.]*unpad_input\("
-    if uses.mentions("unpad_input"):
-        four, five = uses.mentions(unpacking % 3), uses.mentions(unpacking % 4)
-        if four != five:
-            return four
+    four, five = (uses.mentions(unpacking % commas, "unpad_input") for commas in (3, 4))
+    if four != five:
+        return four
     return any(
         _is_before_2_7(bound)
         for declared in found.environment.declared.declarations

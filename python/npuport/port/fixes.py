@@ -58,11 +58,11 @@ def needed_fixes(uses: Uses, chip: Chip, run_findings: Collection[Diagnostic]) -
 
 
 def _is_shown(fix: Fix, uses: Uses, run_findings: Collection[Diagnostic]) -> bool:
-    imports = [rf"(?:import|from) +{library}\b" for library in fix.libraries]
-    pattern = "|".join(filter(None, [fix.code, *imports]))
+    searches = [(rf"(?:import|from) +{library}\b", library) for library in fix.libraries]
+    searches += [(fix.code, "")] if fix.code else []
     return (
-        not pattern
-        or uses.mentions(pattern)
+        not searches
+        or any(uses.mentions(*search) for search in searches)
         or any(
             found.rule == fix.rule or found.field("operator").startswith(tuple(fix.operators))
             for found in run_findings

@@ -25,9 +25,10 @@ class Uses:
             if name.endswith(_CODE)
         }
 
-    def mentions(self, pattern: str) -> bool:
+    def mentions(self, pattern: str, holding: str = "") -> bool:
+        """`holding` is a text that every match has, which spares most files the search."""
         search = re.compile(pattern).search
-        return any(map(search, self._texts.values()))
+        return any(search(text) for text in self._texts.values() if holding in text)
 
     def compat_names(self) -> set[str] | None:
         """The names taken from npu_compat; None if the module is passed on or renamed."""
