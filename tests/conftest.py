@@ -8,6 +8,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+import setuptools  # noqa: F401  torch's extensions need it, and it fails to load once pip has.
 from hypothesis import settings
 
 from npuport.emulator.startup import prepend

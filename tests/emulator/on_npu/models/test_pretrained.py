@@ -12,12 +12,19 @@ def _without_gradients():
         yield
 
 
+class ExactGelu(torch.overrides.TorchFunctionMode):
+    """BERT and ViT ask for the exact GELU, which on the A2 only `npu_gelu` gives, as in a port."""
+
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        if func is torch.nn.functional.gelu and args[0].device.type == "npu":
+            return torch.ops.npu.npu_gelu(*args, **{"approximate": "none", **(kwargs or {})})
+        return func(*args, **(kwargs or {}))
+
+
 @pytest.fixture
 def _exact_gelu():
-    """BERT and ViT ask for the exact GELU, which the A2 computes only in this mode."""
-    torch.npu.use_compatible_impl(True)
-    yield
-    torch.npu.use_compatible_impl(False)
+    with ExactGelu():
+        yield
 
 
 def on_both(model, call, **inputs):
