@@ -63,7 +63,8 @@ class Writes:
             if is_within(real, project):
                 with contextlib.suppress(OSError):  # The folder is new.
                     left = {path.name for path in (view / real.relative_to(project)).iterdir()}
-                    removed += [p for p in real.iterdir() if p.name not in left | _NOT_RESULTS]
+                    left |= _NOT_RESULTS
+                    removed += [p for p in real.iterdir() if p.name not in left]
         read = [name for name in replaced if _was_read(view / name)]
         written.sort()
         into.mkdir()
