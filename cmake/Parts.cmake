@@ -32,7 +32,13 @@ function(npuport_library target kind)
 endfunction()
 
 # npuport_bindings(NAME LIBRARY...): makes src/bindings/NAME.cpp the module npuport._native.NAME.
+# That of a part which links torch is installed in NPUPORT_TORCH_DIR.
 function(npuport_bindings name)
+  if("npuport::torch" IN_LIST ARGN)
+    set(NPUPORT_NATIVE_DIR ${NPUPORT_TORCH_DIR})
+  elseif(NPUPORT_TORCH_PARTS_ONLY)
+    return()
+  endif()
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
     OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   find_package(nanobind CONFIG REQUIRED)
@@ -46,7 +52,7 @@ endfunction()
 
 # npuport_stub(NAME IMPORTED...): generates the module's .pyi file. IMPORTED are the modules that it loads.
 function(npuport_stub name)
-  if(NPUPORT_SANITIZE)
+  if(NPUPORT_SANITIZE OR NPUPORT_TORCH_PARTS_ONLY)
     return()
   endif()
   # The stub generator imports the module from a package that holds just what it needs. Python runs

@@ -1,15 +1,23 @@
-# npuport_find_torch(): defines the target npuport::torch, for the torch wheel of the building Python, and sets
-# NPUPORT_TORCH_VERSION. Torch's own CMake package is of no use here: with a CUDA build it demands a CUDA toolkit.
+# npuport_find_torch(): defines the target npuport::torch, for NPUPORT_TORCH or the torch that torch_choice.py names.
+# It sets NPUPORT_TORCH_DIR, where everything that is built for that release of torch is installed.
+# Torch's own CMake package is of no use here: with a CUDA build it demands a CUDA toolkit.
 function(npuport_find_torch)
-  execute_process(
-    COMMAND ${Python_EXECUTABLE} -c "from importlib import metadata, util; \
-print(util.find_spec('torch').submodule_search_locations[0], metadata.version('torch'), sep=';', end='')"
-    OUTPUT_VARIABLE found RESULT_VARIABLE failed ERROR_QUIET)
-  if(failed)
-    message(FATAL_ERROR "This part of npuport is built against torch, which ${Python_EXECUTABLE} does not have.")
+  get_property(root GLOBAL PROPERTY npuport_torch)
+  if(NOT root)
+    set(root ${NPUPORT_TORCH})
+    if(NOT root)
+      execute_process(COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/cmake/torch_choice.py
+        OUTPUT_VARIABLE root COMMAND_ERROR_IS_FATAL ANY)
+    endif()
+    if(NOT root)
+      message(FATAL_ERROR "This part of npuport is built against torch, which ${Python_EXECUTABLE} does not have.")
+    endif()
+    set_property(GLOBAL PROPERTY npuport_torch ${root})
   endif()
-  list(POP_FRONT found root version)
+  file(STRINGS ${root}/version.py version REGEX "^__version__ *=")
+  string(REGEX MATCH "([0-9]+)\\.([0-9]+)" version "${version}")
   set(NPUPORT_TORCH_VERSION ${version} PARENT_SCOPE)
+  set(NPUPORT_TORCH_DIR ${NPUPORT_NATIVE_DIR}/torch${CMAKE_MATCH_1}_${CMAKE_MATCH_2} PARENT_SCOPE)
 
   if(NOT TARGET npuport::torch)
     add_library(npuport::torch INTERFACE IMPORTED GLOBAL)

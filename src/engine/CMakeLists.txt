@@ -6,6 +6,6 @@ target_link_libraries(acltransformer_torch PRIVATE npuport_chips npuport::torch 
 npuport_beside_torch(acltransformer_torch "npuport_*")
 # Reading torch's headers is most of the compile time, and ATen does the work.
 set_target_properties(acltransformer_torch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
-  INSTALL_RPATH "$ORIGIN/../../../../torch/lib")
+  INSTALL_RPATH "$ORIGIN/../../../../../torch/lib")
 target_compile_options(acltransformer_torch PRIVATE -O1)
-install(TARGETS acltransformer_torch LIBRARY DESTINATION ${NPUPORT_NATIVE_DIR}/engine/lib)
+install(TARGETS acltransformer_torch LIBRARY DESTINATION ${NPUPORT_TORCH_DIR}/engine/lib)

@@ -1,35 +1,47 @@
-"""What scripts/install asks of pip. A real install compiles for minutes."""
+"""What a build asks of pip. tests/scheduled/test_wheels.py really builds and installs."""
 
-import os
+import json
 import subprocess
-import sys
-import tomllib
+import venv
 
 import pytest
 
-# Stands for python. Its pip keeps the last project that it is given, and installs nothing.
-PYTHON = """#!/bin/bash
-if [ "$2" != pip ]; then exec "$REAL_PYTHON" "$@"; fi
-echo "$@" >> "$PYTHONPATH/asked"
-if [ -d "${!#}" ]; then cp "${!#}/pyproject.toml" "$PYTHONPATH"; fi
+ASK = """
+import json, sys
+sys.path.insert(0, sys.argv[1])
+import torch_choice
+print(json.dumps([
+    torch_choice.get_requires_for_dynamic_metadata({}),
+    torch_choice.dynamic_metadata({}, {})["dependencies"],
+]))
 """
+DEFAULT = ["torch==2.13.*"]
 
 
-@pytest.mark.parametrize(("flags", "wanted"), [([], ["torch==2.9.*"]), (["--no-torch"], [])])
-def test_the_install_depends_on_no_other_torch(repository, tmp_path, flags, wanted):
-    (tmp_path / "python").write_text(PYTHON)
-    (tmp_path / "python").chmod(0o755)
-    (tmp_path / "torch-2.9.1.dist-info").mkdir()
-    (tmp_path / "torch-2.9.1.dist-info" / "METADATA").write_text(
-        "Name: torch\nVersion: 2.9.1+cu1\n"
+@pytest.mark.parametrize(
+    ("present", "releases", "to_build", "to_run"),
+    [
+        (None, "", DEFAULT, DEFAULT),
+        ("2.10.0+cu128", "", [], []),
+        ("2.14.1", "", [], []),
+        ("2.99.0", "", DEFAULT, []),
+        ("1.13.1", "", DEFAULT, []),
+        (None, "none", [], []),
+        (None, "2.10.0 2.13.0", [], []),
+    ],
+)
+def test_no_build_replaces_a_torch(repository, tmp_path, present, releases, to_build, to_run):
+    venv.create(tmp_path / "env", symlinks=True)
+    (packages,) = tmp_path.glob("env/lib/*/site-packages")
+    if present:
+        (packages / f"torch-{present}.dist-info").mkdir()
+        metadata = f"Name: torch\nVersion: {present}\n"
+        (packages / f"torch-{present}.dist-info/METADATA").write_text(metadata)
+    # As pip's isolation does, hide the environment's packages.
+    (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.path.remove({str(packages)!r})")
+
+    answer = subprocess.check_output(
+        [tmp_path / "env/bin/python", "-B", "-c", ASK, repository / "cmake"],
+        env={"PYTHONPATH": str(tmp_path), "NPUPORT_TORCH_RELEASES": releases},
     )
-    variables = {
-        "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}",
-        "PYTHONPATH": str(tmp_path),
-        "REAL_PYTHON": sys.executable,
-    }
-    subprocess.run([repository / "scripts/install", *flags], env=os.environ | variables, check=True)
-
-    project = tomllib.loads((tmp_path / "pyproject.toml").read_text())["project"]
-    assert [line for line in project["dependencies"] if line.startswith("torch")] == wanted
-    assert "torch==" not in (tmp_path / "asked").read_text()
+    assert json.loads(answer) == [to_build, to_run]

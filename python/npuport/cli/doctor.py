@@ -31,8 +31,8 @@ def run(args: argparse.Namespace) -> int:
         "torch_npu": lambda: _torch_npu(args.fetch),
         "CANN": _cann,
         "cards": lambda: str(len(machine.cards()) or "none"),
-        "emulator": lambda: f"built for torch {machine.check_emulator()}",
-        "engine": lambda: f"ACLTRANSFORMER_HOME_PATH={machine.ENGINE}",
+        "emulator": lambda: f"for torch {machine.torch_release()}, in {machine.toolkit()}",
+        "engine": lambda: f"ACLTRANSFORMER_HOME_PATH={machine.engine()}",
     }
     return 0 if report_checks(checks) and _report("trial", lambda: _trial(args.emulate)) else 1
 

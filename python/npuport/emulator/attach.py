@@ -33,12 +33,11 @@ def _attach() -> None:
     import torch
 
     toolkit = Path(os.environ["NPUPORT_TOOLKIT"])
-    built_for = _release((toolkit / "torch_version").read_text())
+    built_for = toolkit.parent.name.removeprefix("torch").replace("_", ".")
     if _release(torch.__version__) != built_for:
         raise ImportError(
-            f"npuport's emulator was built for torch {built_for}, and {sys.executable} has torch "
-            f"{torch.__version__}. Install npuport there with its scripts/install, so "
-            "that it is built for that release."
+            f"npuport was started beside torch {built_for}, and {sys.executable} has torch "
+            f"{torch.__version__}. Install npuport in that environment, and start it there."
         )
     libraries: list[str | Path] = [
         Path(__file__).parents[1],

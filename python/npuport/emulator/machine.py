@@ -7,12 +7,11 @@ from pathlib import Path
 from packaging.version import Version
 
 from npuport._native import chips
-from npuport.chips import Chip, find_chip
+from npuport.chips import Chip, find_chip, rows
 from npuport.errors import UsageError
 
 # Beside a compiled module: an editable install keeps those apart from the sources.
-TOOLKIT = Path(chips.__file__).with_name("toolkit")
-ENGINE = TOOLKIT.with_name("engine")
+_NATIVE = Path(chips.__file__).parent
 _DEVICE_FILES = Path("/dev")
 
 
@@ -65,22 +64,49 @@ def torch_release() -> str:
     """The release of this environment's torch."""
     version = installed("torch")
     if version is None:
-        raise UsageError("torch is not installed in this environment")
+        raise UsageError(
+            "torch is not installed in this environment; "
+            f'install it with: pip install "torch=={_best_release()}.*"'
+        )
     return release(version)
 
 
-def check_emulator() -> str:
-    """The torch release that the emulator was built for. It must be this environment's."""
-    stamp = TOOLKIT / "torch_version"
-    if not stamp.exists():
+def served_releases() -> list[str]:
+    """The releases of torch that this installation was built for, oldest first."""
+    names = (folder.name.removeprefix("torch") for folder in _NATIVE.glob("torch*_*"))
+    return sorted((name.replace("_", ".") for name in names), key=Version)
+
+
+def _best_release() -> str:
+    rows_of_default = (row for row in rows("scan/torch_releases") if row["tested"] == "yes")
+    default, served = release(next(rows_of_default)["release"]), served_releases()
+    return default if default in served or not served else served[-1]
+
+
+def libraries() -> Path:
+    """The folder of all that was built for this environment's release of torch."""
+    present, served = torch_release(), served_releases()
+    if present in served:
+        return _NATIVE / f"torch{present.replace('.', '_')}"
+    possible = {release(row["release"]) for row in rows("scan/torch_releases") if row["fetched"]}
+    if not served:
+        raise UsageError("npuport was installed without its emulator; install it again")
+    if present in possible:
         raise UsageError(
-            f"the emulator is missing from {TOOLKIT}; install npuport again, beside torch"
+            f"this npuport was built for torch {', '.join(served)}, and the environment has torch "
+            f"{present}. Install npuport from its source here, which builds it for that release"
         )
-    built_for, present = release(stamp.read_text()), torch_release()
-    if built_for != present:
-        raise UsageError(
-            f"the emulator was built for torch {built_for}, and this environment has torch "
-            f"{present}. Install npuport again with its scripts/install, so that it is "
-            "built for that release"
-        )
-    return built_for
+    raise UsageError(
+        f"this npuport was built for torch {', '.join(served)}, and the environment has torch "
+        f"{present}, which the emulator cannot serve. Make an environment with "
+        f'"torch=={_best_release()}.*" and npuport, and run it there'
+    )
+
+
+def toolkit() -> Path:
+    """The emulator, laid out as CANN's toolkit is."""
+    return libraries() / "toolkit"
+
+
+def engine() -> Path:
+    return libraries() / "engine"

@@ -51,8 +51,9 @@ class Session:
 
         on_card = machine.has_usable_card() and not (self.options.emulate or self.options.estimate)
         self.device: Literal["emulator", "npu"] = "npu" if on_card else "emulator"
-        if not on_card:
-            machine.check_emulator()
+        # A card needs nothing that we built for torch, unless the engine is used.
+        has_libraries = not on_card or machine.torch_release() in machine.served_releases()
+        self._engine = machine.engine() if has_libraries else None
         self._torch_npu = wheel.fetch()
         compiles = self.options.compile_kernels and not on_card
         self._compiler = kernels.fetch_compiler() if compiles else None
@@ -74,7 +75,8 @@ class Session:
         # torch_npu rejects to load while torch can see a GPU.
         environment["CUDA_VISIBLE_DEVICES"] = ""
         environment["NPUPORT_DEVICE"] = self.device
-        environment["ACLTRANSFORMER_HOME_PATH"] = str(machine.ENGINE)
+        if self._engine is not None:
+            environment["ACLTRANSFORMER_HOME_PATH"] = str(self._engine)
         if self.device == "emulator":
             environment = kernels.with_interpreter(environment, self._chip, self._compiler)
             environment |= self._emulator_variables(base)
@@ -91,15 +93,16 @@ class Session:
         return read_results(self.records, self.options.devices)
 
     def _emulator_variables(self, base: Mapping[str, str]) -> dict[str, str]:
+        toolkit = machine.toolkit()
         return {
-            "ASCEND_HOME_PATH": str(machine.TOOLKIT),
-            "ASCEND_OPP_PATH": str(machine.TOOLKIT / "opp"),
-            "LD_LIBRARY_PATH": prepend(base, "LD_LIBRARY_PATH", str(machine.TOOLKIT / "lib64")),
-            "PATH": prepend({"PATH": os.defpath, **base}, "PATH", str(machine.TOOLKIT / "bin")),
+            "ASCEND_HOME_PATH": str(toolkit),
+            "ASCEND_OPP_PATH": str(toolkit / "opp"),
+            "LD_LIBRARY_PATH": prepend(base, "LD_LIBRARY_PATH", str(toolkit / "lib64")),
+            "PATH": prepend({"PATH": os.defpath, **base}, "PATH", str(toolkit / "bin")),
             # With its queue on, torch_npu launches from another thread: an error then surfaces at
             # some later line, and the operators after it are dropped.
             "TASK_QUEUE_ENABLE": "0",
-            "NPUPORT_TOOLKIT": str(machine.TOOLKIT),
+            "NPUPORT_TOOLKIT": str(toolkit),
             "NPUPORT_RECORDS": str(self.records),
             "NPUPORT_CHIP": self._chip.soc,
             "NPUPORT_DEVICES": str(self.options.devices),

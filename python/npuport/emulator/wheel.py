@@ -11,6 +11,9 @@ import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
+from packaging.version import Version
+
+from npuport.chips import rows
 from npuport.emulator import machine
 from npuport.errors import UsageError
 from npuport.fs.cache import cache_folder
@@ -18,7 +21,16 @@ from npuport.fs.cache import cache_folder
 
 def private_version() -> str:
     """The torch_npu that goes with this environment's torch."""
-    return f"{machine.torch_release()}.0"
+    release = machine.torch_release()
+    builds = {
+        row["release"]: row["fetched"]
+        for row in rows("scan/torch_releases")
+        if row["fetched"] and machine.release(row["release"]) == release
+    }
+    if not builds:
+        raise UsageError(f"npuport knows no torch_npu for torch {release}")
+    exact = Version(machine.installed("torch") or release).base_version
+    return builds.get(exact) or [*builds.values()][-1]
 
 
 def private_folder() -> Path:
@@ -37,7 +49,7 @@ def own_version() -> str | None:
     if version is not None and machine.release(version) != machine.torch_release():
         raise UsageError(
             f"torch_npu {version} does not go with torch {machine.installed('torch')}. "
-            f"Install torch-npu=={private_version()}, or uninstall it"
+            f"Install torch-npu=={machine.torch_release()}.*, or uninstall it"
         )
     return version
 

@@ -9,6 +9,4 @@ from npuport.emulator import machine
 
 @functools.cache
 def load_library() -> None:
-    """Load it, unless it was built for another release of torch."""
-    machine.check_emulator()
-    torch.classes.load_library(str(machine.ENGINE / "lib" / "libacltransformer_torch.so"))
+    torch.classes.load_library(str(machine.engine() / "lib" / "libacltransformer_torch.so"))

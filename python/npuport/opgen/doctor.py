@@ -46,7 +46,7 @@ def _toolkit() -> Path | None:
 def _cann() -> str:
     toolkit = _toolkit()
     if toolkit is None:
-        return f"none; the emulator serves, built for torch {machine.check_emulator()}"
+        return f"none; the emulator serves, from {machine.toolkit()}"
     stamps = [*toolkit.glob("*/version.info"), *toolkit.glob("share/info/*/version.info")]
     text = "\n".join(path.read_text(errors="replace") for path in sorted(stamps))
     found = re.search(r"^version=((\d+)\S*)", text, re.IGNORECASE | re.MULTILINE)
@@ -58,7 +58,7 @@ def _cann() -> str:
 
 
 def _aclnn() -> str:
-    toolkit = _toolkit() or machine.TOOLKIT
+    toolkit = _toolkit() or machine.toolkit()
     library = next(iter(sorted(toolkit.glob("lib64/libopapi*.so"))), None)
     if library is None:
         raise UsageError(f"{toolkit}/lib64 has no libopapi; install CANN's operators for your chip")

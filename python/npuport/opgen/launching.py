@@ -48,7 +48,7 @@ def build(checkout: Checkout, name: str) -> building.Built:
 
 def emulated() -> set[str]:
     """The emulator's aclnn functions. Those that it lacks are there too, as weak symbols."""
-    command = ["nm", "--dynamic", "--defined-only", f"{machine.TOOLKIT}/lib64/libopapi.so"]
+    command = ["nm", "--dynamic", "--defined-only", f"{machine.toolkit()}/lib64/libopapi.so"]
     symbols = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     return {line.split()[-1] for line in symbols.splitlines() if " T " in line}
 

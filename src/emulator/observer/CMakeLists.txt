@@ -7,6 +7,3 @@ target_link_libraries(npuport_observer PRIVATE ascendcl npuport_chips npuport_ba
 set_target_properties(npuport_observer PROPERTIES UNITY_BUILD ON)
 npuport_beside_torch(npuport_observer "npuport_*")
 npuport_toolkit(npuport_observer)
-
-file(CONFIGURE OUTPUT torch_version CONTENT "${NPUPORT_TORCH_VERSION}")
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/torch_version DESTINATION ${NPUPORT_NATIVE_DIR}/toolkit)

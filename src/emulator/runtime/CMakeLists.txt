@@ -1,9 +1,11 @@
 npuport_require(chips)
+npuport_find_torch()
 
 # npuport_toolkit(TARGET...): installs shared libraries where torch_npu looks for CANN's.
 function(npuport_toolkit)
-  set_property(TARGET ${ARGN} APPEND PROPERTY INSTALL_RPATH "$ORIGIN" "$ORIGIN/../../../../torch/lib")
-  install(TARGETS ${ARGN} LIBRARY DESTINATION ${NPUPORT_NATIVE_DIR}/toolkit/lib64)
+  npuport_find_torch()
+  set_property(TARGET ${ARGN} APPEND PROPERTY INSTALL_RPATH "$ORIGIN" "$ORIGIN/../../../../../torch/lib")
+  install(TARGETS ${ARGN} LIBRARY DESTINATION ${NPUPORT_TORCH_DIR}/toolkit/lib64)
 endfunction()
 
 # npuport_toolkit_aliases(TARGET NAME...): empty libraries, in which a look-up reaches TARGET.
@@ -26,7 +28,7 @@ target_compile_definitions(ascendcl PRIVATE NPUPORT_CANN_VERSION="${cann_version
 file(CONFIGURE OUTPUT ascend_toolkit_install.info
   CONTENT "package_name=Ascend-cann-toolkit\nversion=${cann_version}\narch=${CMAKE_SYSTEM_PROCESSOR}\nos=linux\n")
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ascend_toolkit_install.info
-  DESTINATION ${NPUPORT_NATIVE_DIR}/toolkit/${CMAKE_SYSTEM_PROCESSOR}-linux)
+  DESTINATION ${NPUPORT_TORCH_DIR}/toolkit/${CMAKE_SYSTEM_PROCESSOR}-linux)
 
 # torch_npu will not load without these libraries. What it calls of them is in unsupported.cpp.
 npuport_toolkit_aliases(ascendcl acl_tdt_channel ge_runner graph msprofiler)
@@ -40,12 +42,7 @@ npuport_toolkit_aliases(ascendcl ascend_hal)
 # It also wants these folders, and a wheel cannot hold an empty one.
 foreach(folder IN ITEMS compiler opp runtime)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/empty.c
-    DESTINATION ${NPUPORT_NATIVE_DIR}/toolkit/${folder} RENAME empty)
+    DESTINATION ${NPUPORT_TORCH_DIR}/toolkit/${folder} RENAME empty)
 endforeach()
-
-# Python reads a .pth file only at the top of site-packages.
-if(SKBUILD)
-  install(FILES ${PROJECT_SOURCE_DIR}/python/npuport/emulator/npuport.pth DESTINATION .)
-endif()
 
 npuport_tests(runtime ascendcl)

@@ -1,10 +1,11 @@
 npuport_require(chips emulator/runtime)
+npuport_find_torch()
 
 add_executable(npu-smi npu_smi.cpp)
 npuport_own(npu-smi)
 target_link_libraries(npu-smi PRIVATE ascendcl)
 set_target_properties(npu-smi PROPERTIES INSTALL_RPATH "$ORIGIN/../lib64")
-install(TARGETS npu-smi RUNTIME DESTINATION ${NPUPORT_NATIVE_DIR}/toolkit/bin)
+install(TARGETS npu-smi RUNTIME DESTINATION ${NPUPORT_TORCH_DIR}/toolkit/bin)
 
 add_library(npuport_extensions SHARED extensions.cpp)
 npuport_own(npuport_extensions)

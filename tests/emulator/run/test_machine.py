@@ -47,7 +47,7 @@ def test_a_card_with_cann_is_used_unless_emulation_is_asked_for(card, cann):
         assert session.device == "npu"
         assert "LD_LIBRARY_PATH" not in session.environment({})
     with Session(Options(emulate=True)) as session:
-        assert session.environment({})["ASCEND_HOME_PATH"] == str(machine.TOOLKIT)
+        assert session.environment({})["ASCEND_HOME_PATH"] == str(machine.toolkit())
 
 
 def test_a_card_without_cann_gets_the_emulator(card, monkeypatch):
@@ -56,10 +56,42 @@ def test_a_card_without_cann_gets_the_emulator(card, monkeypatch):
         assert session.device == "emulator"
 
 
-def test_another_release_of_torch_is_rejected(monkeypatch):
-    pretend_installed(monkeypatch, torch="2.99.1+cu130")
-    with pytest.raises(UsageError, match=r"built for torch .* has torch 2\.99"):
+@pytest.mark.parametrize(
+    ("version", "advice"),
+    [
+        ("2.99.1+cu130", r"has torch 2\.99, .* Make an environment with \"torch==2\.13"),
+        ("2.11.0", r"has torch 2\.11\. Install npuport from its source"),
+        (None, r"not installed .* pip install \"torch==2\.13"),
+    ],
+)
+def test_another_release_of_torch_is_told_what_to_do(monkeypatch, version, advice):
+    pretend_installed(monkeypatch, torch=version)
+    with pytest.raises(UsageError, match=advice):
         Session(Options(emulate=True))
+
+
+def test_a_card_serves_a_torch_that_the_emulator_was_not_built_for(card, cann, monkeypatch):
+    pretend_installed(monkeypatch, torch="2.6.0", torch_npu="2.6.0.post5")
+    with Session() as session:
+        assert session.environment({})["NPUPORT_DEVICE"] == "npu"
+
+
+def test_the_libraries_are_those_of_the_environments_torch(tmp_path, monkeypatch):
+    for name in ("torch2_9", "torch2_10", "torch2_13"):
+        (tmp_path / name).mkdir()
+    monkeypatch.setattr(machine, "_NATIVE", tmp_path)
+    pretend_installed(monkeypatch, torch="2.10.0+cu128")
+    assert machine.toolkit() == tmp_path / "torch2_10" / "toolkit"
+    assert machine.served_releases() == ["2.9", "2.10", "2.13"]
+
+
+@pytest.mark.parametrize(
+    ("torch", "torch_npu"),
+    [("2.7.1+cpu", "2.7.1."), ("2.9.0", "2.9.0."), ("2.9.1", "2.9.1"), ("2.14.1", "2.14.0")],
+)
+def test_each_torch_gets_a_torch_npu_that_exists(monkeypatch, torch, torch_npu):
+    pretend_installed(monkeypatch, torch=torch)
+    assert wheel.private_version().startswith(torch_npu)
 
 
 def test_a_child_with_another_release_of_torch_is_rejected(tmp_path):

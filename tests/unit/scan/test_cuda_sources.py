@@ -181,7 +181,7 @@ def test_each_target_of_the_table_is_declared_and_links():
     used = {word for row in host for word in re.findall(r"[A-Za-z_]\w+", row["npu"])}
     assert used - declared == {"DefaultPtrTraits"}  # ATen's
 
-    library = ctypes.CDLL(machine.TOOLKIT / "lib64" / "libnpuport_simt.so")
+    library = ctypes.CDLL(machine.toolkit() / "lib64" / "libnpuport_simt.so")
     calls = {word for word in used if re.match(r"acl(rt|mdlRI)[A-Z]", word)}
     types = {"aclrtStream", "aclrtEvent", "aclrtMemcpyKind", "aclrtHostFunc", "aclmdlRICaptureMode"}
     assert {name for name in calls if not hasattr(library, name)} == types

@@ -12,7 +12,7 @@ import torch
 from npuport.emulator import machine
 from tools.fuzz.sample import Sample
 
-torch.classes.load_library(str(machine.ENGINE / "lib" / "libacltransformer_torch.so"))
+torch.classes.load_library(str(machine.engine() / "lib" / "libacltransformer_torch.so"))
 
 WORDS = [
     *("true", "false", "null", "NaN", "inf", "-0", "1e-400", "4096", "4097", "1E+1", "01", ".5"),

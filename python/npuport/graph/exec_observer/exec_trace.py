@@ -9,9 +9,8 @@ from typing import Any, NotRequired, TypedDict
 
 import torch
 
-# isort: split
-from npuport._native.graph import record
 from npuport.graph.exec_observer.garbage import collection_paused
+from npuport.graph.exec_observer.recorder import record
 
 _HIDDEN_FRAMES = (__name__, "npuport.graph.known_values", "torch.nn.modules.module")
 

@@ -36,7 +36,7 @@ def _c_type(name: str) -> Any:
 
 def define(library: Path, prototype: native.Prototype, body: Body) -> None:
     """Make `body` the operator of this prototype, in a library from `build_python_backed`."""
-    describe = ctypes.CDLL(str(machine.TOOLKIT / "lib64" / "libopapi.so")).aclNpuportDescribe
+    describe = ctypes.CDLL(str(machine.toolkit() / "lib64" / "libopapi.so")).aclNpuportDescribe
     describe.argtypes, describe.restype = [ctypes.c_char_p, ctypes.c_void_p], ctypes.c_char_p
 
     def described(argument: native.Argument, value: Any) -> Any:
