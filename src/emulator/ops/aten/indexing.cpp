@@ -76,7 +76,10 @@ OPERATOR(aclnnOneHot, In self, int64_t classes, In on, In off, int64_t axis, Out
 // Writing by index
 
 OPERATOR(aclnnIndexPutImpl, Out self, InList indices, Moved values, bool accumulate, bool unsafe) {
-  if (self.numel() == 0 || values.numel() == 0) return;
+  // An empty index of int64 looks like the marker, so with no other index nothing is selected
+  // (ops-nn index/index_put_v2/op_api/aclnn_index_put_impl.cpp).
+  const auto selects = [](In index) { return index.defined() && index.numel() > 0; };
+  if (self.numel() == 0 || values.numel() == 0 || std::ranges::none_of(indices, selects)) return;
   self.index_put_(index_list(indices, self), values, accumulate);
 }
 
