@@ -32,6 +32,7 @@ struct Call : at::ObserverContext {
   std::string_view name;
   uint64_t first_node = next_node_number();
   int64_t dispatch_modes = c10::impl::TorchDispatchModeTLS::stack_len();
+  bool allocates = false;  ///< Whether the program asks for new memory with no values in it.
   bool asks_for_float64 = false;
   bool converts_npu_floats = false;
   std::string_view overwritten_input;  ///< The input of a `where` that is its `out` too.
@@ -118,6 +119,8 @@ std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction& function
       call->converts_npu_floats =
           source->dim() > 0 && (source->is_floating_point() || source->is_complex());
     }
+  } else if (call->outer == nullptr && is_one_of(call->name, allocations)) {
+    call->allocates = !function.inputs().back().isTensor();  // An `out` keeps its storage.
   } else if (call->name == "aten::where") {
     call->overwritten_input = overwritten_input_of_where(function.inputs());
   } else if (call->name.starts_with("_C_ascend::grouped_matmul_swiglu_quant")) {
@@ -165,7 +168,7 @@ void on_end(const at::RecordFunction& function, at::ObserverContext* context) {
     if (call.difference != nullptr && call.difference->did_apply(outputs)) {
       report_difference(*call.difference);
     }
-    if (call.outer == nullptr && is_one_of(call.name, allocations)) mark_uninitialised(*result);
+    if (call.allocates) mark_uninitialised(*result);
   } else if (call.converts_npu_floats && first_tensor(outputs, c10::kCPU) != nullptr) {
     // Some of torch_npu's kernels fall back by hand. Those that only read sizes take integers.
     const at::Tensor& moved = outputs[0].toTensor();

@@ -127,6 +127,13 @@ def test_a_read_of_empty_memory_is_found(findings, dtype, read):
     assert [finding.rule for finding in findings()] == ["unwritten-memory"]
 
 
+def test_empty_with_an_output_leaves_the_rest_of_its_storage(findings):
+    x = torch.ones(8).npu()
+    torch.empty(2, out=x[:2])
+    assert x[2:].tolist() == [1] * 6
+    assert findings() == []
+
+
 def test_only_the_uninitialised_part_of_a_tensor_is_a_finding(findings):
     cache = torch.empty_like(torch.ones(4, 16).npu())
     cache[:, :8] = 1
