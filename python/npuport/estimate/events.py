@@ -89,7 +89,9 @@ def read_trace(path: Path, name_file: Callable[[str], str] = str) -> Trace:
 def parse_events(events: Iterable[list[object]], name_file: Callable[[str], str] = str) -> Trace:
     trace = Trace()
     sites = {0: Site()}
-    live: dict[int, tuple[DeviceTrace, Allocation]] = {}
+    # A device tells of a free at its next operator, by when another may have that address.
+    live: dict[tuple[int, int], Allocation] = {}
+    newest: dict[int, Allocation] = {}
     for event in events:
         match event:
             case ["launch", name, kind, device, int(site), *cost]:
@@ -98,18 +100,18 @@ def parse_events(events: Iterable[list[object]], name_file: Callable[[str], str]
                 trace.devices[device].levels.append(Level(level, len(trace.launches)))
             case ["alloc", int(device), int(address), int(size), int(site)]:
                 owner = trace.devices[device]
-                live[address] = (
-                    owner,
-                    Allocation(size, _placed(sites[site], trace), len(owner.levels)),
-                )
-                owner.allocations.append(live[address][1])
-            case ["free", int(address)]:
-                owner, allocation = live.pop(address)
-                allocation.end_level = len(owner.levels)
+                allocation = Allocation(size, _placed(sites[site], trace), len(owner.levels))
+                live[device, address] = newest[address] = allocation
+                owner.allocations.append(allocation)
+            case ["free", int(device), int(address)]:
+                allocation = live.pop((device, address))
+                allocation.end_level = len(trace.devices[device].levels)
+                if newest.get(address) is allocation:
+                    del newest[address]
             case ["site", int(number), str(file), int(line), str(module), bool(backward)]:
                 sites[number] = Site(name_file(file), line, module, backward)
             case ["use", str(use), list(addresses)]:
-                for _, allocation in filter(None, map(live.get, addresses)):
+                for allocation in filter(None, map(newest.get, addresses)):
                     # A cache that is a module's buffer is no weight.
                     allocation.use = use if use == "cache" else allocation.use or use
             case ["call", int(identity), str(name)]:

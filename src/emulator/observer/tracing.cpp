@@ -68,7 +68,7 @@ class DeviceStorages {
       const auto& [weak, data] = live_[index];
       // Locking it could take the GIL. The weak reference keeps the object readable.
       if (!weak.expired() && weak._unsafe_get_target()->data() == data) continue;
-      runtime::trace(c10::str(R"(["free",)", address(data), "]"));
+      runtime::trace(c10::str(R"(["free",)", physical_, ",", address(data), "]"));
       by_address_.erase(data);
       live_.erase(live_.begin() + static_cast<std::ptrdiff_t>(index));
       --missing;

@@ -134,7 +134,7 @@ def test_a_hand_written_norm_gets_its_operator_and_its_gain():
 def test_the_peak_is_split_by_what_each_tensor_turns_out_to_be():
     events = [
         *(["alloc", 0, 100, 40, 1], ["alloc", 0, 200, 30, 2], ["level", 0, 70], launch(MS)),
-        *(["alloc", 0, 300, 20, 3], ["level", 0, 95], ["free", 200], ["level", 0, 60]),
+        *(["alloc", 0, 300, 20, 3], ["level", 0, 95], ["free", 0, 200], ["level", 0, 60]),
         *(["use", "weights", [100]], ["use", "gradients", [300, 999]]),
         *(["alloc", 0, 200, 25, 4], ["level", 0, 85], ["use", "optimiser", [200]]),
     ]
@@ -144,6 +144,17 @@ def test_the_peak_is_split_by_what_each_tensor_turns_out_to_be():
     assert parts == {"weights": 40, "activations": 30, "gradients": 20, "other": 5}
     assert memory.lines[0] == ("train.py", 10, "weights", 40)
     assert result.as_json()["peak_memory"] == [95, 0]
+
+
+def test_two_devices_may_have_one_address_in_turn():
+    events = [
+        *(["alloc", 0, 100, 40, 1], ["level", 0, 40], ["alloc", 1, 100, 30, 2], ["level", 1, 30]),
+        *(["free", 0, 100], ["level", 0, 0], ["use", "weights", [100]], ["level", 1, 35]),
+        ["free", 1, 100],
+    ]
+    devices = parse_events([*SITES, *events]).devices
+    lives = [(each.end_level, each.use) for n in (0, 1) for each in devices[n].allocations]
+    assert lives == [(1, ""), (2, "weights")]
 
 
 @pytest.mark.parametrize(
