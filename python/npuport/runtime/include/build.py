@@ -46,6 +46,10 @@ _CHECKS = [
     "--param=asan-stack=0",
     "--param=asan-globals=0",
 ]
+_CUDA_LIBRARY = re.compile(
+    r"cu(da|blas|dnn|fft|file|libos|pti|rand|solver|sparse|tensor)|nccl|npp|"
+    r"nv(cuvid|idia|infer|JitLink|jpeg|rtc|shmem|ToolsExt)"
+)
 # What bisheng adds to a link of its own. The first is static, and packs a launch's arguments.
 _KERNEL_LIBRARIES = (
     "ascendc_runtime",
@@ -90,7 +94,9 @@ def _include_folders() -> list[str]:
 
 def _compile_flags(nvcc_flags: list[str], *, with_torch: bool = True) -> list[str]:
     """nvcc's own options mean nothing to another compiler, but its macros and folders do."""
-    flags = [flag for flag in nvcc_flags if flag.startswith(("-D", "-U", "-I"))]
+    kept, words = ("-D", "-U", "-I"), iter(nvcc_flags)
+    whole = (word + next(words, "") if word in kept else word for word in words)
+    flags = [flag for flag in whole if flag.startswith(kept)]
     flags += ["-DNPU_PORT_TORCH"] * with_torch
     is_routed = with_torch and _is_routed()
     if ON_CARD and not is_routed:
@@ -168,18 +174,15 @@ def CUDAExtension(name: str, sources: Any, *args: Any, **options: Any) -> Any:
     by_compiler = given if isinstance(given, dict) else {"cxx": given}
     flags = _compile_flags(by_compiler.get("nvcc", []))
     includes = [*map(str, options.get("include_dirs", [])), *_include_folders()]
-    macros = [f"-D{key}={value or 1}" for key, value in options.get("define_macros", [])]
+    defined = options.get("define_macros", [])
+    macros = [f"-D{key}" if value is None else f"-D{key}={value}" for key, value in defined]
     plain, objects = _prepare(sources, Path("build", "npu_sources"), flags + macros, includes)
     options.update(
         include_dirs=includes,
         extra_compile_args=[*flags, *by_compiler.get("cxx", [])],
         extra_objects=[*options.get("extra_objects", []), *objects],
         extra_link_args=[*options.get("extra_link_args", []), *_link_flags(objects)],
-        libraries=[
-            name
-            for name in options.get("libraries", [])
-            if not name.startswith(("cu", "nv", "nccl"))
-        ],
+        libraries=[name for name in options.get("libraries", []) if not _CUDA_LIBRARY.match(name)],
         # The same sources build differently for each device, so an earlier build never stands.
         depends=[*options.get("depends", []), "build/npu_sources/always"],
     )
