@@ -64,6 +64,12 @@ def test_a_port_prints_its_result_on_a_cpu(name, python, port, run):
     assert printed == pytest.approx(case.get("cpu_result", case["result"]), rel=case["rtol"], abs=0)
 
 
+def test_it_starts_quietly_under_npuport_run(python):
+    command = [sys.executable, "-m", "npuport", "run", "--emulate", python, "-c", "print(1)"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("1\n", "")
+
+
 def test_each_file_loads(python, tmp_path):
     (write_port(tmp_path) / "npu_port.json").write_text('{"twins": {}, "generated": {}}')
     paths = [tmp_path / name for name in carried_files() if "/" in name]

@@ -4,6 +4,8 @@ It makes the private torch_npu importable. Under the emulator it also offers CAN
 waits for the import of torch_npu, and loads the observer (src/emulator/observer) just before.
 """
 
+from __future__ import annotations
+
 import ctypes
 import importlib.abc
 import json

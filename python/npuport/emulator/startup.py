@@ -22,7 +22,8 @@ def prepend(environment: Mapping[str, str], variable: str, folder: str) -> str:
 def with_startup(environment: Mapping[str, str], script: Path) -> dict[str, str]:
     """A copy of `environment` in which each Python runs `script` before its program.
 
-    The script becomes the module `_npuport_STEM`. It may find itself in a Python without npuport.
+    The script becomes the module `_npuport_STEM`. It may find itself in a Python without npuport,
+    such as the system's, and must start quietly there from 3.8 on.
     """
     scripts = [*json.loads(environment.get("NPUPORT_STARTUP", "[]")), str(script.resolve())]
     return {

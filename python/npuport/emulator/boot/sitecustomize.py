@@ -1,5 +1,7 @@
 """Runs npuport's start-up scripts, then the sitecustomize that this one hides. See startup.py."""
 
+from __future__ import annotations
+
 import importlib.machinery
 import importlib.util
 import json

@@ -5,6 +5,8 @@ with `find_spec` or an import under `try`, finds what the environment has, until
 needed it.
 """
 
+from __future__ import annotations
+
 import dis
 import importlib
 import importlib.abc
