@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from npuport.patch.references import names_in
+
 
 def _prefix(class_name: str) -> str:
     return f"_{class_name.lstrip('_')}"
@@ -35,17 +37,10 @@ def _functions(member: Any, seen: set[int]) -> Iterator[FunctionType]:
         yield from _functions(part, seen)
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
-
-
 def _uses(owner: type, name: str) -> bool:
     """As a member, or in its methods, as for an attribute of its instances."""
     return name in vars(owner) or any(
-        name in _names_in(function.__code__)
+        name in names_in(function.__code__)
         for member in vars(owner).values()
         for function in _functions(member, set())
     )
@@ -75,5 +70,5 @@ def respell(members: Iterable[Any], target: Any, patch: str) -> None:
         for function in _functions(member, set()):
             code = function.__code__
             is_own = patch in code.co_qualname.split(".")
-            if is_own and any(name.startswith(f"{_prefix(patch)}__") for name in _names_in(code)):
+            if is_own and any(name.startswith(f"{_prefix(patch)}__") for name in names_in(code)):
                 function.__code__ = respelled(code)

@@ -99,17 +99,17 @@ def globals_used_by(value: object, library: str) -> set[tuple[str, str]]:
             queue.append(getattr(item, "__wrapped__", None))
             module = item.__globals__.get("__name__", "")
             if item is value or module.partition(".")[0] != library:
-                names = set(_names(item.__code__)) & item.__globals__.keys()
+                names = set(names_in(item.__code__)) & item.__globals__.keys()
                 used |= {(module, name) for name in names}
                 queue += (item.__globals__[name] for name in names)
     return used
 
 
-def _names(code: CodeType) -> Iterator[str]:
+def names_in(code: CodeType) -> Iterator[str]:
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
+            yield from names_in(constant)
 
 
 def other_holders(value: object) -> list[str]:
