@@ -72,7 +72,7 @@ class Session:
         environment.pop("NPUPORT_RUN", None)  # That of an outer `npuport run`.
         if self._torch_npu is not None:
             environment["NPUPORT_TORCH_NPU"] = str(self._torch_npu)
-        # torch_npu rejects to load while torch can see a GPU.
+        # torch_npu will not load while torch can see a GPU.
         environment["CUDA_VISIBLE_DEVICES"] = ""
         environment["NPUPORT_DEVICE"] = self.device
         if self._engine is not None:

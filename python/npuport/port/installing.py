@@ -1,7 +1,7 @@
 """Finds the one layout that a port keeps from installing: single modules, built by setuptools.
 
 A package carries its own npu_compat.py. A single module's lies beside it, where `py_modules` does
-not list it, and where automatic discovery rejects to choose among several modules.
+not list it, and where automatic discovery refuses to choose among several modules.
 """
 
 import re
