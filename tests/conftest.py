@@ -19,6 +19,7 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # Each core has a pytest worker, so neither it nor the programs that it starts gain from threads.
 os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["NPUPORT_LANG"] = "en"  # Whatever the locale.
 os.environ["PYTHONPATH"] = prepend(
     os.environ, "PYTHONPATH", str(Path(__file__).with_name("startup"))
 )

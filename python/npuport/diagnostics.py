@@ -1,14 +1,13 @@
 """The one kind of finding, and the registry of all rules (src/base). Imports no torch."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import npuport._native.scan  # noqa: F401  Loading it registers the scan's rules.
 from npuport._native.diagnostics import Diagnostic, Rule, find_rule, rule_names
+from npuport.language import Lang
 
 __all__ = ["Diagnostic", "Lang", "Rule", "find_rule", "from_stored", "rules", "to_stored"]
-
-Lang = Literal["en", "zh"]
 
 _STORED_KEYS = ("rule", "file", "line", "end_line", "fields")
 

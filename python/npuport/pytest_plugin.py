@@ -15,6 +15,8 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from npuport.language import tr
+
 if TYPE_CHECKING:
     from pluggy import Result
 
@@ -31,7 +33,7 @@ def _records() -> Path | None:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    meaning = "rules whose findings fail the test that made them"
+    meaning = tr("rules whose findings fail the test that made them")
     parser.getgroup("npuport").addoption("--npuport-fail-on", metavar="RULE,...", help=meaning)
     parser.addini("npuport_fail_on", meaning)
 
@@ -85,7 +87,7 @@ def _skip_unless_present(chip: str | list[str] | None = None, devices: int = 1) 
         options = [f"--chip {name}" for name in names[:1]] + [f"--devices {devices}"] * (
             devices > 1
         )
-        pytest.skip(" ".join(["needs `npuport run", *options, "pytest`"]))
+        pytest.skip(tr("needs `{command}`", command=" ".join(["npuport run", *options, "pytest"])))
 
 
 @pytest.fixture
@@ -93,7 +95,7 @@ def npuport_findings(request: pytest.FixtureRequest) -> Callable[[], list[Diagno
     """A function that gives the findings which this test has made so far."""
     findings = request.config.pluginmanager.get_plugin("npuport-findings")
     if not isinstance(findings, _Findings):
-        pytest.skip("needs `npuport run --emulate pytest`: a card records no findings")
+        pytest.skip(tr("needs `npuport run --emulate pytest`: a card records no findings"))
     return findings.of_this_test
 
 
@@ -130,7 +132,7 @@ class _Findings:
         item.user_properties += [(_PROPERTY, line) for line in lines]
         report.user_properties = list(item.user_properties)
         if shown := _lines_in(report):
-            report.sections.append(("npuport findings", "\n".join(shown)))
+            report.sections.append((tr("npuport findings"), "\n".join(shown)))
         failing = [line for line, f in zip(lines, new, strict=True) if f.rule in self._failing]
         if failing and report.passed:
             report.outcome, report.longrepr = "failed", "\n".join(failing)
@@ -143,11 +145,13 @@ class _Findings:
         tests = list(self._by_test.items())
         listed = tests if terminalreporter.verbosity > 0 else tests[:_MOST_LISTED]
         if tests:
-            terminalreporter.section("npuport findings by test")
+            terminalreporter.section(tr("npuport findings by test"))
         for test, lines in listed:
             terminalreporter.line("\n  ".join([test, *lines]))
         if len(listed) < len(tests):
-            terminalreporter.line(f"and {len(tests) - len(listed)} more tests, which -v lists")
+            terminalreporter.line(
+                tr("and {count} more tests, which -v lists", count=len(tests) - len(listed))
+            )
 
 
 def _lines_in(report: pytest.TestReport) -> list[str]:

@@ -8,6 +8,7 @@ from npuport.chips import find_chip
 from npuport.errors import UsageError
 from npuport.fs.project import MAX_FILE_BYTES, text_of
 from npuport.fs.toml import load_toml
+from npuport.language import LANGUAGES, tr, translatable
 
 _ANY_CASE = "".join(f"[{letter}{letter.upper()}]" for letter in "pyproject.toml")
 
@@ -22,16 +23,16 @@ def _is_text(value: object) -> bool:
 
 # There is no key for --run: reviewing someone else's project must not run its code.
 _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "chip": (_is_text, 'a string, such as "a2"'),
-    "lang": (lambda value: value in ("en", "zh"), '"en" or "zh"'),
+    "chip": (_is_text, translatable('a string, such as "a2"')),
+    "lang": (lambda value: value in LANGUAGES, translatable('"en" or "zh"')),
     "exclude": (
         lambda value: type(value) is list and all(map(_is_text, value)),
-        "a list of strings",
+        translatable("a list of strings"),
     ),
-    "baseline": (_is_text, "a path"),
-    "fuse": (lambda value: isinstance(value, bool), "true or false"),
-    "steps": (_is_count, "a whole number above 0"),
-    "timeout": (_is_count, "a whole number above 0"),
+    "baseline": (_is_text, translatable("a path")),
+    "fuse": (lambda value: isinstance(value, bool), translatable("true or false")),
+    "steps": (_is_count, translatable("a whole number above 0")),
+    "timeout": (_is_count, translatable("a whole number above 0")),
 }
 
 
@@ -57,17 +58,30 @@ def load_settings(root: Path) -> dict[str, Any]:
 
 def _checked(settings: object, root: Path) -> dict[str, Any]:
     if not isinstance(settings, dict):
-        raise ValueError("tool.npuport must be a table")
+        raise ValueError(tr("tool.npuport must be a table"))
     for key, value in settings.items():
         if key not in _KEYS:
-            raise ValueError(f"[tool.npuport] has no key {key!r}; it takes {', '.join(_KEYS)}")
+            raise ValueError(
+                tr(
+                    "[tool.npuport] has no key {key!r}; it takes {keys}",
+                    key=key,
+                    keys=", ".join(_KEYS),
+                )
+            )
         is_valid, wanted = _KEYS[key]
         if not is_valid(value):
-            raise ValueError(f"[tool.npuport] {key} must be {wanted}, not {value!r}")
+            raise ValueError(
+                tr(
+                    "[tool.npuport] {key} must be {wanted}, not {value!r}",
+                    key=key,
+                    wanted=tr(wanted),
+                    value=value,
+                )
+            )
     if "chip" in settings:
         settings["chip"] = find_chip(settings["chip"])
     if "baseline" in settings:
         settings["baseline"] = (root / settings["baseline"]).resolve()
         if not settings["baseline"].is_relative_to(root):
-            raise ValueError("[tool.npuport] baseline must lie inside the project")
+            raise ValueError(tr("[tool.npuport] baseline must lie inside the project"))
     return settings

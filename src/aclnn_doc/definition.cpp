@@ -6,6 +6,7 @@
 
 #include "aclnn_doc/lexical.h"
 #include "aclnn_doc/parsed.h"
+#include "base/language.h"
 #include "base/text.h"
 #include "chips/dtype.h"
 
@@ -114,7 +115,8 @@ Definition read_definition(const std::string& file, std::string_view text,
       definition.place = parsed.place(node);
     }
   }
-  if (definition.name.empty()) throw InputError({file}, "no class here derives from OpDef");
+  if (definition.name.empty())
+    throw InputError({file}, tr({"no class here derives from OpDef", "这里没有继承自 OpDef 的类"}));
 
   for (const Node call : parsed.root().walk()) {
     if (!call.is("call_expression")) continue;
@@ -144,7 +146,9 @@ Definition read_definition(const std::string& file, std::string_view text,
     }
   }
   if (definition.ports.empty()) {
-    throw InputError(definition.place, definition.name + " names no input, output or attribute");
+    throw InputError(definition.place, tr({"{0} names no input, output or attribute",
+                                           "{0} 没有声明任何输入、输出或属性"},
+                                          definition.name));
   }
   return definition;
 }

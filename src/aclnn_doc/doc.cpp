@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "aclnn_doc/lexical.h"
+#include "base/language.h"
 #include "base/text.h"
 #include "syntax/lines.h"
 
@@ -59,7 +60,9 @@ Parameter read_parameter(std::string_view declaration, const Place& place) {
   }
   if (parameter.kind == Kind::other || !is_identifier(parameter.c_name)) {
     const std::string_view shown = trim(declaration.substr(0, declaration.find('\n')));
-    throw InputError(place, "'" + std::string(shown) + "' is not an aclnn type followed by a name");
+    throw InputError(place, tr({"'{0}' is not an aclnn type followed by a name",
+                                "'{0}' 不是“aclnn 类型加参数名”的形式"},
+                               shown));
   }
   return parameter;
 }
@@ -190,14 +193,19 @@ Doc read_doc(const std::string& file, std::string_view text, const syntax::Gramm
     const auto fence = text.find('`', open);
     const std::string code = blank_comments(text.substr(open + 1, fence - open - 1));
     const auto close = code.find(')');
-    if (close == code.npos) throw InputError(place_at(at), "the prototype has no closing bracket");
+    if (close == code.npos)
+      throw InputError(place_at(at),
+                       tr({"the prototype has no closing bracket", "函数原型缺少右括号"}));
     const auto declarations = split_arguments(std::string_view(code).substr(0, close));
     if (declarations.size() < 2 || !contains(declarations.back(), "aclOpExecutor") ||
         words_of(declarations[declarations.size() - 2]).size() > 3) {
-      throw InputError(place_at(at), "the prototype does not end with a size and an executor");
+      throw InputError(place_at(at), tr({"the prototype does not end with a size and an executor",
+                                         "函数原型没有以 workspaceSize 和 executor 结尾"}));
     }
     if (declarations.size() > kMostArguments || doc.prototypes.size() == kMostPrototypes) {
-      throw InputError(place_at(at), "an API doc may have 20 prototypes of 200 arguments at most");
+      throw InputError(place_at(at),
+                       tr({"an API doc may have 20 prototypes of 200 arguments at most",
+                           "一份接口文档最多有 20 个函数原型，每个最多 200 个参数"}));
     }
 
     Prototype& prototype = doc.prototypes.emplace_back(name, place_at(at));
@@ -205,7 +213,8 @@ Doc read_doc(const std::string& file, std::string_view text, const syntax::Gramm
       const Place place = place_at(open + 1 + (declarations[i].data() - code.data()));
       Parameter parameter = read_parameter(declarations[i], place);
       if (std::ranges::count(prototype.parameters, parameter.c_name, &Parameter::c_name) > 0) {
-        throw InputError(place, "the prototype has '" + parameter.c_name + "' twice");
+        throw InputError(place, tr({"the prototype has '{0}' twice", "函数原型中 '{0}' 出现了两次"},
+                                   parameter.c_name));
       }
       prototype.parameters.push_back(std::move(parameter));
     }
@@ -217,7 +226,8 @@ Doc read_doc(const std::string& file, std::string_view text, const syntax::Gramm
   }
   if (doc.prototypes.empty()) {
     throw InputError({file},
-                     "the API doc has no prototype of an aclnn...GetWorkspaceSize function");
+                     tr({"the API doc has no prototype of an aclnn...GetWorkspaceSize function",
+                         "接口文档中没有 aclnn...GetWorkspaceSize 函数的原型"}));
   }
   return doc;
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "aclnn_doc/error.h"
+#include "base/language.h"
 #include "syntax/lines.h"
 #include "syntax/tree.h"
 
@@ -30,7 +31,8 @@ class Parsed {
   /// Throws InputError at the first place that did not parse.
   void require_well_formed(const std::string& language) const {
     if (const auto error = tree_.first_error()) {
-      throw InputError(place_at(*error), "this is not well-formed " + language);
+      throw InputError(place_at(*error),
+                       tr({"this is not well-formed {0}", "这不是合法的 {0}"}, language));
     }
   }
 

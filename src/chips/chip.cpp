@@ -4,6 +4,7 @@
 #include <cctype>
 #include <stdexcept>
 
+#include "base/language.h"
 #include "base/text.h"
 #include "chips/table.h"
 
@@ -71,8 +72,9 @@ Chip find_chip(std::string_view name) {
       }
     }
   }
-  throw std::invalid_argument(concat({"unknown chip '", name, "': choose ", choices,
-                                      "or a SoC name such as ", all_chips().front().soc}));
+  throw std::invalid_argument(tr({"unknown chip '{0}': choose {1}or a SoC name such as {2}",
+                                  "未知芯片 '{0}'：可选 {1}或 SoC 名称，如 {2}"},
+                                 name, choices, all_chips().front().soc));
 }
 
 }  // namespace npuport::chips

@@ -1,5 +1,6 @@
 #include "opgen/builtins.h"
 
+#include "base/language.h"
 #include "opgen/lexical.h"
 
 namespace npuport::opgen {
@@ -244,10 +245,10 @@ Value apply_builtin(std::string_view name, std::vector<Value> operands, const Va
     return result;
   }
   const std::string shown = "'" + std::string(name) + "'";
-  if (forms.empty()) throw BadExpression("a spec has no " + shown);
+  if (forms.empty()) throw BadExpression(tr({"a spec has no {0}", "算子规格中没有 {0}"}, shown));
   const auto kind = [](const Value& value) { return name_of(value.kind); };
-  throw BadExpression(shown + " takes " + joined(forms, " or ") + ", not (" +
-                      joined(operands, ", ", kind) + ")");
+  throw BadExpression(tr({"{0} takes {1}, not ({2})", "{0} 的参数应为 {1}，而不是 ({2})"}, shown,
+                         joined(forms, tr({" or ", " 或 "})), joined(operands, ", ", kind)));
 }
 
 std::string helpers_for(std::string_view cpp) {

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/language.h"
 #include "opgen/value.h"
 
 namespace npuport::opgen {
@@ -304,7 +305,9 @@ AclnnCall generated_call(const Schema& schema, const Document& block, const std:
   const Document& line = *block.find("exec");
   Names names;
   for (const auto name : split_arguments(line.text)) names.emplace_back(name);
-  if (names.empty()) throw InputError({file, line.line}, "'exec' names no aclnn operator");
+  if (names.empty())
+    throw InputError({file, line.line},
+                     tr({"'exec' names no aclnn operator", "'exec' 没有指定 aclnn 算子"}));
   AclnnCall call{names[0], {file, line.line}};
   if (names.size() ==
       1) {  // Then it is passed the parameters, and the outputs that are not among them.

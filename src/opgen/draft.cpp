@@ -1,5 +1,6 @@
 #include "opgen/draft.h"
 
+#include "base/language.h"
 #include "opgen/lexical.h"
 
 namespace npuport::opgen {
@@ -48,27 +49,36 @@ std::vector<std::string> conflicts(const ApiDoc& api_doc, const Prototype& proto
   for (const Argument& argument : prototype.arguments) {
     const Port* port = port_for(argument, prototype, definition);
     if (!port) {
-      report(definition.place.line, "only the page has '" + argument.c_name + "'");
+      report(definition.place.line,
+             tr({"only the page has '{0}'", "只有接口文档中有 '{0}'"}, argument.c_name));
       continue;
     }
     matched.push_back(port);
     const std::string name = "'" + port->name + "'";
     if (port->role == role_of(argument) && port->kind != argument.kind &&
         port->kind != Kind::other) {
-      report(port->line, name + " is " + std::string(name_of(port->kind)) + " here, and " +
-                             argument.c_type + " on the page");
+      report(port->line,
+             tr({"{0} is {1} here, and {2} on the page", "{0} 在此处是 {1}，在接口文档中是 {2}"},
+                name, name_of(port->kind), argument.c_type));
     }
     if (port->role == Port::Role::input && port->optional != argument.optional) {
-      report(port->line, name + " is optional only " + (port->optional ? "here" : "on the page"));
+      report(port->line,
+             port->optional
+                 ? tr({"{0} is optional only here", "{0} 只在此处是可选的"}, name)
+                 : tr({"{0} is optional only on the page", "{0} 只在接口文档中是可选的"}, name));
     }
     if (port->dtypes.empty() || argument.limits.dtypes.empty()) continue;
     if (const auto more =
             only_in(only_in(port->dtypes, argument.limits.dtypes), argument.untested_dtypes);
         !more.empty()) {
-      report(port->line, name + " may be " + joined(more) + " here, but not on the page");
+      report(port->line, tr({"{0} may be {1} here, but not on the page",
+                             "{0} 在此处可以是 {1}，在接口文档中不可以"},
+                            name, joined(more)));
     }
     if (const auto fewer = only_in(argument.limits.dtypes, port->dtypes); !fewer.empty()) {
-      report(port->line, name + " may be " + joined(fewer) + " on the page, but not here");
+      report(port->line, tr({"{0} may be {1} on the page, but not here",
+                             "{0} 在接口文档中可以是 {1}，在此处不可以"},
+                            name, joined(fewer)));
     }
   }
   for (const Port& port : definition.ports) {
@@ -77,12 +87,14 @@ std::vector<std::string> conflicts(const ApiDoc& api_doc, const Prototype& proto
       return a.written && bare_name(a.c_name) == bare_name(port.name);
     };
     if (is_among(&port, matched) || std::ranges::any_of(prototype.arguments, in_place)) continue;
-    report(port.line, "only the def has '" + port.name + "'");
+    report(port.line, tr({"only the def has '{0}'", "只有算子定义中有 '{0}'"}, port.name));
   }
   // A def often names only the newest chips, so that one which it lacks is no conflict.
   if (const auto more = only_in(definition.chips, api_doc.chips); !more.empty()) {
     report(definition.place.line,
-           "the def has a kernel for " + joined(more) + ", which the page does not support");
+           tr({"the def has a kernel for {0}, which the page does not support",
+               "算子定义中有 {0} 的 kernel，但接口文档不支持该芯片"},
+              joined(more)));
   }
   return found;
 }

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "base/language.h"
 #include "opgen/builtins.h"
 #include "opgen/inputs.h"
 #include "opgen/machine.h"
@@ -22,7 +23,8 @@ Value bracketed(const Value& value) {
 
 Value choose(const Value& condition, const Value& yes, const Value& no) {
   const Kind kind = converts(yes.kind, no.kind) ? no.kind : yes.kind;
-  if (kind == Kind::none) throw BadExpression("both sides of the choice are None");
+  if (kind == Kind::none)
+    throw BadExpression(tr({"both sides of the choice are None", "条件表达式的两个分支都是 None"}));
   Value result =
       compose(kind, kind == Kind::text ? "$0 ? std::string($1) : std::string($2)" : "$0 ? $1 : $2",
               "$1 if $0 else $2",
@@ -34,7 +36,7 @@ Value choose(const Value& condition, const Value& yes, const Value& no) {
 Value is_present(const Value& value, bool wanted) {
   const std::string& name = value.variable;
   if (!value.optional && value.kind != Kind::tensor) {
-    throw BadExpression("'" + value.python + "' is never None");
+    throw BadExpression(tr({"'{0}' is never None", "'{0}' 不可能为 None"}, value.python));
   }
   Value present = compose(Kind::boolean, "#0.defined()", "#0", {value});
   if (value.optional) {
@@ -51,7 +53,9 @@ Value value_or(const Value& optional, const Value& otherwise) {
   if (!optional.optional && optional.kind == Kind::tensor) {
     return bracketed(choose(is_present(optional, true), optional, otherwise));
   }
-  if (!optional.optional) throw BadExpression("'" + optional.python + "' is no optional parameter");
+  if (!optional.optional)
+    throw BadExpression(
+        tr({"'{0}' is no optional parameter", "'{0}' 不是可选参数"}, optional.python));
   const Value present = is_present(optional, true);
   const std::string content = optional.variable + ".value()";
   const bool list = optional.kind == Kind::integers || optional.kind == Kind::tensors;
@@ -85,7 +89,7 @@ class Translator {
     if (node.is("subscript") && node.child_count() == 2)
       return subscript(node["value"], node["subscript"]);
     if (node.is("call") && node["arguments"].is("argument_list")) return call(node);
-    throw BadExpression("a spec cannot hold '" + text + "'");
+    throw BadExpression(tr({"a spec cannot hold '{0}'", "算子规格中不能使用 '{0}'"}, text));
   }
 
  private:
@@ -110,7 +114,8 @@ class Translator {
       return found->second;
     if (Value dtype = dtype_value(text); dtype.kind == Kind::dtype) return dtype;
     const auto key = [](const auto& entry) { return entry.first; };
-    throw BadExpression("'" + text + "' is not one of " + joined(context_.names, ", ", key));
+    throw BadExpression(tr({"'{0}' is not one of {1}", "'{0}' 不在以下名称之中：{1}"}, text,
+                           joined(context_.names, ", ", key)));
   }
 
   static Value number(const std::string& text, bool whole) {
@@ -120,7 +125,9 @@ class Translator {
     const auto [rest, error] = whole ? std::from_chars(text.data(), end, integer)
                                      : std::from_chars(text.data(), end, real);
     if (rest != end || error != std::errc()) {
-      throw BadExpression("'" + text + "' is not a plain decimal number of 64 bits");
+      throw BadExpression(tr(
+          {"'{0}' is not a plain decimal number of 64 bits", "'{0}' 不是 64 位以内的普通十进制数"},
+          text));
     }
     const std::string digits = whole ? std::to_string(integer) : text;
     return {.kind = whole ? Kind::integer : Kind::real,
@@ -132,7 +139,9 @@ class Translator {
   static Value string(const std::string& text) {
     if (text.find_first_of("\"'", 1) != text.size() - 1 || text[0] != text.back() ||
         contains(text, "\\")) {
-      throw BadExpression("a string may have no prefix, quote or backslash: " + text);
+      throw BadExpression(tr({"a string may have no prefix, quote or backslash: {0}",
+                              "字符串不能带前缀，也不能含引号或反斜杠：{0}"},
+                             text));
     }
     const std::string literal = quoted_text(text.substr(1, text.size() - 2));
     return {Kind::text, literal, literal};
@@ -150,7 +159,8 @@ class Translator {
 
   Value membership(Node left, Node choices, bool wanted) const {
     if (!choices.is({"list", "tuple"}) || !choices.child(0)) {
-      throw BadExpression("'in' needs a list that is written out");
+      throw BadExpression(
+          tr({"'in' needs a list that is written out", "'in' 后面须是直接写出的列表"}));
     }
     std::vector<std::string> cpp, python;
     for (const Node choice : choices.children()) {
@@ -184,7 +194,9 @@ class Translator {
       return dtype_value(member);
     if (node["object"].text() == "torch_npu") return code_value(member);
     if (const auto known = words_of("shape dtype ndim requires_grad"); !is_among(member, known)) {
-      throw BadExpression("'" + member + "' is not one of the attributes " + joined(known));
+      throw BadExpression(
+          tr({"'{0}' is not one of the attributes {1}", "'{0}' 不在以下属性之中：{1}"}, member,
+             joined(known)));
     }
     return builtin("." + member, {node["object"]});
   }
@@ -201,16 +213,19 @@ class Translator {
       outside.replace(bound.range().begin - index.range().begin, bound.range().size(),
                       bound.range().size(), ' ');
     }
-    if (trim(outside) != ":") throw BadExpression("a slice takes no step");
+    if (trim(outside) != ":") throw BadExpression(tr({"a slice takes no step", "切片不能带步长"}));
     return apply_builtin("[:]", {(*this)(whole), start, stop}, context_.anchor);
   }
 
   /// The tensor's bytes, as the dtype of a code. An optional code that is None changes nothing.
   static Value typed(const Value& tensor, const Value& code) {
     if (!holds_tensors(tensor.kind) || tensor.retyped)
-      throw BadExpression("typed() takes a tensor and a dtype's code");
+      throw BadExpression(tr({"typed() takes a tensor and a dtype's code",
+                              "typed() 的参数是一个张量和一个数据类型编码"}));
     if (tensor.variable.empty())
-      throw BadExpression("typed() takes a name; put '" + tensor.python + "' in 'let'");
+      throw BadExpression(tr({"typed() takes a name; put '{0}' in 'let'",
+                              "typed() 只接受变量名；请把 '{0}' 写到 'let' 中"},
+                             tensor.python));
     Value result = tensor;
     result.retyped = true;
     result.cpp =
@@ -220,7 +235,8 @@ class Translator {
 
   static Value overwritten(Value tensor) {
     if (!holds_tensors(tensor.kind) || tensor.variable.empty())
-      throw BadExpression("overwritten() takes a parameter that holds tensors");
+      throw BadExpression(tr({"overwritten() takes a parameter that holds tensors",
+                              "overwritten() 的参数须是张量类型的形参"}));
     tensor.overwritten = true;
     return tensor;
   }
@@ -233,7 +249,8 @@ class Translator {
     if (function.is("attribute"))
       return builtin("." + std::string(function["attribute"].text()), operands);
     if (!function.is("identifier") || operands.empty())
-      throw BadExpression("a spec cannot hold '" + std::string(node.text()) + "'");
+      throw BadExpression(
+          tr({"a spec cannot hold '{0}'", "算子规格中不能使用 '{0}'"}, node.text()));
     if (operands.size() == 2 && function.text() == "value_or")
       return value_or((*this)(operands[0]), (*this)(operands[1]));
     if (operands.size() == 2 && function.text() == "typed")
@@ -242,7 +259,9 @@ class Translator {
       return overwritten((*this)(operands[0]));
     if (is_one_of(function.text(), {"on_chip", "cann_from"})) {
       if (!context_.knows_machine)
-        throw BadExpression(concat({function.text(), "() can only be in a call's 'when'"}));
+        throw BadExpression(
+            tr({"{0}() can only be in a call's 'when'", "{0}() 只能用在某个调用的 'when' 中"},
+               function.text()));
       return function.text() == "on_chip" ? on_chip(each(operands)) : cann_from(each(operands));
     }
     return builtin(function.text(), operands);
@@ -282,11 +301,15 @@ Context::Context(const syntax::Grammar& grammar, const Schema& schema, const Pla
     : python(grammar) {
   for (const Parameter& parameter : schema.parameters) {
     if (is_keyword(parameter.name))
-      throw InputError(place, "'" + parameter.name + "' is a keyword of C++ or Python");
+      throw InputError(
+          place, tr({"'{0}' is a keyword of C++ or Python", "'{0}' 是 C++ 或 Python 的关键字"},
+                    parameter.name));
     Value value = parameter_value(parameter);
     const auto text = parameter.python_default();
     if (text && !is_literal(*parameter.default_value)) {
-      throw InputError(place, "the default of '" + parameter.name + "' is not a plain literal");
+      throw InputError(
+          place, tr({"the default of '{0}' is not a plain literal", "'{0}' 的默认值不是普通字面量"},
+                    parameter.name));
     }
     const bool typed = parameter.kind != Kind::other && parameter.kind != Kind::booleans &&
                        parameter.kind != Kind::reals;
@@ -307,20 +330,23 @@ Context::Context(const syntax::Grammar& grammar, const Schema& schema, const Pla
     names[parameter.name] = value;
   }
   if (anchor.kind == Kind::none)
-    throw InputError(place, "the schema needs a tensor that is not optional");
+    throw InputError(place, tr({"the schema needs a tensor that is not optional",
+                                "schema 中至少要有一个非可选的张量"}));
 }
 
 Value Context::translate(const Field& expression, std::optional<Kind> kind) const {
   const std::string subject = expression.name.empty() ? "" : expression.name + ": ";
   try {
     if (expression.text.size() > kLongestExpression)
-      throw BadExpression("an expression may have 2000 characters at most");
+      throw BadExpression(
+          tr({"an expression may have 2000 characters at most", "表达式最长 2000 个字符"}));
     // In brackets it may run over several lines.
     const std::string text = "(" + expression.text + "\n)";
     const syntax::Tree tree(python, text);
     const Node whole = tree.root().child(0).child(0);
     if (tree.first_error() || !whole.is("parenthesized_expression") || whole.text() != text) {
-      throw BadExpression("'" + expression.text + "' is not one Python expression");
+      throw BadExpression(tr({"'{0}' is not one Python expression", "'{0}' 不是单个 Python 表达式"},
+                             expression.text));
     }
     const Value value = Translator(*this, text)(whole.child(0));
     return kind ? converted(value, *kind) : value;

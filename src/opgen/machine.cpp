@@ -1,5 +1,6 @@
 #include "opgen/machine.h"
 
+#include "base/language.h"
 #include "chips/table.h"
 #include "opgen/lexical.h"
 
@@ -13,7 +14,8 @@ constexpr const char* kInPython = "NEWEST_CANN";
 
 std::string literal(const Value& value, const std::string& function) {
   if (value.kind != Kind::text || !value.cpp.starts_with('"') || value.cpp != value.python)
-    throw BadExpression(function + "() takes strings that are written out");
+    throw BadExpression(
+        tr({"{0}() takes strings that are written out", "{0}() 的参数须是字符串字面量"}, function));
   return std::string(unquote(value.cpp));
 }
 
@@ -30,8 +32,8 @@ Value on_chip(const std::vector<Value>& chips) {
     const std::string name = literal(chip, "on_chip");
     const auto row = std::ranges::find(rows, name, &chips::Row::key);
     if (row == rows.end()) {
-      throw BadExpression("'" + name + "' is not one of the chips " +
-                          joined(rows, ", ", &chips::Row::key));
+      throw BadExpression(tr({"'{0}' is not one of the chips {1}", "'{0}' 不在以下芯片之中：{1}"},
+                             name, joined(rows, ", ", &chips::Row::key)));
     }
     tests.push_back(concat({"is_chip_family(c10_npu::SocVersion::", (*row)["soc_version"], ")"}));
   }
@@ -46,7 +48,8 @@ Value cann_from(const std::vector<Value>& releases) {
                            is_digits(parts[2].substr(parts[2].starts_with("RC") ? 2 : 0));
   // torch_npu cannot read the release of an older one.
   if (!well_formed || (parts[0].size() == 1 && release < "8.1.RC1"))
-    throw BadExpression("cann_from() takes one release from 8.1.RC1 on, such as \"9.0.0\"");
+    throw BadExpression(tr({"cann_from() takes one release from 8.1.RC1 on, such as \"9.0.0\"",
+                            "cann_from() 的参数是一个不早于 8.1.RC1 的版本号，如 \"9.0.0\""}));
   return {Kind::boolean, concat({kHasRelease, replaced(release, ".", "_")}), kInPython};
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 #include <span>
 
+#include "base/language.h"
 #include "opgen/doc_checks.h"
 #include "opgen/expression.h"
 #include "opgen/machine.h"
@@ -14,7 +15,8 @@ namespace {
 /// The schema of a variant that changes none of its inputs, and returns their new values last.
 Schema functional_schema(Schema schema, const Place& place) {
   if (std::ranges::none_of(schema.parameters, &Parameter::mutated)) {
-    throw InputError(place, "'functional' is for an operator that changes an input");
+    throw InputError(place, tr({"'functional' is for an operator that changes an input",
+                                "'functional' 只适用于原地修改输入的算子"}));
   }
   schema.name = schema.name.ends_with('_') ? schema.name.substr(0, schema.name.size() - 1)
                                            : schema.name + "_functional";
@@ -36,8 +38,9 @@ void require_arguments(const std::vector<Field>& fields, std::span<const Prototy
     const auto arguments = [](const Prototype& each) {
       return each.name + ": " + joined(each.arguments, ", ", &Argument::name);
     };
-    throw InputError(field.place, "'" + field.name + "' is not among the arguments of " +
-                                      joined(prototypes, "; ", arguments));
+    throw InputError(field.place,
+                     tr({"'{0}' is not among the arguments of {1}", "'{0}' 不是 {1} 的参数"},
+                        field.name, joined(prototypes, "; ", arguments)));
   }
 }
 
@@ -63,8 +66,9 @@ class Planner {
     }
     for (const Field& waiver : spec.unchecked) {
       if (waiver.text != "all" && !waived_.contains(waiver.text) && questions.empty()) {
-        throw InputError(waiver.place,
-                         "the API doc gives no check '" + waiver.text + "' to leave out");
+        throw InputError(waiver.place, tr({"the API doc gives no check '{0}' to leave out",
+                                           "接口文档中没有可以略去的校验 '{0}'"},
+                                          waiver.text));
       }
     }
   }
@@ -76,20 +80,26 @@ class Planner {
     const std::vector<Field> given = returns.empty() ? usual_returns() : returns;
     if (given.size() != results.size()) {
       const std::string problem =
-          "the schema has " + std::to_string(results.size()) + " results, and ";
+          tr({"the schema has {0} results, and ", "schema 有 {0} 个返回值，而 "},
+             std::to_string(results.size()));
       if (!returns.empty())
-        throw InputError(returns[0].place, problem + "'returns' " + std::to_string(given.size()));
-      questions_.push_back({"returns", "",
-                            problem + joined(prototypes_, " or ", &Prototype::name) + " writes " +
-                                joined(given, ", ", &Field::text) + ": what is returned?"});
+        throw InputError(returns[0].place, problem + tr({"'returns' {0}", "'returns' 有 {0} 个"},
+                                                        std::to_string(given.size())));
+      questions_.push_back(
+          {"returns", "",
+           problem + tr({"{0} writes {1}: what is returned?", "{0} 写出 {1}：应返回什么？"},
+                        joined(prototypes_, tr({" or ", " 或 "}), &Prototype::name),
+                        joined(given, ", ", &Field::text))});
       return function_;
     }
     for (std::size_t i = 0; i < given.size(); ++i) {
       const Value& value = function_.returns.emplace_back(usable(given[i], results[i].kind));
       const Parameter* same = find_named(function_.schema.parameters, value.variable);
       if (results[i].mutated() && (!same || same->alias != results[i].alias)) {
-        throw InputError(given[i].place, "the result Tensor(" + results[i].alias +
-                                             ") must be the parameter with that alias");
+        throw InputError(given[i].place,
+                         tr({"the result Tensor({0}) must be the parameter with that alias",
+                             "返回值 Tensor({0}) 必须是带有同一别名标注的参数"},
+                            results[i].alias));
       }
     }
     returned_ = given;
@@ -152,7 +162,9 @@ class Planner {
   Value usable(const Field& field, std::optional<Kind> kind = {}) const {
     Value value = context_.translate(field, kind);
     if (value.retyped || value.kind == Kind::none) {
-      throw InputError(field.place, "'" + field.text + "' can only be an argument in 'call'");
+      throw InputError(field.place, tr({"'{0}' can only be an argument in 'call'",
+                                        "'{0}' 只能用作 'call' 中的实参"},
+                                       field.text));
     }
     return value;
   }
@@ -160,7 +172,9 @@ class Planner {
   void define(const std::string& name, const Value& value, const Place& place,
               std::vector<Step>& steps) {
     if (!is_identifier(name) || is_keyword(name) || context_.names.contains(name)) {
-      throw InputError(place, "'" + name + "' is taken, or cannot be a variable's name");
+      throw InputError(place, tr({"'{0}' is taken, or cannot be a variable's name",
+                                  "'{0}' 已被占用，或不能用作变量名"},
+                                 name));
     }
     steps.push_back({name, value});
     context_.names[name] = {.kind = value.kind,
@@ -173,8 +187,9 @@ class Planner {
   void add_let(const Let& let) {
     const Field& field = let.expression;
     if (!let.type.empty() && (kind_named(let.type) == Kind::other || let.type == "None")) {
-      throw InputError(field.place,
-                       "'" + let.type + "' is not a type such as int, int[] or Tensor");
+      throw InputError(field.place, tr({"'{0}' is not a type such as int, int[] or Tensor",
+                                        "'{0}' 不是 int、int[] 或 Tensor 之类的类型"},
+                                       let.type));
     }
     define(field.name,
            let.type.empty() ? usable(field) : Value{kind_named(let.type), let.cpp, let.python},
@@ -187,7 +202,7 @@ class Planner {
       if (!argument) argument = prototype.find(field.name);
     }
     if (argument && !holds_tensors(argument->kind))
-      throw InputError(field.place, "'" + field.name + "' is not a tensor");
+      throw InputError(field.place, tr({"'{0}' is not a tensor", "'{0}' 不是张量"}, field.name));
     std::string name = argument ? argument->name : field.name;
     if (context_.names.contains(name)) name += "_out";
     define(name, usable(field, argument ? argument->kind : Kind::tensor), field.place,
@@ -225,7 +240,8 @@ class Planner {
 
   void ask(const Argument& argument, const Call& call, const std::string& problem) {
     std::string about = argument.description.empty() ? "" : " (" + argument.description + ")";
-    if (prototypes_.size() > 1) about = " of " + call.prototype.name + about;
+    if (prototypes_.size() > 1)
+      about = tr({" of {0}", "（属于 {0}）"}, call.prototype.name) + about;
     questions_.push_back({argument.read ? "call" : "outputs", argument.name,
                           argument.name + about + ": " + problem});
   }
@@ -238,22 +254,27 @@ class Planner {
     if (field.text.empty()) {
       return ask(argument, call,
                  argument.read
-                     ? "no parameter has this name; what " + argument.c_type + " is passed?"
-                     : "what are its shape and dtype?");
+                     ? tr({"no parameter has this name; what {0} is passed?",
+                           "没有同名的参数；应传入什么 {0}？"},
+                          argument.c_type)
+                     : tr({"what are its shape and dtype?", "它的 shape 和 dtype 是什么？"}));
     }
     Value value = context_.translate(field);
     const bool nullable = argument.c_type.ends_with('*');
     const bool is_code = argument.kind == Kind::dtype && value.kind == Kind::integer;
     if (!(value.kind == Kind::none && nullable) && !is_code) {
       if (!given && !converts(value.kind, argument.kind)) {
-        return ask(argument, call,
-                   "the parameter is " + std::string(name_of(value.kind)) + "; what " +
-                       argument.c_type + " is passed?");
+        return ask(
+            argument, call,
+            tr({"the parameter is {0}; what {1} is passed?", "该参数是 {0}；应传入什么 {1}？"},
+               name_of(value.kind), argument.c_type));
       }
       if (value.optional && !value.has_default && (!nullable || value.kind == Kind::text) &&
           !given) {
         return ask(argument, call,
-                   "what is passed for None? Write value_or(" + value.variable + ", VALUE)");
+                   tr({"what is passed for None? Write value_or({0}, VALUE)",
+                       "为 None 时传入什么？请写成 value_or({0}, VALUE)"},
+                      value.variable));
       }
       value = context_.translate(field, argument.kind);
     }
@@ -342,11 +363,15 @@ const Prototype& chosen_prototype(const SpecCall& call, const ApiDoc& api_doc) {
   const std::string names = joined(api_doc.prototypes, ", ", &Prototype::name);
   if (call.aclnn.text.empty()) {
     if (api_doc.prototypes.size() == 1) return api_doc.prototypes[0];
-    throw InputError(call.api_doc.place, "the API doc has " + names + "; choose one with 'aclnn'");
+    throw InputError(call.api_doc.place, tr({"the API doc has {0}; choose one with 'aclnn'",
+                                             "接口文档中有 {0}；请用 'aclnn' 选择其一"},
+                                            names));
   }
   const Prototype* prototype = find_named(api_doc.prototypes, call.aclnn.text);
   if (!prototype)
-    throw InputError(call.aclnn.place, "the API doc has " + names + ", and no " + call.aclnn.text);
+    throw InputError(call.aclnn.place,
+                     tr({"the API doc has {0}, and no {1}", "接口文档中只有 {0}，没有 {1}"}, names,
+                        call.aclnn.text));
   return *prototype;
 }
 
@@ -354,7 +379,8 @@ Plan make_plan(const Spec& spec, const Schema& schema, const std::vector<Prototy
                const syntax::Grammar& python) {
   for (const Parameter& result : schema.results) {
     if (!holds_tensors(result.kind) || result.optional)
-      throw InputError(spec.schema.place, "a result must be a Tensor or a Tensor[]");
+      throw InputError(spec.schema.place, tr({"a result must be a Tensor or a Tensor[]",
+                                              "返回值必须是 Tensor 或 Tensor[]"}));
   }
   Plan plan;
   Planner planner(spec, schema, prototypes, python, plan.questions);
@@ -377,7 +403,8 @@ Plan make_plan(const Spec& spec, const Schema& schema, const std::vector<Prototy
     if (!is_identifier(spec.public_wrapper.text) || spec.public_wrapper.text == schema.name ||
         schema.results.size() < 2) {
       throw InputError(spec.public_wrapper.place,
-                       "'front' is a second name, for an operator with several results");
+                       tr({"'front' is a second name, for an operator with several results",
+                           "'front' 是第二个名称，只适用于有多个返回值的算子"}));
     }
     plan.public_wrapper =
         Schema{spec.public_wrapper.text, "", schema.parameters, {schema.results[0]}};

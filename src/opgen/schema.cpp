@@ -3,6 +3,7 @@
 #include <charconv>
 #include <utility>
 
+#include "base/language.h"
 #include "opgen/lexical.h"
 
 namespace npuport::opgen {
@@ -56,7 +57,9 @@ Parameter read_parameter(std::string_view text, const Place& place) {
   parameter.name = trim(std::string_view(declaration).substr(blank));
   if (!is_type(parameter.type) || !(parameter.name.empty() || is_identifier(parameter.name)) ||
       parameter.default_value == "") {
-    throw InputError(place, "'" + whole + "' is not a torch type with a name, such as 'int dim=0'");
+    throw InputError(place, tr({"'{0}' is not a torch type with a name, such as 'int dim=0'",
+                                "'{0}' 不是“torch 类型加参数名”的形式，如 'int dim=0'"},
+                               whole));
   }
   const TypeParts parts = parts_of(parameter.type);
   const std::string base(parts.base == "SymInt" ? "int" : parts.base);
@@ -162,7 +165,8 @@ Schema read_schema(std::string_view text, const Place& place) {
                 std::string(name.substr(std::min(dot + 1, name.size())))};
   if (!after.starts_with("->") || after.size() == 2 || !is_identifier(schema.name) ||
       (dot < name.size() && !is_identifier(schema.overload))) {
-    throw InputError(place, "a schema has the form 'name(Tensor x, int dim=0) -> Tensor'");
+    throw InputError(place, tr({"a schema has the form 'name(Tensor x, int dim=0) -> Tensor'",
+                                "schema 的形式应为 'name(Tensor x, int dim=0) -> Tensor'"}));
   }
 
   bool keyword_only = false;
@@ -173,7 +177,8 @@ Schema read_schema(std::string_view text, const Place& place) {
     }
     Parameter parameter = read_parameter(piece, place);
     if (parameter.name.empty() || find_named(schema.parameters, parameter.name)) {
-      throw InputError(place, "'" + std::string(piece) + "' needs a name of its own");
+      throw InputError(place,
+                       tr({"'{0}' needs a name of its own", "'{0}' 需要一个不重复的名称"}, piece));
     }
     parameter.keyword_only = keyword_only;
     schema.parameters.push_back(std::move(parameter));

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 
+#include "base/language.h"
 #include "base/text.h"
 
 namespace npuport::opgen {
@@ -22,8 +23,9 @@ class SpecReader {
 
   Field field(const Document& node) const {
     if (node.shape != Shape::text || trim(node.text).empty()) {
-      fail(node, subject(node) +
-                     " must be one piece of text; put quotes round it if it starts with [ or {");
+      fail(node, tr({"{0} must be one piece of text; put quotes round it if it starts with [ or {",
+                     "{0} 必须是一段文本；若以 [ 或 { 开头，请加引号"},
+                    subject(node)));
     }
     return {node.name, node.text, {file_, node.line}};
   }
@@ -31,7 +33,9 @@ class SpecReader {
   /// The position of the node's text among the choices.
   std::size_t choice(const Document& node, const std::vector<std::string_view>& choices) const {
     const auto found = std::ranges::find(choices, field(node).text);
-    if (found == choices.end()) fail(node, subject(node) + " must be one of " + joined(choices));
+    if (found == choices.end())
+      fail(node, tr({"{0} must be one of {1}", "{0} 必须是以下之一：{1}"}, subject(node),
+                    joined(choices)));
     return found - choices.begin();
   }
 
@@ -51,11 +55,15 @@ class SpecReader {
   /// The entries of a map, whose keys must differ and, if any are `allowed`, be among those.
   const std::vector<Document>& entries(const Document& node,
                                        const std::vector<std::string_view>& allowed = {}) const {
-    if (node.shape != Shape::map) fail(node, subject(node) + " must be lines of 'key: value'");
+    if (node.shape != Shape::map)
+      fail(node, tr({"{0} must be lines of 'key: value'", "{0} 必须由若干行 'key: value' 组成"},
+                    subject(node)));
     for (const Document& entry : node.items) {
-      if (node.find(entry.name) != &entry) fail(entry, "'" + entry.name + "' is given twice");
+      if (node.find(entry.name) != &entry)
+        fail(entry, tr({"'{0}' is given twice", "'{0}' 出现了两次"}, entry.name));
       if (!allowed.empty() && !is_among(entry.name, allowed)) {
-        fail(entry, "'" + entry.name + "' is not one of " + joined(allowed));
+        fail(entry, tr({"'{0}' is not one of {1}", "'{0}' 不在以下名称之中：{1}"}, entry.name,
+                       joined(allowed)));
       }
     }
     return node.items;
@@ -68,7 +76,7 @@ class SpecReader {
   }
 
   Field member(const Document& node, const std::string& key) const {
-    if (!node.find(key)) fail(node, subject(node) + " lacks '" + key + "'");
+    if (!node.find(key)) fail(node, tr({"{0} lacks '{1}'", "{0} 缺少 '{1}'"}, subject(node), key));
     return field(*node.find(key));
   }
 
@@ -89,7 +97,8 @@ class SpecReader {
   }
 
   std::vector<SpecCheck> checks(const Document& node) const {
-    if (node.shape != Shape::list) fail(node, "'checks' must be a list");
+    if (node.shape != Shape::list)
+      fail(node, tr({"'checks' must be a list", "'checks' 必须是列表"}));
     std::vector<SpecCheck> found;
     found.reserve(node.items.size());
     for (const Document& item : node.items) found.push_back(check(item));
@@ -112,14 +121,15 @@ class SpecReader {
     const auto parts = split(text, '.');
     if (parts.size() != 2 || is_among("", parts) ||
         text.find_first_not_of("0123456789.") != text.npos) {
-      fail(node, "'since' must be a torch release, such as 2.6");
+      fail(node, tr({"'since' must be a torch release, such as 2.6",
+                     "'since' 必须是 torch 的版本号，如 2.6"}));
     }
     return text;
   }
 
  private:
   static std::string subject(const Document& node) {
-    return node.name.empty() ? "this" : "'" + node.name + "'";
+    return node.name.empty() ? tr({"this", "此处"}) : "'" + node.name + "'";
   }
 
   const std::string& file_;
@@ -131,10 +141,13 @@ Spec read_spec(const std::string& file, const Document& document) {
   const SpecReader read(file);
   read.entries(document);
   const std::string known = std::to_string(kSpecFormat);
-  if (!document.find("format")) read.fail(document, "a spec starts with 'format: " + known + "'");
+  if (!document.find("format"))
+    read.fail(document,
+              tr({"a spec starts with 'format: {0}'", "算子规格应以 'format: {0}' 开头"}, known));
   if (const Field format = read.member(document, "format"); format.text != known) {
-    throw InputError(format.place,
-                     "this release of npuport reads format " + known + ", not " + format.text);
+    throw InputError(format.place, tr({"this release of npuport reads format {0}, not {1}",
+                                       "此版本的 npuport 读取格式 {0}，不支持格式 {1}"},
+                                      known, format.text));
   }
 
   Spec spec{file};
@@ -168,9 +181,12 @@ Spec read_spec(const std::string& file, const Document& document) {
       {"calls",
        [&](SpecKey e) {
          if (e.shape != Shape::list || e.items.empty() || e.items.size() > kMostCalls)
-           read.fail(e, "'calls' must be a list of 1 to " + std::to_string(kMostCalls) + " calls");
+           read.fail(e, tr({"'calls' must be a list of 1 to {0} calls",
+                            "'calls' 必须是含 1 到 {0} 个调用的列表"},
+                           std::to_string(kMostCalls)));
          if (document.find("page") || document.find("aclnn"))
-           read.fail(e, "with 'calls', each call has its own 'page' and 'aclnn'");
+           read.fail(e, tr({"with 'calls', each call has its own 'page' and 'aclnn'",
+                            "使用 'calls' 时，'page' 和 'aclnn' 要写在各个调用之内"}));
          for (SpecKey item : e.items) spec.calls.push_back(read.call(item));
        }},
       {"unchecked", [&](SpecKey e) { spec.unchecked = read.list(e); }},
@@ -186,12 +202,14 @@ Spec read_spec(const std::string& file, const Document& document) {
     const auto found = keys.find(entry.name);
     if (found == keys.end()) {
       const auto names = joined(keys, ", ", [](const auto& key) { return key.first; });
-      read.fail(entry, "'" + entry.name + "' is not one of " + names);
+      read.fail(entry,
+                tr({"'{0}' is not one of {1}", "'{0}' 不在以下名称之中：{1}"}, entry.name, names));
     }
     found->second(entry);
   }
   if (spec.calls.empty() && only.api_doc.text.empty())
-    throw InputError({file}, "the spec needs 'page', the path of the aclnn API doc");
+    throw InputError({file}, tr({"the spec needs 'page', the path of the aclnn API doc",
+                                 "算子规格需要 'page'，即 aclnn 接口文档的路径"}));
   if (spec.calls.empty()) spec.calls.push_back(only);
   for (SpecCall& call : spec.calls) {
     if (call.reference.text.empty()) call.reference = only.reference;

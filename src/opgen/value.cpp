@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/language.h"
 #include "chips/dtype.h"
 #include "opgen/lexical.h"
 
@@ -30,14 +31,18 @@ std::string filled(std::string_view pattern, const std::vector<Value>& operands,
     }
     const char mark = pattern[at++];
     const Value& operand = operands.at(pattern[at] - '0');
-    if (operand.retyped) throw BadExpression("typed() must be the whole of an argument in 'call'");
+    if (operand.retyped)
+      throw BadExpression(tr({"typed() must be the whole of an argument in 'call'",
+                              "typed() 必须单独作为 'call' 中的一个实参"}));
     if (mark == '@' && operand.optional && language == &Value::cpp) {
       code += operand.variable + ".value()";
     } else {
       code += mark == '$' ? operand.*language : grouped(operand.*language);
     }
   }
-  if (code.size() > kLongestCode) throw BadExpression("it is too long; name its parts in 'let'");
+  if (code.size() > kLongestCode)
+    throw BadExpression(
+        tr({"it is too long; name its parts in 'let'", "表达式过长；请在 'let' 中为各部分命名"}));
   return code;
 }
 
@@ -57,8 +62,8 @@ bool converts(Kind from, Kind to) {
 
 Value converted(Value value, Kind kind) {
   if (!converts(value.kind, kind)) {
-    throw BadExpression("'" + value.python + "' is " + std::string(name_of(value.kind)) +
-                        ", where " + std::string(name_of(kind)) + " is needed");
+    throw BadExpression(tr({"'{0}' is {1}, where {2} is needed", "'{0}' 是 {1}，而此处需要 {2}"},
+                           value.python, name_of(value.kind), name_of(kind)));
   }
   if (value.kind == kind) return value;
   if (kind == Kind::tensor) return {kind, "at::Tensor()", "None"};
@@ -108,7 +113,9 @@ Value code_value(std::string_view name) {
     }
     names.push_back(dtype.name);
   }
-  throw BadExpression(concat({"'", name, "' is not one of torch_npu's dtypes ", joined(names)}));
+  throw BadExpression(
+      tr({"'{0}' is not one of torch_npu's dtypes {1}", "'{0}' 不在 torch_npu 的数据类型之中：{1}"},
+         name, joined(names)));
 }
 
 }  // namespace npuport::opgen

@@ -3,6 +3,8 @@
 #include <array>
 #include <set>
 
+#include "base/language.h"
+
 namespace npuport::opgen {
 namespace {
 
@@ -56,7 +58,8 @@ void check_missing_parameters(Choice& choice, std::size_t index, const SpecCall&
                               const Function& function, const Context& parameters) {
   for (const Field& ignored : given.ignores) {
     if (!find_named(function.schema.parameters, ignored.text))
-      throw InputError(ignored.place, "'" + ignored.text + "' is no parameter");
+      throw InputError(ignored.place,
+                       tr({"'{0}' is no parameter", "'{0}' 不是参数"}, ignored.text));
   }
   Call& call = choice[index];
   const NameSet own = names_in(call, function.lets);
@@ -74,9 +77,12 @@ void check_missing_parameters(Choice& choice, std::size_t index, const SpecCall&
         is_among(parameter.kind, std::array{Kind::boolean, Kind::integer, Kind::real, Kind::text});
     const bool absent = parameter.optional && usual.value_or("None") == "None";
     if (!absent && !(usual && comparable)) {
-      throw InputError(place,
-                       call.prototype.name + " does not get '" + name +
-                           "'; say in its 'checks' what it must be, or list it in 'ignores'");
+      throw InputError(
+          place,
+          tr({"{0} does not get '{1}'; say in its 'checks' what it must be, or list it in "
+              "'ignores'",
+              "{0} 不接收 '{1}'；请在它的 'checks' 中写明该参数的取值，或将其列入 'ignores'"},
+             call.prototype.name, name));
     }
     const std::string condition = absent ? name + " is None" : name + " == " + *usual;
     call.checks.push_back({"spec", "",

@@ -11,33 +11,43 @@ import sys
 from collections.abc import Sequence
 
 from npuport import __version__
+from npuport.cli.parsing import Parser, parsing
 from npuport.errors import UsageError
+from npuport.language import tr, translatable, using_language
 
 COMMANDS = {
-    "review": "scan a project, port it, verify the port and write a report",
-    "apply": "replace each original with its .npu ported file",
-    "explain": "say what a rule finds, and what to do about it",
-    "run": "run any command with an NPU present",
-    "estimate": "estimate whether a program fits, how long a step takes, and what makes it slow",
-    "patch": "show the ready patches; start, list and check plugins that patch a library",
-    "graph": "see what a model runs, and which of it the chip will reject",
-    "op": "add, change, check and test torch_npu's operators in an op-plugin checkout",
-    "generate": "stream text from a model that runs in the decoder engine",
-    "skills": "install guides to these commands for a coding agent",
-    "doctor": "say what was found on this machine, and what to fix",
+    "review": translatable("scan a project, port it, verify the port and write a report"),
+    "apply": translatable("replace each original with its .npu ported file"),
+    "explain": translatable("say what a rule finds, and what to do about it"),
+    "run": translatable("run any command with an NPU present"),
+    "estimate": translatable(
+        "estimate whether a program fits, how long a step takes, and what makes it slow"
+    ),
+    "patch": translatable(
+        "show the ready patches; start, list and check plugins that patch a library"
+    ),
+    "graph": translatable("see what a model runs, and which of it the chip will reject"),
+    "op": translatable(
+        "add, change, check and test torch_npu's operators in an op-plugin checkout"
+    ),
+    "generate": translatable("stream text from a model that runs in the decoder engine"),
+    "skills": translatable("install guides to these commands for a coding agent"),
+    "doctor": translatable("say what was found on this machine, and what to fix"),
 }
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
     """The parser. Only the chosen command is imported, so that none pays for another's imports."""
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="npuport",
-        description="Port PyTorch/CUDA projects to Ascend NPUs, and prove the port without one.",
+        description=tr(
+            "Port PyTorch/CUDA projects to Ascend NPUs, and prove the port without one."
+        ),
     )
     parser.add_argument("--version", action="version", version=f"npuport {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(title=tr("commands"), metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
+        command = commands.add_parser(name, help=tr(summary), description=tr(summary))
         if name == chosen:
             module = importlib.import_module(f"npuport.cli.{name}")
             module.configure(command)
@@ -64,11 +74,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
     try:
-        args = _parser(words[0] if words else None).parse_args(words)
-        return int(args.handler(args))
+        with parsing(words):
+            chosen = next((word for word in words if word in COMMANDS), None)
+            args = _parser(chosen).parse_args(words, argparse.Namespace(lang=None))
+        with using_language(args.lang):
+            return int(args.handler(args))
     except (UsageError, OSError) as error:
         _complain(str(error), words)
         return 2
     except KeyboardInterrupt:
-        print("npuport: interrupted", file=sys.stderr)
+        print(tr("npuport: interrupted"), file=sys.stderr)
         return 128 + signal.SIGINT

@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 from npuport.emulator import Options, Session, machine, wheel
 from npuport.errors import UsageError
+from npuport.language import tr
+from npuport.report.console import labelled
 
 _TRIAL = """
 import torch, torch_npu
@@ -20,9 +22,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fetch",
         action="store_true",
-        help="fetch torch_npu now if it is needed, so that later runs work with no network",
+        help=tr("fetch torch_npu now if it is needed, so that later runs work with no network"),
     )
-    parser.add_argument("--emulate", action="store_true", help="try the emulator beside a card")
+    parser.add_argument("--emulate", action="store_true", help=tr("try the emulator beside a card"))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -30,11 +32,15 @@ def run(args: argparse.Namespace) -> int:
         "torch": _torch,
         "torch_npu": lambda: _torch_npu(args.fetch),
         "CANN": _cann,
-        "cards": lambda: str(len(machine.cards()) or "none"),
-        "emulator": lambda: f"for torch {machine.torch_release()}, in {machine.toolkit()}",
-        "engine": lambda: f"ACLTRANSFORMER_HOME_PATH={machine.engine()}",
+        tr("cards"): lambda: str(len(machine.cards()) or tr("none")),
+        tr("emulator"): lambda: tr(
+            "for torch {release}, in {path}",
+            release=machine.torch_release(),
+            path=machine.toolkit(),
+        ),
+        tr("engine"): lambda: f"ACLTRANSFORMER_HOME_PATH={machine.engine()}",
     }
-    return 0 if report_checks(checks) and _report("trial", lambda: _trial(args.emulate)) else 1
+    return 0 if report_checks(checks) and _report(tr("trial"), lambda: _trial(args.emulate)) else 1
 
 
 def report_checks(checks: dict[str, Callable[[], str]]) -> bool:
@@ -44,39 +50,46 @@ def report_checks(checks: dict[str, Callable[[], str]]) -> bool:
 
 def _report(name: str, check: Callable[[], str]) -> bool:
     try:
-        print(f"{name:<10} {check()}", flush=True)
+        print(labelled(name, check()), flush=True)
     except UsageError as problem:
-        print(f"{name:<10} PROBLEM: {problem}", flush=True)
+        print(labelled(name, tr("PROBLEM: {problem}", problem=problem)), flush=True)
         return False
     return True
 
 
 def _torch() -> str:
     machine.torch_release()
-    return f"{machine.installed('torch')}, in {sys.executable}"
+    return tr("{version}, in {path}", version=machine.installed("torch"), path=sys.executable)
 
 
 def _torch_npu(fetch: bool) -> str:
     if own := wheel.own_version():
-        return f"{own}, the environment's own"
+        return tr("{version}, the environment's own", version=own)
     if fetch:
         wheel.fetch()
     if wheel.private_folder().exists():
-        return f"{wheel.private_version()}, a private copy in {wheel.private_folder()}"
-    return f"none yet; the first run fetches {wheel.private_version()}, as does --fetch"
+        return tr(
+            "{version}, a private copy in {folder}",
+            version=wheel.private_version(),
+            folder=wheel.private_folder(),
+        )
+    return tr(
+        "none yet; the first run fetches {version}, as does --fetch",
+        version=wheel.private_version(),
+    )
 
 
 def _cann() -> str:
     if toolkit := machine.cann():
         return str(toolkit)
     if machine.cards():
-        return "not set up, so runs use the emulator; source CANN's set_env.sh to use the cards"
-    return "none, and the emulator needs none"
+        return tr("not set up, so runs use the emulator; source CANN's set_env.sh to use the cards")
+    return tr("none, and the emulator needs none")
 
 
 def _trial(emulate: bool) -> str:
     if wheel.own_version() is None and not wheel.private_folder().exists():
-        return "not run, for want of torch_npu"
+        return tr("not run, for want of torch_npu")
     with Session(Options(emulate=emulate)) as session:
         try:
             trial = subprocess.run(
@@ -87,8 +100,20 @@ def _trial(emulate: bool) -> str:
                 timeout=_TRIAL_SECONDS,
             )
         except subprocess.TimeoutExpired:
-            raise UsageError(f"adding two tensors took over {_TRIAL_SECONDS} s") from None
-    where = "the emulator" if session.device == "emulator" else "a card"
+            raise UsageError(
+                tr("adding two tensors took over {seconds} s", seconds=_TRIAL_SECONDS)
+            ) from None
+    where = tr("the emulator") if session.device == "emulator" else tr("a card")
     if trial.returncode != 0:
-        raise UsageError(f"adding two tensors on {where} failed:\n{trial.stderr.strip()}")
-    return f"added two tensors on {where} ({trial.stdout.splitlines()[-1]})"
+        raise UsageError(
+            tr(
+                "adding two tensors on {where} failed:\n{stderr}",
+                where=where,
+                stderr=trial.stderr.strip(),
+            )
+        )
+    return tr(
+        "added two tensors on {where} ({devices})",
+        where=where,
+        devices=trial.stdout.splitlines()[-1],
+    )

@@ -21,6 +21,7 @@ from npuport.estimate import DEFAULT_STEPS, Estimate, estimate
 from npuport.estimate.html import render_page
 from npuport.estimate.perfetto import render_trace
 from npuport.estimate.summary import summary
+from npuport.language import tr, translatable
 
 
 def _render_json(result: Estimate) -> bytes:
@@ -28,9 +29,12 @@ def _render_json(result: Estimate) -> bytes:
 
 
 _OUTPUTS = {
-    "json": (_render_json, "write the estimate as JSON"),
-    "html": (render_page, "write a page with the memory timeline and the time by module"),
-    "trace": (render_trace, "write the timed step as a trace that Perfetto opens"),
+    "json": (_render_json, translatable("write the estimate as JSON")),
+    "html": (
+        render_page,
+        translatable("write a page with the memory timeline and the time by module"),
+    ),
+    "trace": (render_trace, translatable("write the timed step as a trace that Perfetto opens")),
 }
 
 
@@ -40,23 +44,35 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--steps",
         type=positive,
         metavar="N",
-        help="end the command after N optimiser steps or, with no optimiser, N calls of its model "
-        f"(default: training ends after {DEFAULT_STEPS}, and other programs run to their end)",
+        help=tr(
+            "end the command after N optimiser steps or, with no optimiser, N calls of its model "
+            "(default: training ends after {steps}, and other programs run to their end)",
+            steps=DEFAULT_STEPS,
+        ),
     )
     for name, (_, about) in _OUTPUTS.items():
-        parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=about)
+        parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=tr(about))
     parser.add_argument(
-        "command", nargs=argparse.REMAINDER, metavar="CMD...", help="the command and its arguments"
+        "command",
+        nargs=argparse.REMAINDER,
+        metavar="CMD...",
+        help=tr("the command and its arguments"),
     )
 
 
 def run(args: argparse.Namespace) -> int:
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
-        raise UsageError("no command to run; try: npuport estimate python train.py")
+        raise UsageError(tr("no command to run; try: npuport estimate python train.py"))
     if shutil.which(command[0]) is None:
         hint = f"python {command[0]}" if command[0].endswith(".py") else "sh -c '...'"
-        raise UsageError(f"cannot run '{command[0]}'; try: npuport estimate {hint}")
+        raise UsageError(
+            tr(
+                "cannot run '{command}'; try: npuport estimate {hint}",
+                command=command[0],
+                hint=hint,
+            )
+        )
     paths = {name: path for name in _OUTPUTS if (path := getattr(args, name))}
     by_option = {f"--{name}": path for name, path in paths.items()}
     check_outputs(by_option)

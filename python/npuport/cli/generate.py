@@ -12,37 +12,47 @@ from typing import Any
 
 from npuport.cli.options import positive
 from npuport.errors import UsageError
+from npuport.language import tr
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a transformers model's name or folder")
+    parser.add_argument("model", metavar="MODEL", help=tr("a transformers model's name or folder"))
     parser.add_argument("prompt", metavar="PROMPT", nargs="?")
     parser.add_argument(
-        "--prompts", type=Path, metavar="FILE", help="a UTF-8 file with a prompt on each line"
+        "--prompts", type=Path, metavar="FILE", help=tr("a UTF-8 file with a prompt on each line")
     )
     parser.add_argument("--max-new-tokens", type=positive, default=128, metavar="N")
-    parser.add_argument("--device", choices=["cpu", "npu"], help="default: npu, if there is one")
+    parser.add_argument(
+        "--device", choices=["cpu", "npu"], help=tr("default: npu, if there is one")
+    )
     parser.add_argument("--dtype", choices=["float32", "float16", "bfloat16"], default="float32")
     parser.add_argument(
-        "--temperature", type=float, metavar="T", help="sample; 0 always takes the likeliest token"
+        "--temperature",
+        type=float,
+        metavar="T",
+        help=tr("sample; 0 always takes the likeliest token"),
     )
-    parser.add_argument("--top-k", type=positive, metavar="K", help="sample the K likeliest tokens")
     parser.add_argument(
-        "--top-p", type=float, metavar="P", help="sample the likeliest tokens that add up to P"
+        "--top-k", type=positive, metavar="K", help=tr("sample the K likeliest tokens")
     )
     parser.add_argument(
-        "--repetition-penalty", type=float, metavar="R", help="above 1, discourages repeats"
+        "--top-p", type=float, metavar="P", help=tr("sample the likeliest tokens that add up to P")
     )
-    parser.add_argument("--seed", type=int, metavar="N", help="make the sampling repeatable")
-    parser.add_argument("--raw", action="store_true", help="do not apply the chat template")
     parser.add_argument(
-        "--trust-remote-code", action="store_true", help="run the Python that comes with the model"
+        "--repetition-penalty", type=float, metavar="R", help=tr("above 1, discourages repeats")
+    )
+    parser.add_argument("--seed", type=int, metavar="N", help=tr("make the sampling repeatable"))
+    parser.add_argument("--raw", action="store_true", help=tr("do not apply the chat template"))
+    parser.add_argument(
+        "--trust-remote-code",
+        action="store_true",
+        help=tr("run the Python that comes with the model"),
     )
 
 
 def run(args: argparse.Namespace) -> int:
     if importlib.util.find_spec("transformers") is None:
-        raise UsageError("generating needs transformers: pip install transformers")
+        raise UsageError(tr("generating needs transformers: pip install transformers"))
     sampling, prompts = _sampling(args), _prompts(args)
     import torch
     from transformers import TextStreamer
@@ -51,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     from npuport.engine.parallel import has_npu
 
     if args.device == "npu" and not has_npu():
-        raise UsageError("there is no NPU here: put `npuport run` before the command")
+        raise UsageError(tr("there is no NPU here: put `npuport run` before the command"))
     device = args.device or ("npu" if has_npu() else "cpu")
     with _loading(args):
         tokenizer = load_tokenizer(args.model, trust_remote_code=args.trust_remote_code)
@@ -61,8 +71,15 @@ def run(args: argparse.Namespace) -> int:
     with _loading(args):
         model, obstacle = _load_model(args, device)
     if obstacle and speaks:
-        whole = ", with the whole model on each rank" if ranks > 1 else ""
-        print(f"npuport: decoding in transformers' eager mode{whole}: {obstacle}", file=sys.stderr)
+        whole = tr(", with the whole model on each rank") if ranks > 1 else ""
+        print(
+            tr(
+                "npuport: decoding in transformers' eager mode{whole}: {obstacle}",
+                whole=whole,
+                obstacle=obstacle,
+            ),
+            file=sys.stderr,
+        )
 
     if args.seed is not None:
         torch.manual_seed(args.seed)
@@ -83,13 +100,13 @@ def run(args: argparse.Namespace) -> int:
 def _sampling(args: argparse.Namespace) -> dict[str, Any]:
     """The arguments of transformers' `generate`. Those left out are the checkpoint's own."""
     if args.temperature is not None and not 0 <= args.temperature < math.inf:
-        raise UsageError("the temperature cannot be below 0, and must be finite")
+        raise UsageError(tr("the temperature cannot be below 0, and must be finite"))
     if args.top_p is not None and not 0 < args.top_p <= 1:
-        raise UsageError("--top-p must be above 0, and at most 1")
+        raise UsageError(tr("--top-p must be above 0, and at most 1"))
     if args.repetition_penalty is not None and not 0 < args.repetition_penalty < math.inf:
-        raise UsageError("--repetition-penalty must be above 0, and finite")
+        raise UsageError(tr("--repetition-penalty must be above 0, and finite"))
     if args.seed is not None and not 0 <= args.seed < 2**64:
-        raise UsageError("--seed must be from 0 to 2**64 - 1")
+        raise UsageError(tr("--seed must be from 0 to 2**64 - 1"))
     names = () if args.temperature == 0 else ("temperature", "top_k", "top_p")
     options = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
     options["do_sample"] = bool(options)
@@ -102,15 +119,17 @@ def _prompts(args: argparse.Namespace) -> list[str]:
     if args.prompts is None:
         return ["Who are you?" if args.prompt is None else args.prompt]
     if args.prompt is not None:
-        raise UsageError("give a prompt or --prompts, and not both")
+        raise UsageError(tr("give a prompt or --prompts, and not both"))
     try:
         lines = args.prompts.read_text(encoding="utf-8-sig").split("\n")
     except UnicodeDecodeError:
-        raise UsageError(f"{args.prompts} is not UTF-8 text") from None
+        raise UsageError(tr("{path} is not UTF-8 text", path=args.prompts)) from None
     except OSError as error:
-        raise UsageError(f"cannot read {args.prompts}: {error.strerror}") from None
+        raise UsageError(
+            tr("cannot read {path}: {error}", path=args.prompts, error=error.strerror)
+        ) from None
     if not (prompts := [line for line in lines if line.strip()]):
-        raise UsageError(f"{args.prompts} holds no prompt")
+        raise UsageError(tr("{path} holds no prompt", path=args.prompts))
     return prompts
 
 
@@ -123,7 +142,7 @@ def _encode(tokenizer: Any, prompt: str, raw: bool) -> Any:
     else:
         inputs = tokenizer(prompt, return_tensors="pt")
     if inputs["input_ids"].numel() == 0:
-        raise UsageError("the prompt is empty")
+        raise UsageError(tr("the prompt is empty"))
     return inputs
 
 
@@ -164,8 +183,13 @@ def _loading(args: argparse.Namespace) -> Iterator[None]:
     except (OSError, ValueError, ImportError, SafetensorError) as error:
         if not args.trust_remote_code and "trust_remote_code" in str(error):
             raise UsageError(
-                f"{args.model} comes with Python of its own; read it, then allow it with "
-                "--trust-remote-code"
+                tr(
+                    "{model} comes with Python of its own; read it, then allow it with "
+                    "--trust-remote-code",
+                    model=args.model,
+                )
             ) from None
         cause = str(error).strip().partition("\n")[0]
-        raise UsageError(f"cannot load {args.model}: {cause}") from None
+        raise UsageError(
+            tr("cannot load {model}: {cause}", model=args.model, cause=cause)
+        ) from None

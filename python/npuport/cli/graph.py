@@ -11,6 +11,7 @@ from npuport.cli.options import add_chip
 from npuport.cli.outputs import check_outputs, check_replaceable, enclosing_projects, write_outputs
 from npuport.diagnostics import Diagnostic
 from npuport.errors import UsageError
+from npuport.language import language, tr, translatable
 from npuport.report.escaping import visible
 from npuport.sharing import Cleaner
 
@@ -18,10 +19,10 @@ if TYPE_CHECKING:
     from npuport.graph import ComputationGraph
 
 _FORMATS = {
-    "dot": "Graphviz's DOT",
-    "json": "the whole graph, which loads again",
-    "model-explorer": "JSON for Model Explorer",
-    "html": "one page to expand, search and click through to the source",
+    "dot": translatable("Graphviz's DOT"),
+    "json": translatable("the whole graph, which loads again"),
+    "model-explorer": translatable("JSON for Model Explorer"),
+    "html": translatable("one page to expand, search and click through to the source"),
 }
 
 
@@ -29,31 +30,33 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "target",
         metavar="TARGET",
-        help="a transformers or diffusers checkpoint's name or folder, MODULE:CALLABLE, "
-        "FILE.py:CALLABLE, FILE.pt2 or a saved graph. "
-        "A callable returns (module, args) or (module, args, kwargs)",
+        help=tr(
+            "a transformers or diffusers checkpoint's name or folder, MODULE:CALLABLE, "
+            "FILE.py:CALLABLE, FILE.pt2 or a saved graph. A callable returns (module, args) or "
+            "(module, args, kwargs)"
+        ),
     )
     add_chip(parser)
     parser.add_argument(
         "--device",
         choices=["cpu", "meta", "npu"],
         default="cpu",
-        help="where the model runs; meta needs its config alone (default: cpu)",
+        help=tr("where the model runs; meta needs its config alone (default: cpu)"),
     )
     step = parser.add_mutually_exclusive_group()
-    step.add_argument("--decode", action="store_true", help="trace one step with a KV cache")
-    step.add_argument("--backward", action="store_true", help="trace the backward pass too")
+    step.add_argument("--decode", action="store_true", help=tr("trace one step with a KV cache"))
+    step.add_argument("--backward", action="store_true", help=tr("trace the backward pass too"))
     parser.add_argument(
-        "--trust-remote-code", action="store_true", help="run the model's own Python files"
+        "--trust-remote-code", action="store_true", help=tr("run the model's own Python files")
     )
     parser.add_argument(
-        "--tables-only", action="store_true", help="do not try operators on the emulator"
+        "--tables-only", action="store_true", help=tr("do not try operators on the emulator")
     )
-    parser.add_argument("--fold", action="store_true", help="write repeated blocks once")
-    parser.add_argument("--diff", metavar="OTHER", help="list how another target differs")
+    parser.add_argument("--fold", action="store_true", help=tr("write repeated blocks once"))
+    parser.add_argument("--diff", metavar="OTHER", help=tr("list how another target differs"))
     for name, contents in _FORMATS.items():
-        parser.add_argument(f"--{name}", dest=name, type=Path, metavar="FILE", help=contents)
-    parser.add_argument("--findings", type=Path, metavar="FILE", help="the findings, as JSON")
+        parser.add_argument(f"--{name}", dest=name, type=Path, metavar="FILE", help=tr(contents))
+    parser.add_argument("--findings", type=Path, metavar="FILE", help=tr("the findings, as JSON"))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -79,7 +82,13 @@ def run(args: argparse.Namespace) -> int:
 
     marks = _show(graph, findings)
     if args.diff:
-        print(f"Differences in {visible(args.diff)}: {len(differences) or 'none'}")
+        print(
+            tr(
+                "Differences in {diff}: {count}",
+                diff=visible(args.diff),
+                count=len(differences) or tr("none"),
+            )
+        )
         for difference in differences:
             print(f"  {visible(cleaner.message(str(difference)))}")
     return int(bool(marks["refused"] or differences or graph.graph.get("untraced")))
@@ -92,14 +101,25 @@ def _mark(graph: "ComputationGraph", args: argparse.Namespace) -> list[Diagnosti
         return mark_support(graph, args.chip, emulate=not args.tables_only)
     except UsageError as error:
         message = Cleaner(Path.cwd()).message(str(error))
-        print(f"The marks come from the tables alone, which miss some limits: {visible(message)}")
+        print(
+            tr(
+                "The marks come from the tables alone, which miss some limits: {message}",
+                message=visible(message),
+            )
+        )
         return mark_support(graph, args.chip)
 
 
 def _check(files: dict[str, Path], targets: Sequence[str]) -> None:
     for path in files.values():
         if not path.parent.is_dir():
-            raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+            raise UsageError(
+                tr(
+                    "cannot write {path}: there is no folder {parent}",
+                    path=path,
+                    parent=path.parent,
+                )
+            )
     check_outputs(files)
     inputs = [Path(name) for target in targets for name in (target, target.rpartition(":")[0])]
     models = [Path(target) for target in targets if Path(target).is_dir()]
@@ -107,22 +127,36 @@ def _check(files: dict[str, Path], targets: Sequence[str]) -> None:
 
 
 def _findings_json(findings: Sequence[Diagnostic]) -> str:
-    listed = [finding.as_dict() for finding in findings]
+    listed = [finding.as_dict(language()) for finding in findings]
     return json.dumps({"format": 1, "findings": listed}, indent=2) + "\n"
 
 
 def _show(graph: "ComputationGraph", findings: Sequence[Diagnostic]) -> Counter[str]:
     """Print the summary, and give the number of operators with each mark."""
+    from npuport.graph.marks import MARK_NAMES
     from npuport.graph.work import duration, seconds_in
 
     marks = Counter(mark for _, mark in graph.nodes(data="support") if mark)
-    counts = ", ".join(f"{count} {mark}" for mark, count in marks.most_common())
-    print(f"{marks.total()} operators on {graph.graph['chip']}: {counts or 'none'}")
+    counts = ", ".join(f"{count} {tr(MARK_NAMES[mark])}" for mark, count in marks.most_common())
+    print(
+        tr(
+            "{count} operators on {chip}: {counts}",
+            count=marks.total(),
+            chip=graph.graph["chip"],
+            counts=counts or tr("none"),
+        )
+    )
     for path in graph.graph.get("untraced", ()):
-        print(f"  {visible(path)} is not in the graph: give its inputs through FILE.py:CALLABLE")
+        print(
+            tr(
+                "  {path} is not in the graph: give its inputs through FILE.py:CALLABLE",
+                path=visible(path),
+            )
+        )
     for finding in findings:
         file = finding.file.removeprefix("site-packages/")
-        print(" ", visible(f"{file}:{finding.line}: {finding.message} [{finding.rule}]"))
+        message = finding.message_in(language())
+        print(" ", visible(f"{file}:{finding.line}: {message} [{finding.rule}]"))
     if seconds := sum(seconds_in(graph, node) or 0 for node in graph.iter_nodes()):
-        print(f"Estimated time of the kernels that run there: {duration(seconds)}")
+        print(tr("Estimated time of the kernels that run there: {time}", time=duration(seconds)))
     return marks

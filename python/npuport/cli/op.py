@@ -13,6 +13,7 @@ from npuport.cli.options import chip_named
 from npuport.cli.outputs import check_outputs, check_replaceable, write_outputs
 from npuport.emulator import Options
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen import (
     atk,
     checking,
@@ -34,6 +35,7 @@ from npuport.opgen.prompts import prompt_for_spec
 from npuport.opgen.reading import read_api_doc
 from npuport.opgen.step_result import StepResult
 from npuport.redact import redact
+from npuport.report.console import labelled
 
 Action = Callable[[argparse.Namespace], int]
 
@@ -51,72 +53,95 @@ def configure(parser: argparse.ArgumentParser) -> None:
             metavar="CHECKOUT",
             type=Path,
             nargs=optional,
-            help="a checkout of op-plugin" + ", or an extension" * (name in ("build", "test")),
+            help=tr("a checkout of op-plugin")
+            + tr(", or an extension") * (name in ("build", "test")),
         )
         if "named" in groups:
-            add("name", metavar="OP", help="the operator, such as npu_gelu_mul")
+            add("name", metavar="OP", help=tr("the operator, such as npu_gelu_mul"))
         if "writes" in groups:
-            add("--spec", type=Path, metavar="FILE", help="the answers, so that nothing is asked")
-            add("--page", type=Path, metavar="FILE", help="without a spec: the aclnn API doc")
-            add("--def", type=Path, metavar="FILE", dest="definition", help="and the _def.cpp")
-            add("--atk", type=Path, metavar="FILE", help="ATK cases to run after the tests")
-            add("--dry-run", action="store_true", help="print the edits as a patch, and make none")
-            add("--no-build", action="store_true", help="stop after writing and checking")
+            add(
+                "--spec",
+                type=Path,
+                metavar="FILE",
+                help=tr("the answers, so that nothing is asked"),
+            )
+            add("--page", type=Path, metavar="FILE", help=tr("without a spec: the aclnn API doc"))
+            add("--def", type=Path, metavar="FILE", dest="definition", help=tr("and the _def.cpp"))
+            add("--atk", type=Path, metavar="FILE", help=tr("ATK cases to run after the tests"))
+            add(
+                "--dry-run",
+                action="store_true",
+                help=tr("print the edits as a patch, and make none"),
+            )
+            add("--no-build", action="store_true", help=tr("stop after writing and checking"))
         if "confirms" in groups:
-            add("--yes", action="store_true", help="accept the scope without being asked")
+            add("--yes", action="store_true", help=tr("accept the scope without being asked"))
         if "writes" in groups:
             add(
                 "--overwrite",
                 action="store_true",
-                help="replace edits of yours that cannot be merged, and keep a copy in notes/",
+                help=tr("replace edits of yours that cannot be merged, and keep a copy in notes/"),
             )
         if "runs" in groups:
             add(
                 "--chip",
                 type=chip_named,
-                help="the chip to emulate (default: the operator's first)",
+                help=tr("the chip to emulate (default: the operator's first)"),
             )
-            add("--emulate", action="store_true", help="use the emulator beside a card")
+            add("--emulate", action="store_true", help=tr("use the emulator beside a card"))
         if "reports" in groups:
-            add("--json", type=Path, metavar="FILE", help="also write the results here")
+            add("--json", type=Path, metavar="FILE", help=tr("also write the results here"))
         return add
 
-    add = action("create", "add an operator", _create, "writes", "runs")
+    add = action("create", tr("add an operator"), _create, "writes", "runs")
     add(
         "--extension",
         type=Path,
         metavar="FOLDER",
-        help="instead of a checkout: a package that pip installs beside torch_npu",
+        help=tr("instead of a checkout: a package that pip installs beside torch_npu"),
     )
     changing = ("named", "writes", "confirms", "runs")
-    add = action("modify", "change an operator, and touch nothing else", _modify, *changing)
-    summaries = "; ".join(f"{name}: {each.summary}" for name, each in modes.SCENARIOS.items())
+    add = action("modify", tr("change an operator, and touch nothing else"), _modify, *changing)
+    summaries = "; ".join(f"{name}: {tr(each.summary)}" for name, each in modes.SCENARIOS.items())
     add("--scenario", choices=modes.SCENARIOS, default="complete", help=summaries)
-    action("adapt", "make an operator run on the 950", _adapt, *changing)
-    action("resume", "go on from where CHECKLIST.md stands", _resume, "named", "runs")
-    add = action("check", "check that an operator's descriptions agree", _check, "reports")
-    add("name", metavar="OP", nargs="?", help="with its backward; default: every custom operator")
+    action("adapt", tr("make an operator run on the 950"), _adapt, *changing)
+    action("resume", tr("go on from where CHECKLIST.md stands"), _resume, "named", "runs")
+    add = action("check", tr("check that an operator's descriptions agree"), _check, "reports")
+    add(
+        "name",
+        metavar="OP",
+        nargs="?",
+        help=tr("with its backward; default: every custom operator"),
+    )
     add(
         "--pages",
         type=Path,
         nargs="+",
         default=[],
         metavar="PATH",
-        help="aclnn API docs, or folders",
+        help=tr("aclnn API docs, or folders"),
     )
-    action("build", "compile one kernel against the installed wheel", _build, "named")
-    add = action("test", "run an operator's tests on its build", _test, "named", "runs", "reports")
-    add("--also", type=Path, nargs="+", default=[], metavar="FILE", help="more unittest files")
+    action("build", tr("compile one kernel against the installed wheel"), _build, "named")
     add = action(
-        "atk", "run ATK cases, and attribute each failure", _atk, "named", "runs", "reports"
+        "test", tr("run an operator's tests on its build"), _test, "named", "runs", "reports"
     )
-    add("cases", metavar="FILE", type=Path, help="the cases, as JSON")
-    action("doctor", "check CANN, the compiler and the checkout", _doctor)
+    add("--also", type=Path, nargs="+", default=[], metavar="FILE", help=tr("more unittest files"))
+    add = action(
+        "atk", tr("run ATK cases, and attribute each failure"), _atk, "named", "runs", "reports"
+    )
+    add("cases", metavar="FILE", type=Path, help=tr("the cases, as JSON"))
+    action("doctor", tr("check CANN, the compiler and the checkout"), _doctor)
 
 
 def run(args: argparse.Namespace) -> int:
     if getattr(args, "json", None) and not args.json.parent.is_dir():
-        raise UsageError(f"cannot write {args.json}: there is no folder {args.json.parent}")
+        raise UsageError(
+            tr(
+                "cannot write {json}: there is no folder {parent}",
+                json=args.json,
+                parent=args.json.parent,
+            )
+        )
     if getattr(args, "json", None):
         inputs = [
             getattr(args, "cases", None),
@@ -134,7 +159,7 @@ def _checkout(args: argparse.Namespace) -> Checkout:
     checkout = Checkout(args.checkout, overwrite=getattr(args, "overwrite", False))
     reads_only = getattr(args, "dry_run", False) or args.work is _check
     if not reads_only and checkout.finish_interrupted():
-        _say(args, "resume", "finished the edits of a command that was interrupted")
+        _say(args, tr("resume"), tr("finished the edits of a command that was interrupted"))
     return checkout
 
 
@@ -155,7 +180,7 @@ def _write_results(path: Path, outcome: StepResult) -> None:
 def _say(args: argparse.Namespace, label: str, text: str) -> None:
     """A dry run's output is its patch alone."""
     print(
-        f"{label:<10} {text}",
+        labelled(label, text),
         file=sys.stderr if getattr(args, "dry_run", False) else None,
         flush=True,
     )
@@ -164,7 +189,7 @@ def _say(args: argparse.Namespace, label: str, text: str) -> None:
 def _show(args: argparse.Namespace, outcomes: Iterable[tuple[str, StepResult]]) -> int:
     passed = True
     for step, outcome in outcomes:
-        _say(args, step, ("" if outcome.passed else "FAILED: ") + outcome.summary)
+        _say(args, step, ("" if outcome.passed else tr("FAILED: ")) + outcome.summary)
         for detail in outcome.details:
             print(textwrap.indent(redact(detail), "  "))
         passed &= outcome.passed
@@ -183,7 +208,7 @@ def _plugin_kernel(
     """From the spec that was given, or the user's answers, or the spec that the checkout keeps."""
     if args.spec and (args.page or args.definition):
         raise UsageError(
-            "a spec names its API doc and its def, so --spec goes without --page and --def"
+            tr("a spec names its API doc and its def, so --spec goes without --page and --def")
         )
     if args.atk:
         atk.read_cases(args.atk)
@@ -191,18 +216,20 @@ def _plugin_kernel(
         return prompt_for_spec(checkout, args.page, args.definition, name)
     stored = checkout and name and checkout.root / spec_file(name)
     if not (spec := args.spec or (stored and stored.is_file() and stored)):
-        raise UsageError("give --spec FILE, or --page FILE and --def FILE to be asked")
+        raise UsageError(tr("give --spec FILE, or --page FILE and --def FILE to be asked"))
     found = plugin_kernel.load(spec, checkout)
     for conflict in found.conflicts:
-        _say(args, "conflict", conflict)
+        _say(args, tr("conflict"), conflict)
     return found
 
 
 def _show_scope(args: argparse.Namespace, folder: EditedFolder) -> None:
     for file in folder.changes():
-        _say(args, "edit" if (folder.root / file).exists() else "add", file)
+        _say(args, tr("edit") if (folder.root / file).exists() else tr("add"), file)
     for part, copy in folder.copies.items():
-        _say(args, "replace", f"{part}; your version is kept in {copy}")
+        _say(
+            args, tr("replace"), tr("{part}; your version is kept in {copy}", part=part, copy=copy)
+        )
     if args.dry_run:
         sys.stdout.buffer.write(folder.diff())
 
@@ -214,13 +241,16 @@ def _execute(args: argparse.Namespace, checkout: Checkout, name: str, confirm: b
         return 0
     if confirm:
         for file in doctor.uncommitted(checkout, list(checkout.edits())):
-            _say(args, "warning", f"{file} has changes that are not committed")
+            _say(args, tr("warning"), tr("{file} has changes that are not committed", file=file))
         try:
-            agreed = args.yes or input("Make these edits? [y/N] ").strip().lower() in ("y", "yes")
+            agreed = args.yes or input(tr("Make these edits? [y/N] ")).strip().lower() in (
+                "y",
+                "yes",
+            )
         except EOFError:
             agreed = False
         if not agreed:
-            raise UsageError("nothing was changed; --yes accepts the scope")
+            raise UsageError(tr("nothing was changed; --yes accepts the scope"))
     checkout.commit()
     if Checklist.find(checkout, name) is None:
         return _show(args, [("check", steps.checked(checking.check(checkout, [name], {})))])
@@ -231,16 +261,31 @@ def _go_on(args: argparse.Namespace, checkout: Checkout, name: str) -> int:
     generated = name in checkout.operators() and checkout.entry(name).has("gen_opapi")
     last = "check" if getattr(args, "no_build", False) or generated else "summary"
     status = _show(args, steps.resume(checkout, name, _options(args, checkout, name), last))
-    done = "done" if status == 0 and last == "summary" else "not done; `npuport op resume` goes on"
+    done = (
+        tr("done")
+        if status == 0 and last == "summary"
+        else tr("not done; `npuport op resume` goes on")
+    )
     if generated and status == 0:
-        done = f"not built or tested, since {modes.STATES['B']}: build all of torch_npu"
-    _say(args, name, f"{done}. See {checkout.root / notes_folder(name) / 'CHECKLIST.md'}")
+        done = tr(
+            "not built or tested, since {state}: build all of torch_npu",
+            state=tr(modes.STATES["B"]),
+        )
+    _say(
+        args,
+        name,
+        tr(
+            "{done}. See {path}",
+            done=done,
+            path=checkout.root / notes_folder(name) / "CHECKLIST.md",
+        ),
+    )
     return status
 
 
 def _create_extension(args: argparse.Namespace) -> int:
     if args.atk:
-        raise UsageError("--atk needs a checkout of op-plugin")
+        raise UsageError(tr("--atk needs a checkout of op-plugin"))
     extension = Extension(args.extension, overwrite=args.overwrite)
     if not args.dry_run and extension.root.is_dir():
         extension.finish_interrupted()
@@ -253,20 +298,31 @@ def _create_extension(args: argparse.Namespace) -> int:
     status = 0 if args.no_build else _extension_step(args, extension, new.name, "test")
     if status == 0:
         installing = shlex.join(["pip", "install", str(extension.root.resolve())])
-        _say(args, new.name, f"`{installing}` gives {extension.package}.{new.name}")
+        _say(
+            args,
+            new.name,
+            tr(
+                "`{installing}` gives {package}.{name}",
+                installing=installing,
+                package=extension.package,
+                name=new.name,
+            ),
+        )
     return status
 
 
 def _extension_step(args: argparse.Namespace, extension: Extension, name: str, step: str) -> int:
     stored = launching.stored_plugin_kernel(extension, name)
     if stored is None:
-        raise UsageError(f"{extension.root} has no operator '{name}'")
+        raise UsageError(tr("{root} has no operator '{name}'", root=extension.root, name=name))
     chip = args.chip.name if getattr(args, "chip", None) else extension_files.chips_of(stored)[0]
 
     def work() -> StepResult:
         if step == "build":
             extension.install()
-            return StepResult(True, f"{extension.package} in {extension.site}")
+            return StepResult(
+                True, tr("{package} in {site}", package=extension.package, site=extension.site)
+            )
         options = Options(chip=chip, devices=1, emulate=args.emulate)
         return testing.run_extension(extension, name, options, getattr(args, "also", []))
 
@@ -275,7 +331,7 @@ def _extension_step(args: argparse.Namespace, extension: Extension, name: str, s
 
 def _create(args: argparse.Namespace) -> int:
     if (args.checkout is None) == (args.extension is None):
-        raise UsageError("give either a checkout of op-plugin, or --extension FOLDER")
+        raise UsageError(tr("give either a checkout of op-plugin, or --extension FOLDER"))
     if args.extension:
         return _create_extension(args)
     checkout = _checkout(args)
@@ -292,8 +348,8 @@ def _modify(args: argparse.Namespace) -> int:
         return _adapt(args)
     checkout = _checkout(args)
     for part, files in modes.discover(checkout, args.name).items():
-        _say(args, part, ", ".join(files) or "none")
-    _say(args, "backward", ", ".join(backward_of(checkout, args.name)) or "none")
+        _say(args, part, ", ".join(files) or tr("none"))
+    _say(args, tr("backward"), ", ".join(backward_of(checkout, args.name)) or tr("none"))
     new = _plugin_kernel(args, checkout, None if args.scenario == "variant" else args.name)
     modes.modify(checkout, args.name, args.scenario, new, args.atk)
     return _execute(args, checkout, new.name, confirm=True)
@@ -302,9 +358,9 @@ def _modify(args: argparse.Namespace) -> int:
 def _adapt(args: argparse.Namespace) -> int:
     checkout = _checkout(args)
     state = modes.state(checkout, args.name)
-    _say(args, "state", f"{state}: {modes.STATES[state]}")
+    _say(args, tr("state"), f"{state}: {tr(modes.STATES[state])}")
     if state == "D":
-        raise UsageError(f"{args.name} has nothing to adapt; use `npuport op create`")
+        raise UsageError(tr("{name} has nothing to adapt; use `npuport op create`", name=args.name))
     if state == "C":
         modes.modify(
             checkout, args.name, "950", _plugin_kernel(args, checkout, args.name), args.atk
@@ -316,7 +372,9 @@ def _adapt(args: argparse.Namespace) -> int:
             else _plugin_kernel(args, checkout, args.name).api_doc
         )
         if "950" not in api_doc.chips:
-            raise UsageError(f"{api_doc.file}:1: by this API doc, the 950 lacks the aclnn operator")
+            raise UsageError(
+                tr("{file}:1: by this API doc, the 950 lacks the aclnn operator", file=api_doc.file)
+            )
         if api_doc.chips == ["950"]:
             modes.restrict_to_950(checkout, args.name)
     legacy, status = modes.legacy_backward(checkout, args.name), 0
@@ -324,16 +382,18 @@ def _adapt(args: argparse.Namespace) -> int:
         status = _execute(args, checkout, args.name, confirm=True)
         if not args.dry_run:
             state = modes.state(checkout, args.name)
-            _say(args, "state", f"{state}: {modes.STATES[state]}")
+            _say(args, tr("state"), f"{state}: {tr(modes.STATES[state])}")
     else:
         _say(
             args,
             args.name,
-            f"needs no change for the 950{', but its backward does' * bool(legacy)}",
+            tr("needs no change for the 950, but its backward does")
+            if legacy
+            else tr("needs no change for the 950"),
         )
     for name in legacy:
-        cause = f"{name} has an aclop kernel alone, so training fails on the 950"
-        _say(args, "backward", f"{cause}; run `npuport op adapt` on it too")
+        cause = tr("{name} has an aclop kernel alone, so training fails on the 950", name=name)
+        _say(args, tr("backward"), tr("{cause}; run `npuport op adapt` on it too", cause=cause))
     return status or int(bool(legacy) and not args.dry_run)
 
 
@@ -344,7 +404,9 @@ def _resume(args: argparse.Namespace) -> int:
 def _check(args: argparse.Namespace) -> int:
     checkout, prototypes = _checkout(args), checking.find_api_docs(args.pages)
     if args.pages and not prototypes:
-        raise UsageError(f"there is no aclnn API doc in {', '.join(map(str, args.pages))}")
+        raise UsageError(
+            tr("there is no aclnn API doc in {pages}", pages=", ".join(map(str, args.pages)))
+        )
     names = [args.name, *backward_of(checkout, args.name)] if args.name else []
     for name in names:
         if stored := launching.stored_plugin_kernel(checkout, name):

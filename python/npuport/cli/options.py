@@ -4,6 +4,7 @@ import argparse
 import re
 
 from npuport.chips import Chip, all_chips, find_chip
+from npuport.language import tr
 
 
 def chip_named(name: str) -> Chip:
@@ -17,7 +18,7 @@ def chip_named(name: str) -> Chip:
 def positive(text: str) -> int:
     """An argparse type for counts."""
     if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+        raise argparse.ArgumentTypeError(tr("'{text}' is not a whole number above 0", text=text))
     return int(text)
 
 
@@ -26,7 +27,9 @@ def size(text: str) -> int:
     match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])I?)?B?", text.strip().upper())
     count = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " ")) if match else 0
     if not 1 << 20 <= count <= 1 << 42:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a size from 1M to 4T, such as 32G")
+        raise argparse.ArgumentTypeError(
+            tr("'{text}' is not a size from 1M to 4T, such as 32G", text=text)
+        )
     return count
 
 
@@ -37,7 +40,11 @@ def add_chip(parser: argparse.ArgumentParser) -> None:
         "--chip",
         type=chip_named,
         default=chips[0],
-        help=f"{', '.join(chip.name for chip in chips)} or a SoC name (default: {chips[0].name})",
+        help=tr(
+            "{chips} or a SoC name (default: {name})",
+            chips=", ".join(chip.name for chip in chips),
+            name=chips[0].name,
+        ),
     )
 
 
@@ -51,10 +58,10 @@ def add_machine(parser: argparse.ArgumentParser) -> None:
         type=positive,
         default=Options.devices,
         metavar="N",
-        help="how many devices there are (default: %(default)s)",
+        help=tr("how many devices there are (default: %(default)s)"),
     )
     parser.add_argument(
-        "--memory", type=size, metavar="SIZE", help="each device's memory, such as 512M or 32G"
+        "--memory", type=size, metavar="SIZE", help=tr("each device's memory, such as 512M or 32G")
     )
 
 
@@ -62,5 +69,7 @@ def add_compile_kernels(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--compile-kernels",
         action="store_true",
-        help="have Huawei's compiler check each Triton launch; the first use fetches it (0.8 GB)",
+        help=tr(
+            "have Huawei's compiler check each Triton launch; the first use fetches it (0.8 GB)"
+        ),
     )

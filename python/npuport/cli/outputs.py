@@ -7,6 +7,7 @@ from pathlib import Path
 
 from npuport.errors import UsageError
 from npuport.fs.changes import Changes
+from npuport.language import tr
 from npuport.port.manifest import NAME as MANIFEST
 
 _DESCRIPTOR = re.compile(r"/dev/std(?:out|err)|/(?:dev|proc/self)/fd/\d+")
@@ -36,14 +37,24 @@ def check_outputs(paths: Mapping[str, Path | None]) -> None:
         if path is None or is_stream(path):
             continue
         if path.is_dir():
-            raise UsageError(f"{option} needs a file, and {path} is a folder")
+            raise UsageError(
+                tr("{option} needs a file, and {path} is a folder", option=option, path=path)
+            )
         if path.exists() and not os.access(path, os.W_OK):
-            raise UsageError(f"cannot write {path}: it is read-only")
+            raise UsageError(tr("cannot write {path}: it is read-only", path=path))
         if (other := taken.setdefault(path.resolve(), option)) != option:
-            raise UsageError(f"{other} and {option} both name {path}")
+            raise UsageError(
+                tr("{other} and {option} both name {path}", other=other, option=option, path=path)
+            )
         folder = next(parent for parent in path.resolve().parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise UsageError(f"cannot write {path}: {folder} is not a writable folder")
+            raise UsageError(
+                tr(
+                    "cannot write {path}: {folder} is not a writable folder",
+                    path=path,
+                    folder=folder,
+                )
+            )
 
 
 def check_replaceable(
@@ -59,16 +70,23 @@ def check_replaceable(
             continue
         real = path.resolve()
         if MANIFEST in (path.name, real.name) or real.suffix == ".npu":
-            kind = "a port's own file"
+            kind = tr("a port's own file")
         elif any(real == other.resolve() for other in inputs):
-            kind = "an input of this command"
+            kind = tr("an input of this command")
         elif not real.is_file() or _is_output(real):
             continue
         elif _SOURCE.fullmatch(real.name) or any(map(real.is_relative_to, projects)):
-            kind = "a file that npuport did not write"
+            kind = tr("a file that npuport did not write")
         else:
             continue
-        raise UsageError(f"{option} would replace {path}, {kind}; name another file")
+        raise UsageError(
+            tr(
+                "{option} would replace {path}, {kind}; name another file",
+                option=option,
+                path=path,
+                kind=kind,
+            )
+        )
 
 
 def files_named(command: str, folder: Path) -> list[Path]:

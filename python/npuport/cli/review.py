@@ -19,6 +19,7 @@ from npuport.cli.outputs import (
     write_outputs,
 )
 from npuport.errors import UsageError
+from npuport.language import language, set_language, tr
 from npuport.report import terminal
 from npuport.review import job, source
 from npuport.review.baseline import Baseline, Key
@@ -27,59 +28,76 @@ from npuport.review.sharing import shareable
 from npuport.settings import load_settings
 
 # For what neither the command line nor [tool.npuport] says.
-DEFAULTS: dict[str, Any] = {"chip": all_chips()[0], "lang": "en", "timeout": 900}
+DEFAULTS: dict[str, Any] = {"chip": all_chips()[0], "timeout": 900}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", metavar="SOURCE", help="a folder, or a git URL to clone into ./NAME")
+    add("source", metavar="SOURCE", help=tr("a folder, or a git URL to clone into ./NAME"))
     add(
         "--run",
         action="append",
         default=[],
         metavar="CMD",
-        help="verify the port with this shell command, run from its root; may be repeated",
+        help=tr("verify the port with this shell command, run from its root; may be repeated"),
     )
-    add("--steps", type=options.positive, metavar="N", help="end each run after N optimiser steps")
+    add(
+        "--steps",
+        type=options.positive,
+        metavar="N",
+        help=tr("end each run after N optimiser steps"),
+    )
     add(
         "--tiny",
         action="store_true",
-        help="build transformers, diffusers and timm models small, with random weights",
+        help=tr("build transformers, diffusers and timm models small, with random weights"),
     )
     add(
         "--timeout",
         type=options.positive,
         metavar="SECONDS",
-        help=f"give up on a run after this long (default: {DEFAULTS['timeout']})",
+        help=tr(
+            "give up on a run after this long (default: {timeout})", timeout=DEFAULTS["timeout"]
+        ),
     )
     options.add_chip(parser)
     parser.set_defaults(chip=None)
-    add("--emulate", action="store_true", help="use the emulator even where there is a card")
+    add("--emulate", action="store_true", help=tr("use the emulator even where there is a card"))
     options.add_compile_kernels(parser)
     add(
         "--fuse",
         action="store_true",
         default=None,
-        help="also rewrite RMSNorm, SwiGLU, rotary embeddings and attention to fused operators",
+        help=tr("also rewrite RMSNorm, SwiGLU, rotary embeddings and attention to fused operators"),
     )
-    add("--lang", choices=("en", "zh"), help="the report's language (default: en)")
-    add("--scan-only", action="store_true", help="write the report and no port")
+    add("--scan-only", action="store_true", help=tr("write the report and no port"))
     add(
         "--exclude",
         action="append",
         default=[],
         metavar="PATTERN",
-        help="leave out files that match, as in .gitignore; may be repeated",
+        help=tr("leave out files that match, as in .gitignore; may be repeated"),
     )
 
-    add = parser.add_argument_group("output").add_argument
-    add("--json", type=Path, metavar="FILE", help="also write the result as JSON")
-    add("--html", type=Path, metavar="FILE", help="also write it as one self-contained page")
-    add("--sarif", type=Path, metavar="FILE", help="also write it as SARIF 2.1.0")
-    add("--no-report", action="store_true", help="write no Markdown report")
-    add("--diff", action="store_true", help="print the port as a patch; write no port or report")
-    add("--baseline", type=Path, metavar="FILE", help="fail only on blockers that it does not hold")
-    add("--update-baseline", action="store_true", help="accept the open blockers into the baseline")
+    add = parser.add_argument_group(tr("output")).add_argument
+    add("--json", type=Path, metavar="FILE", help=tr("also write the result as JSON"))
+    add("--html", type=Path, metavar="FILE", help=tr("also write it as one self-contained page"))
+    add("--sarif", type=Path, metavar="FILE", help=tr("also write it as SARIF 2.1.0"))
+    add("--no-report", action="store_true", help=tr("write no Markdown report"))
+    add(
+        "--diff", action="store_true", help=tr("print the port as a patch; write no port or report")
+    )
+    add(
+        "--baseline",
+        type=Path,
+        metavar="FILE",
+        help=tr("fail only on blockers that it does not hold"),
+    )
+    add(
+        "--update-baseline",
+        action="store_true",
+        help=tr("accept the open blockers into the baseline"),
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -91,7 +109,9 @@ def run(args: argparse.Namespace) -> int:
     ]
     check_replaceable(_results(args), inputs=named, projects=[root])
     if args.update_baseline and args.baseline is None:
-        raise UsageError("--update-baseline needs --baseline FILE, or `baseline` in [tool.npuport]")
+        raise UsageError(
+            tr("--update-baseline needs --baseline FILE, or `baseline` in [tool.npuport]")
+        )
     baseline = Baseline()
     # One that is about to be replaced is read too, so that no other kind of file ever is.
     if args.baseline and (args.baseline.exists() or not args.update_baseline):
@@ -123,14 +143,18 @@ def run(args: argparse.Namespace) -> int:
 
 def _check(args: argparse.Namespace) -> None:
     if not all(map(str.strip, args.run)):
-        raise UsageError('--run needs a command, such as --run "python train.py"')
+        raise UsageError(tr('--run needs a command, such as --run "python train.py"'))
     if args.run and (args.scan_only or args.diff):
         option = "--diff" if args.diff else "--scan-only"
-        raise UsageError(f"{option} writes no port, so --run would have nothing to verify")
+        raise UsageError(
+            tr("{option} writes no port, so --run would have nothing to verify", option=option)
+        )
     if (args.steps or args.tiny) and not args.run:
-        raise UsageError(f"{'--steps' if args.steps else '--tiny'} needs --run")
+        raise UsageError(tr("{option} needs --run", option="--steps" if args.steps else "--tiny"))
     if not (args.no_report or args.diff or os.access(Path.cwd(), os.W_OK)):
-        raise UsageError(f"cannot write the report in {Path.cwd()}; run from a writable folder")
+        raise UsageError(
+            tr("cannot write the report in {folder}; run from a writable folder", folder=Path.cwd())
+        )
     baseline = args.baseline if args.update_baseline else None
     check_outputs({**_results(args), "--baseline": baseline})
 
@@ -142,16 +166,17 @@ def _results(args: argparse.Namespace) -> dict[str, Path | None]:
 def _project(args: argparse.Namespace) -> Path:
     if not source.is_url(args.source):
         return source.project_folder(args.source)
-    with terminal.progress_display(args.lang or DEFAULTS["lang"]) as progress:
+    with terminal.progress_display(language()) as progress:
         progress("clone")
         return source.clone(args.source)
 
 
 def _fill_in(args: argparse.Namespace, settings: dict[str, Any]) -> None:
     args.exclude = [*settings.get("exclude", ()), *args.exclude]
-    for name, value in (DEFAULTS | settings).items():
+    for name, value in (DEFAULTS | {"lang": language()} | settings).items():
         if getattr(args, name) is None:
             setattr(args, name, value)
+    set_language(args.lang)
 
 
 def _deliver(args: argparse.Namespace, outcome: ReviewResult, baseline: Baseline) -> None:

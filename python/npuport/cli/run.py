@@ -22,6 +22,7 @@ from npuport.diagnostics import Diagnostic
 from npuport.emulator import Options, Session, is_not_emulated, is_rejection, process
 from npuport.emulator.startup import with_startup
 from npuport.errors import UsageError
+from npuport.language import language, tr
 from npuport.report.escaping import visible
 from npuport.sharing import Cleaner
 
@@ -33,28 +34,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--keep-going",
         action="store_true",
-        help="record what the chip rejects, compute it anyway, and exit with 1 at the end",
+        help=tr("record what the chip rejects, compute it anyway, and exit with 1 at the end"),
     )
-    parser.add_argument("--emulate", action="store_true", help="use the emulator beside a card")
+    parser.add_argument("--emulate", action="store_true", help=tr("use the emulator beside a card"))
     add_compile_kernels(parser)
     parser.add_argument(
         "--patch",
         action="append",
         metavar="NAME,...",
-        help="turn on ready patches, such as `all` or `all,-gelu`; see `npuport patch ready`",
+        help=tr("turn on ready patches, such as `all` or `all,-gelu`; see `npuport patch ready`"),
     )
     parser.add_argument(
-        "--json", type=Path, metavar="FILE", help="write the launches, findings and peak memory"
+        "--json", type=Path, metavar="FILE", help=tr("write the launches, findings and peak memory")
     )
     parser.add_argument(
-        "command", nargs=argparse.REMAINDER, metavar="CMD...", help="the command and its arguments"
+        "command",
+        nargs=argparse.REMAINDER,
+        metavar="CMD...",
+        help=tr("the command and its arguments"),
     )
 
 
 def run(args: argparse.Namespace) -> int:
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
-        raise UsageError("no command to run; try: npuport run python train.py")
+        raise UsageError(tr("no command to run; try: npuport run python train.py"))
     if args.json:
         _check_json(args.json, command)
     options = Options(
@@ -69,7 +73,12 @@ def run(args: argparse.Namespace) -> int:
 
     with Session(options) as session:
         if session.device == "npu":
-            _say("running on a card, which keeps no records; the emulator's options need --emulate")
+            _say(
+                tr(
+                    "running on a card, which keeps no records; the emulator's options need "
+                    "--emulate"
+                )
+            )
         environment = session.environment() | {"NPUPORT_RUN": "1"}  # For the pytest plugin.
         status = _execute(command, _with_patches(environment, patches))
         results = session.results()
@@ -78,8 +87,8 @@ def run(args: argparse.Namespace) -> int:
     results = replace(results, findings=[cleaner.finding(f) for f in results.findings])
     if args.json:
         write_outputs([(args.json, json.dumps(results.as_json(), indent=2).encode() + b"\n")])
-    _show("found in the run", [f for f in results.findings if not is_not_emulated(f)])
-    _show("not emulated", [f for f in results.findings if is_not_emulated(f)])
+    _show(tr("found in the run"), [f for f in results.findings if not is_not_emulated(f)])
+    _show(tr("not emulated"), [f for f in results.findings if is_not_emulated(f)])
     if status < 0:
         return _end_as(-status)
     passed_over = args.keep_going and any(map(is_rejection, results.findings))
@@ -105,7 +114,9 @@ def _with_patches(environment: dict[str, str], names: Sequence[str]) -> dict[str
 def _check_json(path: Path, command: Sequence[str]) -> None:
     """Fail now, rather than after a run of hours."""
     if not path.parent.is_dir():
-        raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+        raise UsageError(
+            tr("cannot write {path}: there is no folder {parent}", path=path, parent=path.parent)
+        )
     check_outputs({"--json": path})
     inputs = files_named(" ".join(command), Path.cwd())
     check_replaceable({"--json": path}, inputs=inputs, projects=enclosing_projects())
@@ -117,10 +128,17 @@ def _execute(command: Sequence[str], environment: dict[str, str]) -> int:
     except OSError as error:
         hint = ""
         if command[0].endswith(".py"):
-            hint = f"; try: npuport run python {command[0]}"
+            hint = tr("; try: npuport run python {command}", command=command[0])
         elif " " in command[0] or "=" in command[0]:
-            hint = "; for a shell's syntax, use: npuport run sh -c '...'"
-        raise UsageError(f"cannot run '{command[0]}': {error.strerror}{hint}") from None
+            hint = tr("; for a shell's syntax, use: npuport run sh -c '...'")
+        raise UsageError(
+            tr(
+                "cannot run '{command}': {error}{hint}",
+                command=command[0],
+                error=error.strerror,
+                hint=hint,
+            )
+        ) from None
 
 
 def _end_as(cause: int) -> int:
@@ -141,10 +159,10 @@ def _show(heading: str, findings: Sequence[Diagnostic]) -> None:
         return
     lines = [finding_line(finding) for finding in findings[:_MOST_SHOWN]]
     if len(findings) > _MOST_SHOWN:
-        lines.append(f"and {len(findings) - _MOST_SHOWN} more, which --json lists")
+        lines.append(tr("and {count} more, which --json lists", count=len(findings) - _MOST_SHOWN))
     _say("\n  ".join([f"{heading}:", *lines]))
 
 
 def finding_line(finding: Diagnostic) -> str:
-    place = f"{finding.file}:{finding.line}" if finding.file else "(no line of the program)"
-    return visible(f"{place}: {finding.message} [{finding.rule}]")
+    place = f"{finding.file}:{finding.line}" if finding.file else tr("(no line of the program)")
+    return visible(f"{place}: {finding.message_in(language())} [{finding.rule}]")

@@ -18,6 +18,7 @@ from npuport.emulator import wheel
 from npuport.emulator.startup import with_startup
 from npuport.errors import UsageError
 from npuport.fs.cache import cache_folder
+from npuport.language import tr
 
 # The interpreter is repaired through its private names, so its release is fixed.
 VERSIONS = {"triton": "3.7.1", "triton-ascend": "3.2.0", "ascendnpu-ir": "1.2.0"}
@@ -51,7 +52,13 @@ def fetch_compiler() -> dict[str, str]:
     name = "python{}.{}".format(*_COMPILER_PYTHON)
     python = sys.executable if sys.version_info[:2] == _COMPILER_PYTHON else shutil.which(name)
     if python is None:
-        raise UsageError(f"--compile-kernels needs {name} on PATH: {COMPILER} runs on no later one")
+        raise UsageError(
+            tr(
+                "--compile-kernels needs {name} on PATH: {compiler} runs on no later one",
+                name=name,
+                compiler=COMPILER,
+            )
+        )
     folder = cache_folder().resolve() / COMPILER.replace(" with ", "+").replace(" ", "-")
     # triton-ascend imports the last three, and does not declare them.
     packages = [*_pinned("triton-ascend", "ascendnpu-ir"), "pybind11", "numpy", "setuptools"]

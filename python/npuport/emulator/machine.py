@@ -9,6 +9,7 @@ from packaging.version import Version
 from npuport._native import chips
 from npuport.chips import Chip, find_chip, rows
 from npuport.errors import UsageError
+from npuport.language import tr
 
 # Beside a compiled module: an editable install keeps those apart from the sources.
 _NATIVE = Path(chips.__file__).parent
@@ -65,8 +66,11 @@ def torch_release() -> str:
     version = installed("torch")
     if version is None:
         raise UsageError(
-            "torch is not installed in this environment; "
-            f'install it with: pip install "torch=={_best_release()}.*"'
+            tr(
+                "torch is not installed in this environment; install it with: pip install "
+                '"torch=={release}.*"',
+                release=_best_release(),
+            )
         )
     return release(version)
 
@@ -90,16 +94,25 @@ def libraries() -> Path:
         return _NATIVE / f"torch{present.replace('.', '_')}"
     possible = {release(row["release"]) for row in rows("scan/torch_releases") if row["fetched"]}
     if not served:
-        raise UsageError("npuport was installed without its emulator; install it again")
+        raise UsageError(tr("npuport was installed without its emulator; install it again"))
     if present in possible:
         raise UsageError(
-            f"this npuport was built for torch {', '.join(served)}, and the environment has torch "
-            f"{present}. Install npuport from its source here, which builds it for that release"
+            tr(
+                "this npuport was built for torch {served}, and the environment has torch "
+                "{present}. Install npuport from its source here, which builds it for that release",
+                served=", ".join(served),
+                present=present,
+            )
         )
     raise UsageError(
-        f"this npuport was built for torch {', '.join(served)}, and the environment has torch "
-        f"{present}, which the emulator cannot serve. Make an environment with "
-        f'"torch=={_best_release()}.*" and npuport, and run it there'
+        tr(
+            "this npuport was built for torch {served}, and the environment has torch {present}, "
+            'which the emulator cannot serve. Make an environment with "torch=={release}.*" and '
+            "npuport, and run it there",
+            served=", ".join(served),
+            present=present,
+            release=_best_release(),
+        )
     )
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from npuport.diagnostics import Diagnostic, find_rule, from_stored
+from npuport.language import language
 
 _COUNTER = struct.Struct("=88sQ")
 
@@ -37,7 +38,7 @@ class Results:
         return {
             "format": 1,
             "launches": self.launches,
-            "findings": [found.as_dict() for found in self.findings],
+            "findings": [found.as_dict(language()) for found in self.findings],
             "peak_memory": self.peak_memory,
         }
 

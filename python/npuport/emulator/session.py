@@ -12,6 +12,7 @@ from npuport.emulator import kernels, machine, wheel
 from npuport.emulator.records import Results, read_results
 from npuport.emulator.startup import prepend, with_startup
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.runtime.sandbox.temporary import temporary_folder
 
 # torch_npu sizes its tables for this many devices.
@@ -46,7 +47,11 @@ class Session:
             raise UsageError(str(error)) from None
         if not 1 <= self.options.devices <= MOST_DEVICES:
             raise UsageError(
-                f"there can be 1 to {MOST_DEVICES} devices, not {self.options.devices}"
+                tr(
+                    "there can be 1 to {most_devices} devices, not {devices}",
+                    most_devices=MOST_DEVICES,
+                    devices=self.options.devices,
+                )
             )
 
         on_card = machine.has_usable_card() and not (self.options.emulate or self.options.estimate)

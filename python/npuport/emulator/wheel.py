@@ -17,6 +17,7 @@ from npuport.chips import rows
 from npuport.emulator import machine
 from npuport.errors import UsageError
 from npuport.fs.cache import cache_folder
+from npuport.language import tr
 
 
 def private_version() -> str:
@@ -28,7 +29,7 @@ def private_version() -> str:
         if row["fetched"] and machine.release(row["release"]) == release
     }
     if not builds:
-        raise UsageError(f"npuport knows no torch_npu for torch {release}")
+        raise UsageError(tr("npuport knows no torch_npu for torch {release}", release=release))
     exact = Version(machine.installed("torch") or release).base_version
     return builds.get(exact) or [*builds.values()][-1]
 
@@ -48,15 +49,27 @@ def own_version() -> str | None:
     version = machine.installed("torch_npu")
     if version is not None and machine.release(version) != machine.torch_release():
         raise UsageError(
-            f"torch_npu {version} does not go with torch {machine.installed('torch')}. "
-            f"Install torch-npu=={machine.torch_release()}.*, or uninstall it"
+            tr(
+                "torch_npu {version} does not go with torch {installed}. Install "
+                "torch-npu=={release}.*, or uninstall it",
+                version=version,
+                installed=machine.installed("torch"),
+                release=machine.torch_release(),
+            )
         )
     return version
 
 
 def _download(folder: Path, packages: Sequence[str], python: str) -> None:
     requirement = " ".join(packages)
-    print(f"npuport: fetching {requirement} into {folder} (once)", file=sys.stderr)
+    print(
+        tr(
+            "npuport: fetching {requirement} into {folder} (once)",
+            requirement=requirement,
+            folder=folder,
+        ),
+        file=sys.stderr,
+    )
     partial = folder.with_name(f"{folder.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     options = ["--quiet", "--no-deps", "--only-binary=:all:", f"--target={partial}"]
@@ -72,8 +85,12 @@ def _download(folder: Path, packages: Sequence[str], python: str) -> None:
             from npuport.redact import redact  # Needed only here, and every run imports this file.
 
             raise UsageError(
-                f"pip could not fetch {requirement}:\n{redact(pip.stderr.strip())}\n"
-                "With no network, put the wheel in a folder and name that in PIP_FIND_LINKS."
+                tr(
+                    "pip could not fetch {requirement}:\n{stderr}\nWith no network, put the wheel "
+                    "in a folder and name that in PIP_FIND_LINKS.",
+                    requirement=requirement,
+                    stderr=redact(pip.stderr.strip()),
+                )
             )
         partial.rename(folder)
     finally:

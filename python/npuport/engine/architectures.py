@@ -11,6 +11,7 @@ from npuport.engine import w8a8
 from npuport.engine.families import FAMILIES, Parameters, routers
 from npuport.engine.modifications import StockDecoder
 from npuport.errors import UsageError
+from npuport.language import all_of, tr
 
 _FIXED_ROTARIES = ("default", "linear", "llama3", "ntk_alpha", "yarn")
 FULL, SLIDING, LINEAR, INDEXED, REUSING, COMPRESSED, HEAVILY_COMPRESSED = "FSLIRCH"
@@ -40,13 +41,21 @@ class Blueprint:
         self.kind = getattr(config, "model_type", type(decoder).__name__)
         if config is None or self.kind not in FAMILIES:
             known = ", ".join(FAMILIES)
-            raise UsageError(f"the engine has no model for {self.kind}; it has {known}")
+            raise UsageError(
+                tr(
+                    "the engine has no model for {kind}; it has {known}",
+                    kind=self.kind,
+                    known=known,
+                )
+            )
         import transformers
 
         self._family = FAMILIES[self.kind]
         stock = getattr(transformers, self._family.decoder)
         if getattr(decoder.forward, "__func__", None) is not stock.forward:
-            self._reject([f"a forward other than that of transformers' {stock.__name__}"])
+            self._reject(
+                [tr("a forward other than that of transformers' {stock}", stock=stock.__name__)]
+            )
         self.decoder = decoder
         self.group: torch.distributed.ProcessGroup | None = None
         self._stock = StockDecoder(stock, config)
@@ -69,33 +78,42 @@ class Blueprint:
             getattr(each, "compress_attention_scaling", None) for each in self.decoder.modules()
         }
         obstacles = {
-            f"the activation {self._activation}": self._activation not in self._family.activations,
-            f"a rotary embedding of the type {moving}": moving,
-            "rotary embeddings of different scales": len(inner_scales - {None}) > 1,
-            f"the router's scores {self._scoring}": self.kind == "deepseek_v4"
+            tr("the activation {activation}", activation=self._activation): self._activation
+            not in self._family.activations,
+            tr("a rotary embedding of the type {moving}", moving=moving): moving,
+            tr("rotary embeddings of different scales"): len(inner_scales - {None}) > 1,
+            tr("the router's scores {scoring}", scoring=self._scoring): self.kind == "deepseek_v4"
             and self._scoring != "sqrtsoftplus",
-            "a sliding window in some layers": self._family.windows == "none"
+            tr("a sliding window in some layers"): self._family.windows == "none"
             and "sliding_attention" in (getattr(config, "layer_types", None) or ()),
-            "attention that is not causal": not getattr(config, "is_causal", True)
+            tr("attention that is not causal"): not getattr(config, "is_causal", True)
             or getattr(config, "use_bidirectional_attention", False),
-            "capped attention scores": getattr(config, "attn_logit_softcapping", None),
-            "layers that choose different numbers of experts": len(
+            tr("capped attention scores"): getattr(config, "attn_logit_softcapping", None),
+            tr("layers that choose different numbers of experts"): len(
                 {each.top_k for each in routers(self.layers)}
             )
             > 1,
-            "quantised or sharded weights": any(
+            tr("quantised or sharded weights"): any(
                 type(each) is not nn.Parameter for each in self.weights().values()
             ),
-            "W8A8 scales that were cast from float32": w8a8.has_cast_scales(self.decoder),
-            "weights on several devices": len({each.device for each in self.decoder.parameters()})
+            tr("W8A8 scales that were cast from float32"): w8a8.has_cast_scales(self.decoder),
+            tr("weights on several devices"): len(
+                {each.device for each in self.decoder.parameters()}
+            )
             > 1,
         }
         self._reject([obstacle for obstacle, applies in obstacles.items() if applies])
 
     def _reject(self, obstacles: list[str]) -> None:
         if obstacles:
-            found = " and ".join(obstacles)
-            raise UsageError(f"the engine cannot run this {self.kind} model: it has {found}")
+            found = all_of(obstacles)
+            raise UsageError(
+                tr(
+                    "the engine cannot run this {kind} model: it has {found}",
+                    kind=self.kind,
+                    found=found,
+                )
+            )
 
     @property
     def layers(self) -> list[Any]:
@@ -176,12 +194,12 @@ class Blueprint:
         try:
             engine.set_param(json.dumps(parameters))
         except RuntimeError as error:
-            self._reject([f"sizes that do not fit ({error})"])
+            self._reject([tr("sizes that do not fit ({error})", error=error)])
         self._reject_unread(set(engine.weight_names()))
         try:
             engine.set_weight(self._tensors(engine.weight_names(), engine.weight_dtypes()))
         except RuntimeError as error:
-            self._reject([f"weights that do not fit ({error})"])
+            self._reject([tr("weights that do not fit ({error})", error=error)])
         return engine
 
     def _reject_unread(self, read: set[str]) -> None:
@@ -189,7 +207,7 @@ class Blueprint:
         for name, _ in nn.ModuleList(self.layers).named_parameters(prefix="layers"):
             # W8A8's `quant_bias` holds a layer's own bias.
             if read.isdisjoint((name, name.removesuffix("bias") + "quant_bias")):
-                self._reject([f"the weight {name}, which the engine would leave out"])
+                self._reject([tr("the weight {name}, which the engine would leave out", name=name)])
 
     def _tensors(self, names: list[str], dtypes: list[str]) -> list[torch.Tensor]:
         found = dict(self.decoder.named_parameters(remove_duplicate=False))

@@ -9,6 +9,7 @@ from transformers.cache_utils import DynamicCache, DynamicLayer
 from npuport.engine.architectures import COMPRESSING, LINEAR, Blueprint
 from npuport.engine.workspace import Workspace
 from npuport.errors import UsageError
+from npuport.language import tr
 
 
 class _Stored:
@@ -64,7 +65,7 @@ class StateLayer(WorkspaceLayer):
 
     def crop(self, tokens_to_remove: int) -> None:
         if tokens_to_remove != 0:
-            raise UsageError("the engine cannot take tokens back out of linear attention")
+            raise UsageError(tr("the engine cannot take tokens back out of linear attention"))
 
     def __reduce__(self) -> tuple[Any, ...]:
         layer = cache_utils.LinearAttentionLayer()
@@ -82,7 +83,7 @@ class CompressedCopy(DynamicLayer):
 
     def crop(self, tokens_to_remove: int) -> None:
         if tokens_to_remove != 0:
-            raise UsageError("the engine cannot take tokens back out of compressed attention")
+            raise UsageError(tr("the engine cannot take tokens back out of compressed attention"))
 
 
 class CompressedLayer(WorkspaceLayer, CompressedCopy):
@@ -121,9 +122,11 @@ def workspace_for(cache: Any, blueprint: Blueprint, x: Tensor, reserve: int) -> 
     if not isinstance(cache, DynamicCache) or any(
         type(each).__name__ not in _KNOWN_LAYERS for each in layers
     ):
-        raise UsageError(f"the engine keeps its own cache, and cannot use a {type(cache).__name__}")
+        raise UsageError(
+            tr("the engine keeps its own cache, and cannot use a {kind}", kind=type(cache).__name__)
+        )
     if cache.offloading:
-        raise UsageError("the engine keeps its own cache, and cannot offload it")
+        raise UsageError(tr("the engine keeps its own cache, and cannot offload it"))
     length = int(cache.get_seq_length())
     # Cloned, as they may be views of their own destination.
     past = [[each.clone() for each in _contents(layer, length)] for layer in layers if length > 0]
@@ -153,7 +156,9 @@ def _contents(layer: Any, length: int) -> tuple[Tensor, Tensor]:
     if hasattr(layer, "conv_states"):
         return layer.conv_states[0][..., -layer.conv_kernel_size[0] :], layer.recurrent_states[0]
     if hasattr(layer, "compressed_states"):
-        raise UsageError("the engine cannot continue transformers' cache of sparse attention")
+        raise UsageError(tr("the engine cannot continue transformers' cache of sparse attention"))
     if not isinstance(layer, StateLayer) and layer.keys.size(2) != length:
-        raise UsageError("the engine cannot continue a cache that has dropped its oldest tokens")
+        raise UsageError(
+            tr("the engine cannot continue a cache that has dropped its oldest tokens")
+        )
     return layer.keys, layer.values

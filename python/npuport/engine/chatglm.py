@@ -14,6 +14,7 @@ from npuport.engine.formats import lay_out_weights
 from npuport.engine.graphs import prepare_device
 from npuport.engine.library import load_library
 from npuport.errors import UsageError
+from npuport.language import all_of, tr
 
 
 def is_chatglm(name: str) -> bool:
@@ -25,20 +26,22 @@ def is_chatglm(name: str) -> bool:
 def load_chatglm(name: str, device: torch.device, dtype: torch.dtype) -> Any:
     config: Any = ChatGlmConfig.from_pretrained(name)
     obstacles = {
-        "quantised weights": getattr(config, "quantization_bit", 0),
-        "a tuned prefix": getattr(config, "pre_seq_len", None),
-        "positions of one axis": not getattr(config, "position_encoding_2d", True),
-        "no gmask_token_id in its config": not hasattr(config, "gmask_token_id"),
+        tr("quantised weights"): getattr(config, "quantization_bit", 0),
+        tr("a tuned prefix"): getattr(config, "pre_seq_len", None),
+        tr("positions of one axis"): not getattr(config, "position_encoding_2d", True),
+        tr("no gmask_token_id in its config"): not hasattr(config, "gmask_token_id"),
     }
-    if found := " and ".join(obstacle for obstacle, applies in obstacles.items() if applies):
-        raise UsageError(f"the engine cannot run this chatglm model: it has {found}")
+    if found := all_of(obstacle for obstacle, applies in obstacles.items() if applies):
+        raise UsageError(
+            tr("the engine cannot run this chatglm model: it has {found}", found=found)
+        )
     load_library()
     loaded: Any = ChatGlm.from_pretrained(
         name, config=config, dtype=dtype, output_loading_info=True
     )
     model, report = loaded
     if report["missing_keys"]:
-        raise UsageError(f"the checkpoint has no {min(report['missing_keys'])}")
+        raise UsageError(tr("the checkpoint has no {name}", name=min(report["missing_keys"])))
     return lay_out_weights(model.to(device).requires_grad_(False))
 
 
@@ -95,7 +98,7 @@ class ChatGlm(transformers.PreTrainedModel, transformers.GenerationMixin):
         is_gap = tokens == config.gmask_token_id
         is_gap |= (tokens == config.mask_token_id) & ~is_gap.any(1, keepdim=True)
         if not (is_gap.any(1) & (in_answer[:, -1] > 0)).all():
-            raise UsageError("a prompt of ChatGLM-6B needs a mask token, and <sop> after it")
+            raise UsageError(tr("a prompt of ChatGLM-6B needs a mask token, and <sop> after it"))
         places = (_counted(torch.ones_like(tokens) if mask is None else mask) - 1).clamp(min=0)
         gap = places.gather(1, is_gap.int().argmax(1, keepdim=True))
         return torch.stack([torch.where(in_answer > 0, gap, places), in_answer], 1)
@@ -113,11 +116,11 @@ class ChatGlm(transformers.PreTrainedModel, transformers.GenerationMixin):
     ) -> Any:
         cache = DynamicCache() if cache is None else cache
         if not isinstance(cache, DynamicCache):
-            raise UsageError(f"the engine cannot use a {type(cache).__name__}")
+            raise UsageError(tr("the engine cannot use a {kind}", kind=type(cache).__name__))
         past = cache.get_seq_length()
         if position_ids is None:
             if past > 0:
-                raise UsageError("ChatGLM-6B needs position_ids to continue a cache")
+                raise UsageError(tr("ChatGLM-6B needs position_ids to continue a cache"))
             position_ids = self._positions(input_ids, attention_mask)
         x = self.transformer.word_embeddings(input_ids).transpose(0, 1)
         self._prepare(x, past)

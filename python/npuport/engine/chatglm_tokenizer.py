@@ -6,6 +6,7 @@ from typing import Any
 from transformers import PreTrainedTokenizer
 
 from npuport.errors import UsageError
+from npuport.language import tr
 
 _PIECES = {"\n": "<n>", "\t": "<|tab|>"} | {" " * n: f"<|blank_{n}|>" for n in range(2, 81)}
 _SPACES = {piece: space for space, piece in _PIECES.items()}
@@ -22,17 +23,21 @@ class ChatGlmTokenizer(PreTrainedTokenizer):
         try:
             import sentencepiece
         except ImportError:
-            raise UsageError("ChatGLM-6B needs sentencepiece: pip install sentencepiece") from None
+            raise UsageError(
+                tr("ChatGLM-6B needs sentencepiece: pip install sentencepiece")
+            ) from None
         if vocab_file is None:
-            raise UsageError("ChatGLM-6B's folder has no ice_text.model")
+            raise UsageError(tr("ChatGLM-6B's folder has no ice_text.model"))
         if num_image_tokens != 0:
             raise UsageError(
-                "this is ChatGLM-6B's first release, with image tokens; use a later one"
+                tr("this is ChatGLM-6B's first release, with image tokens; use a later one")
             )
         try:
             self._pieces = sentencepiece.SentencePieceProcessor(model_file=vocab_file)
         except RuntimeError:
-            raise UsageError(f"{vocab_file} is no SentencePiece model") from None
+            raise UsageError(
+                tr("{vocab_file} is no SentencePiece model", vocab_file=vocab_file)
+            ) from None
         super().__init__(**settings)  # type: ignore[no-untyped-call]
 
     @property

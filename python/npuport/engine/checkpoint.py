@@ -14,6 +14,7 @@ from transformers.utils.hub import cached_file
 from npuport.engine import w8a8
 from npuport.engine.shares import Share
 from npuport.errors import UsageError
+from npuport.language import tr
 
 _PIECE = 1 << 20
 """In elements."""
@@ -73,7 +74,7 @@ def find_files(name: str) -> list[Path]:
     paths = []
     for file in files:
         if (path := fetch(file)) is None:
-            raise UsageError(f"{name} has no {file}")
+            raise UsageError(tr("{name} has no {file}", name=name, file=file))
         paths.append(Path(path))
     return paths
 
@@ -100,7 +101,9 @@ class Checkpoint:
                         stored = _Stored(path, key, part.get_shape(), part.get_dtype())
                         self.tensors[renamed(key)] = stored
             except SafetensorError as error:
-                raise UsageError(f"cannot read {path}: {error}") from None
+                raise UsageError(
+                    tr("cannot read {path}: {error}", path=path, error=error)
+                ) from None
 
     def whole(self, name: str) -> torch.Tensor:
         stored = self.tensors[name]
@@ -127,11 +130,25 @@ class Checkpoint:
         self, name: str, shape: Sequence[int], axis: int, ranges: Sequence[range], out: torch.Tensor
     ) -> None:
         if (stored := self.tensors.get(name)) is None:
-            raise UsageError(f"the checkpoint has no {name}")
+            raise UsageError(tr("the checkpoint has no {name}", name=name))
         if [size for size in stored.shape if size != 1] != [size for size in shape if size != 1]:
-            raise UsageError(f"{stored.key} has the shape {stored.shape}, and not {list(shape)}")
+            raise UsageError(
+                tr(
+                    "{key} has the shape {shape}, and not {wanted}",
+                    key=stored.key,
+                    shape=stored.shape,
+                    wanted=list(shape),
+                )
+            )
         if len(shape) > 1 and stored.dtype not in _INTEGERS.get(out.dtype, _FLOATS):
-            raise UsageError(f"{stored.key} has the dtype {stored.dtype}, and is to be {out.dtype}")
+            raise UsageError(
+                tr(
+                    "{key} has the dtype {dtype}, and is to be {wanted}",
+                    key=stored.key,
+                    dtype=stored.dtype,
+                    wanted=out.dtype,
+                )
+            )
         self.used.add(name)
         for part, target in zip(ranges, out.split(list(map(len, ranges)), axis), strict=True):
             index = [slice(0, size) for size in shape]

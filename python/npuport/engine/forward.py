@@ -14,6 +14,7 @@ from npuport.engine.architectures import COMPRESSING, Blueprint
 from npuport.engine.cache import workspace_for
 from npuport.engine.workspace import Workspace
 from npuport.errors import UsageError
+from npuport.language import tr
 
 # Older releases of transformers know the cache by the longer name.
 _FIELDS = {field.name for field in dataclasses.fields(BaseModelOutputWithPast)}
@@ -30,7 +31,7 @@ class _NoBackward(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> None:
         raise UsageError(
-            "the engine has no backward; take gradients from a model that is not accelerated"
+            tr("the engine has no backward; take gradients from a model that is not accelerated")
         )
 
 
@@ -59,16 +60,21 @@ class EngineForward:
     ) -> Any:
         decoder = self.blueprint.decoder
         if (input_ids is None) == (inputs_embeds is None):
-            raise UsageError("give either input_ids or inputs_embeds")
+            raise UsageError(tr("give either input_ids or inputs_embeds"))
         if decoder.training:
-            raise UsageError("the engine cannot train; call model.eval()")
+            raise UsageError(tr("the engine cannot train; call model.eval()"))
         for option in ("output_attentions", "output_hidden_states", "output_router_logits"):
             if options.get(option) or (
                 options.get(option) is None and getattr(decoder.config, option, False)
             ):
-                raise UsageError(f"the engine keeps no inner values, so it cannot honour {option}")
+                raise UsageError(
+                    tr(
+                        "the engine keeps no inner values, so it cannot honour {option}",
+                        option=option,
+                    )
+                )
         if position_ids is not None and position_ids.dim() > 2:
-            raise UsageError("the engine cannot run positions of several axes, as images have")
+            raise UsageError(tr("the engine cannot run positions of several axes, as images have"))
 
         x = decoder.embed_tokens(input_ids) if inputs_embeds is None else inputs_embeds
         cache = past_key_values if cache is None else cache
@@ -78,7 +84,7 @@ class EngineForward:
             hidden = paged.run(cache, self.blueprint, x.detach(), position_ids, options)
         else:
             if options.get("is_causal") is False:
-                raise UsageError("the engine cannot run attention that is not causal")
+                raise UsageError(tr("the engine cannot run attention that is not causal"))
             if cache is None and (decoder.config.use_cache if use_cache is None else use_cache):
                 cache = DynamicCache()
             hidden = self._run(cache, x.detach(), position_ids, attention_mask, input_ids)
@@ -104,7 +110,9 @@ class EngineForward:
             workspace = workspace_for(cache, self.blueprint, x, self.reserve)
         shape = (workspace.batch, workspace.length + x.size(1))
         if mask is not None and getattr(mask, "shape", None) != shape:
-            raise UsageError(f"the engine needs an attention_mask of the shape {shape}, or none")
+            raise UsageError(
+                tr("the engine needs an attention_mask of the shape {shape}, or none", shape=shape)
+            )
         if mask is None and positions is not None and x.size(1) > 1:
             _reject_packing(positions)
         if mask is not None and positions is None and COMPRESSING & set(self.blueprint.layer_types):
@@ -116,4 +124,4 @@ class EngineForward:
 def _reject_packing(positions: Tensor) -> None:
     """Without a mask, transformers takes a jump in the positions for the start of a sequence."""
     if (positions.diff() != 1).any():
-        raise UsageError("the engine cannot run packed sequences; pad them and give a mask")
+        raise UsageError(tr("the engine cannot run packed sequences; pad them and give a mask"))

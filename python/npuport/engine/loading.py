@@ -18,6 +18,7 @@ from npuport.engine.families import FAMILIES
 from npuport.engine.library import load_library
 from npuport.engine.shares import Share, replace_tensor, shares
 from npuport.errors import UsageError
+from npuport.language import tr
 
 _PREFIX = "model."
 
@@ -49,11 +50,17 @@ def _empty_model(name: str, dtype: torch.dtype, is_w8a8: bool) -> Any:
     """Its weights are on the meta device. Buffers that no checkpoint holds have their values."""
     settings, _ = transformers.PreTrainedConfig.get_config_dict(name)
     if (kind := settings.get("model_type")) is None:
-        raise UsageError(f"{name} has no config.json with a model_type")
+        raise UsageError(tr("{name} has no config.json with a model_type", name=name))
     if kind not in FAMILIES and f"{kind}_text" not in FAMILIES:
-        raise UsageError(f"the engine has no model for {kind}; it has {', '.join(FAMILIES)}")
+        raise UsageError(
+            tr(
+                "the engine has no model for {kind}; it has {known}",
+                kind=kind,
+                known=", ".join(FAMILIES),
+            )
+        )
     if settings.pop("quantization_config", None) and not is_w8a8:
-        raise UsageError("of quantised checkpoints, the engine has only msModelSlim's W8A8")
+        raise UsageError(tr("of quantised checkpoints, the engine has only msModelSlim's W8A8"))
     whole = transformers.CONFIG_MAPPING[kind].from_dict(settings, name_or_path=name)
     config = whole.get_text_config(decoder=True)
     if config is not whole:
@@ -78,7 +85,9 @@ def _quantise(model: Any, variants: dict[str, str | None], checkpoint: Checkpoin
             w8a8.add_bias(module)
         elif path.endswith(".experts") and (variant := variants.get(f"{path}.0.down_proj.weight")):
             if variant != w8a8.DYNAMIC:
-                raise UsageError(f"the engine has quantised experts only as W8A8_DYNAMIC: {path}")
+                raise UsageError(
+                    tr("the engine has quantised experts only as W8A8_DYNAMIC: {path}", path=path)
+                )
             w8a8.quantise_experts(module)
 
 
@@ -116,6 +125,10 @@ def _reject_unused(checkpoint: Checkpoint, layers: int, is_w8a8: bool) -> None:
         if not is_inside or name.endswith("inv_freq"):
             continue
         if not is_w8a8 or not w8a8.is_redundant(name):
-            raise UsageError(f"the checkpoint has {name}, which the engine would leave out")
+            raise UsageError(
+                tr("the checkpoint has {name}, which the engine would leave out", name=name)
+            )
         if name.endswith("_offset") and checkpoint.whole(name).any():
-            raise UsageError(f"{name} is not zero, and the engine has only symmetric weights")
+            raise UsageError(
+                tr("{name} is not zero, and the engine has only symmetric weights", name=name)
+            )

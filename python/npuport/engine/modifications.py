@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import nn
 
+from npuport.language import tr
+
 # The plain attributes of a module that its forward does not compute with, or that the engine reads.
 _FREE_SETTINGS = re.compile(
     r"_.*|training|gradient_checkpointing|(in|out)_features|attention_dropout|jitter_noise"
@@ -50,20 +52,24 @@ class _StockModule:
     def changes(self, module: nn.Module, name: str) -> Iterator[str]:
         forward = getattr(module.forward, "__func__", None)
         if forward is not self.kind.forward or type(module).__call__ is not self.kind.__call__:
-            what = "another forward" if type(module) is self.kind else f"a {type(module).__name__}"
-            yield f"{what} at {name}"
+            what = (
+                tr("another forward")
+                if type(module) is self.kind
+                else tr("a {kind}", kind=type(module).__name__)
+            )
+            yield tr("{what} at {name}", what=what, name=name)
             return
         if has_hooks(module):
-            yield f"a hook on {name}"
+            yield tr("a hook on {name}", name=name)
         for method in _METHODS:
             if hasattr(self.kind, method) and not is_stock(getattr(module, method)):
-                yield f"a patched {name}.{method}"
+                yield tr("a patched {name}.{method}", name=name, method=method)
         weights = _weights_of(module)
         for weight in sorted(weights ^ self.weights):
             yield f"{'an added' if weight in weights else 'no'} {name}.{weight}"
         for setting, value in self.settings.items():
             if getattr(module, setting, None) != value:
-                yield f"a changed {name}.{setting}"
+                yield tr("a changed {name}.{setting}", name=name, setting=setting)
 
 
 class StockDecoder:
@@ -88,28 +94,28 @@ class StockDecoder:
             if name in modules:
                 yield from stock.changes(modules[name], name)
             else:
-                yield f"no module {name}"
+                yield tr("no module {name}", name=name)
 
     def _patches(self, config: Any) -> Iterator[str]:
         from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
         for kind in dict.fromkeys([self._kind, *(each.kind for each in self._modules.values())]):
             if not is_stock(kind.forward):
-                yield f"a patched {kind.__name__}.forward"
+                yield tr("a patched {kind}.forward", kind=kind.__name__)
         source = vars(sys.modules[self._kind.__module__])
         for name in filter(_FUNCTIONS.fullmatch, source):
             if not is_stock(source[name]):
-                yield f"a patched {name}"
+                yield tr("a patched {name}", name=name)
         attention = config._attn_implementation
         if attention in ALL_ATTENTION_FUNCTIONS and not is_stock(
             ALL_ATTENTION_FUNCTIONS[attention]
         ):
-            yield f"an attention function of its own, {attention}"
+            yield tr("an attention function of its own, {attention}", attention=attention)
         if experts := getattr(config, "_experts_implementation", None):
             from transformers.integrations.moe import ALL_EXPERTS_FUNCTIONS
 
             if experts in ALL_EXPERTS_FUNCTIONS and not is_stock(ALL_EXPERTS_FUNCTIONS[experts]):
-                yield f"an experts function of its own, {experts}"
+                yield tr("an experts function of its own, {experts}", experts=experts)
         everywhere = torch.nn.modules.module
         hooks = (
             *everywhere._global_forward_pre_hooks.values(),
@@ -117,7 +123,7 @@ class StockDecoder:
         )
         # Those of torch's profilers, and ours, only watch.
         if any(_package_of(hook) not in ("torch", "npuport") for hook in hooks):
-            yield "a hook on all modules"
+            yield tr("a hook on all modules")
 
 
 def has_hooks(module: nn.Module) -> bool:

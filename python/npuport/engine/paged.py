@@ -16,6 +16,7 @@ from npuport.engine.architectures import Blueprint
 from npuport.engine.graphs import capture, prepare_device
 from npuport.engine.workspace import Workspace
 from npuport.errors import UsageError
+from npuport.language import tr
 
 # A graph serves the steps whose requests and longest request round up to its powers of two.
 _SHORTEST_SPAN = 128
@@ -33,15 +34,17 @@ def run(
 ) -> Tensor:
     """The final hidden states of a batch, whose other arguments are `batch`."""
     if blueprint.group is not None:
-        raise UsageError("the engine cannot batch continuously over several ranks")
+        raise UsageError(tr("the engine cannot batch continuously over several ranks"))
     if positions is None or not hasattr(cache, "cache_allocators"):
         return _show_shapes(cache, blueprint, x)
     if batch.get("block_table") is not None or (
         x.device.type == "npu" and torch.get_device_module("npu").is_current_stream_capturing()
     ):
         raise UsageError(
-            "the engine replays graphs of its own: "
-            "turn off use_cuda_graph and max_blocks_per_request"
+            tr(
+                "the engine replays graphs of its own: turn off use_cuda_graph and "
+                "max_blocks_per_request"
+            )
         )
     # Between batches, transformers can free the cache's memory and allocate it anew.
     if cache not in _runners or _runners[cache].address != cache.cache_tensor.data_ptr():

@@ -8,6 +8,7 @@ from torch.distributed import ProcessGroup
 
 from npuport.engine.parallel import group_to_share, has_npu
 from npuport.errors import UsageError
+from npuport.language import tr
 
 
 def load_model(
@@ -35,7 +36,7 @@ def load_model(
         return loading.load_decoder(name, target, dtype, reserve, group_to_share(group))
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
-        raise UsageError(f"cannot load {name}: {cause}") from error
+        raise UsageError(tr("cannot load {name}: {cause}", name=name, cause=cause)) from error
 
 
 def load_tokenizer(name: str | os.PathLike[str], *, trust_remote_code: bool = False) -> Any:

@@ -9,6 +9,7 @@ from torch import nn
 
 from npuport.engine.architectures import Blueprint
 from npuport.errors import UsageError
+from npuport.language import tr
 
 # The ranks' results of these are summed, so it is their inputs that are split.
 _SUMMED = ("o_proj", "o_b_proj", "out_proj", "down_proj")
@@ -72,7 +73,7 @@ class _Plan:
         self._require_whole_shares(blueprint.heads, "heads")
         # With more ranks than key heads, each key head is kept by the ranks that have its queries.
         if ranks % blueprint.key_heads != 0:
-            self._require_whole_shares(blueprint.key_heads, "key heads")
+            self._require_whole_shares(blueprint.key_heads, tr("key heads"))
         self._units: dict[str, Units] = {
             **dict.fromkeys(("q_proj", "q_b_proj", "kv_b_proj", "o_proj", "sinks"), (heads,)),
             **dict.fromkeys(("k_proj", "v_proj"), (keys,)),
@@ -82,7 +83,7 @@ class _Plan:
             self._units |= {"q_norm": (heads,), "k_norm": (keys,)}
         if blueprint.kind == "deepseek_v4":
             groups = blueprint.parameters()["outputGroupNum"]
-            self._require_whole_shares(groups, "groups of heads")
+            self._require_whole_shares(groups, tr("groups of heads"))
             self._units |= dict.fromkeys(("o_a_proj", "o_b_proj"), ((groups, 1),))
         if any(hasattr(layer, "linear_attn") for layer in blueprint.layers):
             self._add_linear_attention(blueprint)
@@ -90,7 +91,7 @@ class _Plan:
     def _add_linear_attention(self, blueprint: Blueprint) -> None:
         sizes = blueprint.parameters()
         heads = sizes["linearKeyHeadNum"]
-        self._require_whole_shares(heads, "key heads of linear attention")
+        self._require_whole_shares(heads, tr("key heads of linear attention"))
         keys = (heads, sizes["linearDk"])
         values = (heads, sizes["linearDv"] * sizes["linearValueHeadNum"] // heads)
         projections = (f"in_proj_{part}" for part in ("qkvz", "ba", "z", "b", "a"))
@@ -99,7 +100,14 @@ class _Plan:
 
     def _require_whole_shares(self, count: int, what: str) -> None:
         if count % self._ranks != 0:
-            raise UsageError(f"{self._ranks} ranks cannot share the model's {count} {what}")
+            raise UsageError(
+                tr(
+                    "{ranks} ranks cannot share the model's {count} {what}",
+                    ranks=self._ranks,
+                    count=count,
+                    what=what,
+                )
+            )
 
     def share(self, name: str, shape: Sequence[int]) -> Share | None:
         *outer, module, leaf = name.split(".")
@@ -130,7 +138,13 @@ class _Plan:
         self, shape: Sequence[int], axis: int, parts: int = 1, width: int = 1
     ) -> Share:
         if (channels := shape[axis] // parts // width) < self._ranks:
-            raise UsageError(f"{self._ranks} ranks cannot share a layer of {channels} channels")
+            raise UsageError(
+                tr(
+                    "{ranks} ranks cannot share a layer of {channels} channels",
+                    ranks=self._ranks,
+                    channels=channels,
+                )
+            )
         return self._split(shape, axis, [(channels, 1)] * parts)
 
     def _split(self, shape: Sequence[int], axis: int, units: Units) -> Share:

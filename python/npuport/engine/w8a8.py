@@ -13,6 +13,7 @@ import torch
 from torch import nn
 
 from npuport.errors import UsageError
+from npuport.language import tr
 
 # By the names of the engine's parameters that list the modules.
 STATIC, DYNAMIC, BIASED_NORM = "w8a8", "w8a8Dynamic", "biasedNorms"
@@ -27,11 +28,17 @@ def read_description(folder: Path) -> dict[str, str | None] | None:
     try:
         entries = dict(json.loads(paths[0].read_text(encoding="utf-8-sig")))
     except (OSError, TypeError, ValueError) as error:
-        raise UsageError(f"cannot read {paths[0]}: {error}") from None
+        raise UsageError(tr("cannot read {path}: {error}", path=paths[0], error=error)) from None
     kinds = {name: kind for name, kind in entries.items() if "." in name}
     for name, kind in kinds.items():
         if not isinstance(kind, str) or kind not in _VARIANTS:
-            raise UsageError(f"{name} is quantised as {kind}; the engine has W8A8 and W8A8_DYNAMIC")
+            raise UsageError(
+                tr(
+                    "{name} is quantised as {kind}; the engine has W8A8 and W8A8_DYNAMIC",
+                    name=name,
+                    kind=kind,
+                )
+            )
     return {name: _VARIANTS[kind] for name, kind in kinds.items()}
 
 

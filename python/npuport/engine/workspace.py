@@ -9,6 +9,7 @@ from torch.utils.hooks import RemovableHandle
 from npuport.engine.architectures import EXPERTS_BY_TOKEN, Blueprint
 from npuport.engine.graphs import capture, prepare_device
 from npuport.errors import UsageError
+from npuport.language import tr
 
 
 class Workspace:
@@ -32,7 +33,7 @@ class Workspace:
         if not self._reads_ids:
             return []
         if ids is None:
-            raise UsageError("this model chooses experts by the tokens' ids, so give input_ids")
+            raise UsageError(tr("this model chooses experts by the tokens' ids, so give input_ids"))
         return [ids.long()]
 
     def run(

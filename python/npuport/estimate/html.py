@@ -9,6 +9,7 @@ from markupsafe import Markup
 from npuport.estimate import summary, units
 from npuport.estimate.memory import USES, DeviceMemory
 from npuport.estimate.result import Estimate, Share
+from npuport.language import language, tr
 from npuport.report.escaping import visible
 
 _FOLDER = Path(__file__).with_name("page")
@@ -32,6 +33,8 @@ def render_page(estimate: Estimate) -> bytes:
         estimate=estimate,
         timing=estimate.timing,
         summary=summary,
+        tr=tr,
+        lang=language(),
         place=units.place,
         fullest=max(estimate.memory, key=lambda memory: memory.needed, default=None),
         areas=_areas,

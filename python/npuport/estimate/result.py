@@ -15,6 +15,7 @@ from npuport.estimate.slow_paths import Ranked, rank
 from npuport.estimate.steps import Step, steady_step
 from npuport.estimate.timing import Timing, time_step
 from npuport.estimate.units import size
+from npuport.language import language
 
 NO_MODULE = "(outside modules)"
 
@@ -96,7 +97,7 @@ class Estimate:
             "memory": list(map(_memory_as_json, self.memory)),
             "findings": [
                 {
-                    **each.finding.as_dict(),
+                    **each.finding.as_dict(language()),
                     "seconds": each.seconds,
                     "calls": each.calls,
                     "bytes": each.bytes,

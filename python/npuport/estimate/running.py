@@ -16,6 +16,7 @@ from npuport.emulator.startup import with_startup
 from npuport.errors import UsageError
 from npuport.estimate.events import read_trace
 from npuport.estimate.result import Estimate, put_together
+from npuport.language import tr
 from npuport.runtime.sandbox.isolation import NoSandboxError, Sandbox
 from npuport.runtime.sandbox.supervisor import supervise
 from npuport.runtime.sandbox.temporary import temporary_folder
@@ -54,10 +55,17 @@ def estimate(
 
     traces = [trace for trace in traces if trace.launches]
     if not traces:
-        ending = f"failed with exit status {exit_code}" if exit_code else "ended"
+        ending = (
+            tr("failed with exit status {exit_code}", exit_code=exit_code)
+            if exit_code
+            else tr("ended")
+        )
         raise UsageError(
-            f"there is nothing to estimate: the command {ending} before it used an NPU. "
-            "A CUDA project must be ported first, with `npuport review` and `npuport apply`"
+            tr(
+                "there is nothing to estimate: the command {ending} before it used an NPU. A CUDA "
+                "project must be ported first, with `npuport review` and `npuport apply`",
+                ending=ending,
+            )
         )
     findings = [
         cleaner.finding(each.replace(file=name_file(each.file))) for each in results.findings

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Literal
 
 from npuport.estimate.events import Launch, Trace
+from npuport.language import tr
 
 
 @dataclass(frozen=True)
@@ -18,12 +19,16 @@ class Step:
 
     @property
     def description(self) -> str:
-        what = "optimiser step" if self.kind == "optimiser" else f"call of {self.model}"
+        what = (
+            tr("optimiser step")
+            if self.kind == "optimiser"
+            else tr("call of {model}", model=self.model)
+        )
         if self.kind == "run":
-            return "the whole run, which has no optimiser step and calls no module"
+            return tr("the whole run, which has no optimiser step and calls no module")
         if self.count == 1:
-            return f"the only {what}, which includes its warm-up"
-        return f"a steady {what}, of {self.count} that ran"
+            return tr("the only {what}, which includes its warm-up", what=what)
+        return tr("a steady {what}, of {count} that ran", what=what, count=self.count)
 
 
 def steady_step(trace: Trace) -> Step:

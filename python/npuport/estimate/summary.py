@@ -7,20 +7,34 @@ from npuport.estimate.memory import DeviceMemory
 from npuport.estimate.result import Estimate
 from npuport.estimate.slow_paths import Ranked
 from npuport.estimate.units import duration, place, size
+from npuport.language import language, plural, tr, translatable
 from npuport.report.escaping import visible
 
-USE_NAMES = {"optimiser": "optimiser state", "cache": "KV cache"}
+USE_NAMES = {
+    "weights": translatable("weights"),
+    "gradients": translatable("gradients"),
+    "optimiser": translatable("optimiser state"),
+    "activations": translatable("activations"),
+    "cache": translatable("KV cache"),
+    "other": translatable("other"),
+}
 BOUNDS = {
-    "kernels": "its kernels",
-    "collectives": "its collectives",
-    "copies": "copies between the host and the device",
-    "host": "the host's launches",
+    "kernels": translatable("its kernels"),
+    "collectives": translatable("its collectives"),
+    "copies": translatable("copies between the host and the device"),
+    "host": translatable("the host's launches"),
+}
+PARTS = {
+    "kernels": translatable("kernels"),
+    "collectives": translatable("collectives"),
+    "copies": translatable("copies"),
+    "host": translatable("host"),
 }
 HEADINGS = {
-    "blocker": "Blockers",
-    "slow path": "Slow paths, by what fixing each is estimated to save in a step",
-    "assumption": "Assumed",
-    "not emulated": "Not emulated",
+    "blocker": translatable("Blockers"),
+    "slow path": translatable("Slow paths, by what fixing each is estimated to save in a step"),
+    "assumption": translatable("Assumed"),
+    "not emulated": translatable("Not emulated"),
 }
 _MOST_FINDINGS = 15
 _MOST_LINES = 5
@@ -28,43 +42,54 @@ _MOST_LINES = 5
 
 def headline(estimate: Estimate) -> str:
     if estimate.fits is None:
-        return (
-            f"The command failed with exit status {estimate.exit_code}: this covers only what ran"
+        return tr(
+            "The command failed with exit status {status}: this covers only what ran",
+            status=estimate.exit_code,
         )
-    verdict = "Estimated to fit" if estimate.fits else "Estimated not to fit"
-    return f"{verdict} on {estimate.chip.soc}"
+    if estimate.fits:
+        return tr("Estimated to fit on {soc}", soc=estimate.chip.soc)
+    return tr("Estimated not to fit on {soc}", soc=estimate.chip.soc)
 
 
 def memory_sentence(memory: DeviceMemory) -> str:
-    cached = f"the allocator caches {size(memory.cached)} more, " if memory.cached else ""
-    return (
-        f"needs {size(memory.needed)} of {size(memory.capacity)}: tensors peak at "
-        f"{size(memory.allocated)}, {cached}and {size(memory.allowance)} is allowed "
-        "for workspace and the runtime"
+    cached = tr("the allocator caches {size} more, ", size=size(memory.cached))
+    return tr(
+        "needs {needed} of {capacity}: tensors peak at {peak}, {cached}and {allowance} is allowed "
+        "for workspace and the runtime",
+        needed=size(memory.needed),
+        capacity=size(memory.capacity),
+        peak=size(memory.allocated),
+        cached=cached if memory.cached else "",
+        allowance=size(memory.allowance),
     )
 
 
 def time_sentence(estimate: Estimate) -> str:
     timing = estimate.timing
-    return (
-        f"A step takes an estimated {duration(timing.least)} to {duration(timing.most)}, "
-        f"and is bound by {BOUNDS[timing.bound]}"
+    return tr(
+        "A step takes an estimated {least} to {most}, and is bound by {bound}.",
+        least=duration(timing.least),
+        most=duration(timing.most),
+        bound=tr(BOUNDS[timing.bound]),
     )
 
 
 def caveats(estimate: Estimate) -> list[str]:
-    lines = [f"Timed: {estimate.step.description}."]
+    lines = [tr("Timed: {step}.", step=estimate.step.description)]
     if estimate.stopped:
-        lines.append("The command was ended there, so what it does later is not covered.")
-    return [*lines, "Loading data and other Python work are not counted. Nothing ran on a card."]
+        lines.append(tr("The command was ended there, so what it does later is not covered."))
+    return [
+        *lines,
+        tr("Loading data and other Python work are not counted. Nothing ran on a card."),
+    ]
 
 
 def cost(ranked: Ranked) -> str:
     if not ranked.calls:
-        return "not in the timed step" if ranked.seconds is not None else ""
+        return tr("not in the timed step") if ranked.seconds is not None else ""
     figures = [
-        duration(ranked.seconds) if ranked.seconds is not None else "cost not known",
-        f"{ranked.calls:,} call{'s' * (ranked.calls != 1)}",
+        duration(ranked.seconds) if ranked.seconds is not None else tr("cost not known"),
+        tr("{count:,} call{s}", count=ranked.calls, s=plural(ranked.calls)),
     ]
     moves = ranked.finding.rule in ("cpu-fallback", "growing-cache")
     return ", ".join([*figures, size(ranked.bytes)] if moves else figures)
@@ -75,33 +100,45 @@ def summary(estimate: Estimate) -> str:
 
 
 def _lines(estimate: Estimate) -> Iterator[str]:
-    yield f"{headline(estimate)}."
+    yield tr("{sentence}.", sentence=headline(estimate))
     fullest = max(estimate.memory, key=lambda memory: memory.needed, default=None)
     for sentence, alike in groupby(estimate.memory, key=memory_sentence):
         names = [f"npu:{memory.device}" for memory in alike]
-        yield f"  {'Each of ' * (len(names) > 1)}{', '.join(names)} {sentence}"
+        who = tr("Each of {devices}", devices=", ".join(names)) if names[1:] else names[0]
+        yield f"  {who} {sentence}"
     if fullest is not None:
-        parts = (f"{USE_NAMES.get(use, use)} {size(n)}" for use, n in fullest.parts.items() if n)
-        yield f"  At the peak of npu:{fullest.device}: {', '.join(parts)}"
+        parts = (f"{tr(USE_NAMES[use])} {size(n)}" for use, n in fullest.parts.items() if n)
+        yield tr(
+            "  At the peak of npu:{device}: {parts}", device=fullest.device, parts=", ".join(parts)
+        )
         for line in fullest.lines[:_MOST_LINES]:
-            use = USE_NAMES.get(line.use, line.use)
+            use = tr(USE_NAMES[line.use])
             yield f"    {size(line.bytes):>10}  {place(line.file, line.line)} ({use})"
     timing = estimate.timing
-    yield f"{time_sentence(estimate)}."
+    yield time_sentence(estimate)
     figures = {
         "kernels": timing.kernels,
         "collectives": timing.collectives,
         "copies": timing.copies,
     }
-    listed = "".join(f"{name} {duration(value)}, " for name, value in figures.items() if value)
-    yield f"  {listed}host at least {duration(timing.host)} for {timing.launches:,} launches"
+    listed = "".join(
+        f"{tr(PARTS[name])} {duration(value)}, " for name, value in figures.items() if value
+    )
+    yield tr(
+        "  {listed}host at least {time} for {launches:,} launches",
+        listed=listed,
+        time=duration(timing.host),
+        launches=timing.launches,
+    )
     yield from (f"  {line}" for line in caveats(estimate))
     for kind, heading in HEADINGS.items():
         if found := estimate.findings_of(kind):
-            yield f"{heading}:"
+            yield f"{tr(heading)}:"
         for each in found[:_MOST_FINDINGS]:
             finding, figures_of_it = each.finding, f" ({cost(each)})" if cost(each) else ""
             where = place(finding.file, finding.line)
-            yield f"  {where}{figures_of_it}: {finding.message} [{finding.rule}]"
+            yield f"  {where}{figures_of_it}: {finding.message_in(language())} [{finding.rule}]"
         if len(found) > _MOST_FINDINGS:
-            yield f"  and {len(found) - _MOST_FINDINGS} more, which --json lists"
+            yield "  " + tr(
+                "and {count} more, which --json lists", count=len(found) - _MOST_FINDINGS
+            )

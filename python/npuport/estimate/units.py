@@ -1,5 +1,7 @@
 """Sizes and times as people read them."""
 
+from npuport.language import tr
+
 
 def duration(seconds: float) -> str:
     for unit, length in (("s", 1.0), ("ms", 1e-3)):
@@ -16,7 +18,7 @@ def size(count: float) -> str:
 
 
 def place(file: str, line: int) -> str:
-    return f"{file}:{line}" if file else "(no line of the program)"
+    return f"{file}:{line}" if file else tr("(no line of the program)")
 
 
 def _three_digits(number: float) -> str:

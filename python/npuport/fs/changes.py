@@ -24,6 +24,7 @@ from pathlib import Path
 from npuport.errors import UsageError
 from npuport.fs.journal import Journal, Step, recover, state_of
 from npuport.fs.locks import folder_lock
+from npuport.language import tr
 
 
 @contextmanager
@@ -63,7 +64,7 @@ class Changes:
         """
         self._folders.update(path.parents)
         if path.is_dir():
-            raise UsageError(f"cannot write {path}: it is a folder")
+            raise UsageError(tr("cannot write {path}: it is a folder", path=path))
         if path.is_file():
             if path.read_bytes() == data:
                 self._planned.pop(path, None)
@@ -146,7 +147,7 @@ def _take(steps: Sequence[Step], journal: Journal | None) -> None:
         for step in steps:
             with _writing(step.path):
                 if state_of(step.path) != step.before:
-                    raise OSError(0, "another program has just changed it")
+                    raise OSError(0, tr("another program has just changed it"))
                 step.take()
             taken.append(step)
     except UsageError:
@@ -165,7 +166,13 @@ def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}. No file was changed.") from error
+        raise UsageError(
+            tr(
+                "cannot write {path}: {error}. No file was changed.",
+                path=path,
+                error=error.strerror,
+            )
+        ) from error
 
 
 @contextmanager

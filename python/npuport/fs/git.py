@@ -4,6 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
+from npuport.language import tr
+
 # A commit hook has these, and they hold for its own folder alone.
 _LOCATING = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"}
 
@@ -41,7 +43,7 @@ def missing_submodules(folder: Path) -> list[str]:
         text = (folder / ".gitmodules").read_text("utf-8-sig", "replace")
         parser.read_file(line.strip() for line in text.splitlines())
     except configparser.Error as error:
-        raise ValueError("not in git's format") from error
+        raise ValueError(tr("not in git's format")) from error
     paths = ((parser[name].get("path") or "").strip('"') for name in parser.sections())
     return [
         path for path in paths if (folder / path).is_dir() and not any((folder / path).iterdir())

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from npuport.language import tr
+
 
 @contextmanager
 def folder_lock(root: Path, *, shared: bool = False) -> Iterator[None]:
@@ -20,7 +22,10 @@ def folder_lock(root: Path, *, shared: bool = False) -> Iterator[None]:
             held.callback(os.close, descriptor)
             kind = fcntl.LOCK_SH if shared or folder != root else fcntl.LOCK_EX
             if not try_lock(descriptor, kind):
-                print(f"npuport: waiting for another command in {folder}", file=sys.stderr)
+                print(
+                    tr("npuport: waiting for another command in {folder}", folder=folder),
+                    file=sys.stderr,
+                )
                 fcntl.flock(descriptor, kind)
         yield
 

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from npuport._native import scan as native
 from npuport.errors import UsageError
 from npuport.fs import git
+from npuport.language import tr, translatable
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -41,8 +42,10 @@ _TEMPORARY = ".npuport-"
 _OUR_FILE = re.compile(r".*\.npu|npu_compat\.py|npu_ops\.py|CodeReview_Results_.*\.md", re.DOTALL)
 
 _SCRIPT_SUFFIXES = (".job", ".sub", ".run", ".sb", ".batch", ".qsub", ".script")
-_ASCII_LOCALE = "its name needs a UTF-8 locale; set PYTHONUTF8=1"
-_NO_SUBMODULE = "a submodule that is not checked out; run `git submodule update --init --recursive`"
+_ASCII_LOCALE = translatable("its name needs a UTF-8 locale; set PYTHONUTF8=1")
+_NO_SUBMODULE = translatable(
+    "a submodule that is not checked out; run `git submodule update --init --recursive`"
+)
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -94,7 +97,7 @@ def read_project(
 ) -> Project:
     """Reads what the scan understands under `root`. A bad file is noted, and stops nothing."""
     if not root.is_dir():
-        raise UsageError(f"{root} is not a folder")
+        raise UsageError(tr("{root} is not a folder", root=root))
     project = Project()
     failed: dict[str, str] = {}
     for path in sorted(_Walk(root, exclude, project.unreadable)):
@@ -141,12 +144,14 @@ def _read(root: Path, name: str, language: str) -> bytes:
     path = f"{root}/{name}"  # Making a Path takes as long as reading a small file.
     status = os.lstat(path)
     if stat.S_ISLNK(status.st_mode):
-        raise ValueError(f"a symbolic link to {Path(path).readlink()}, which is not followed")
+        raise ValueError(
+            tr("a symbolic link to {target}, which is not followed", target=Path(path).readlink())
+        )
     if not stat.S_ISREG(status.st_mode):
-        raise ValueError("not a regular file")
+        raise ValueError(tr("not a regular file"))
     limit = MAX_NOTEBOOK_BYTES if language == "Notebook" else MAX_FILE_BYTES
     if status.st_size > limit:
-        raise ValueError(f"larger than the limit of {limit // 2**20} MiB")
+        raise ValueError(tr("larger than the limit of {limit} MiB", limit=limit // 2**20))
     with io.FileIO(path) as file:
         return file.readall()
 
@@ -156,14 +161,19 @@ def decode(data: bytes, language: str = "") -> Source:
     mark = next((mark for mark in _BYTE_ORDER_MARKS if data.startswith(mark)), b"")
     encoding = _BYTE_ORDER_MARKS.get(mark, "utf-8")
     if language == "Python" and encoding != "utf-8":
-        raise ValueError(f"saved as {encoding.upper()}, which Python cannot run; save it as UTF-8")
+        raise ValueError(
+            tr(
+                "saved as {encoding}, which Python cannot run; save it as UTF-8",
+                encoding=encoding.upper(),
+            )
+        )
     if language == "Python" and not mark:
         encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
     text = data[len(mark) :]
     if encoding != "utf-8":
         text = text.decode(encoding, "surrogateescape").encode(errors="surrogateescape")
     if b"\0" in text:
-        raise ValueError("a binary file, or UTF-16 with no byte order mark")
+        raise ValueError(tr("a binary file, or UTF-16 with no byte order mark"))
     if b"\n" not in text and b"\r" in text:
         return Source(text.replace(b"\r", b"\n"), encoding, mark, b"\r")
     return Source(text, encoding, mark)
@@ -197,7 +207,9 @@ class _Repository:
         try:
             return git.tracked_under((self._root / self._folder).resolve())
         except OSError as error:
-            reason = f"git cannot say whether it tracks ignored files: {_reason(error)}"
+            reason = tr(
+                "git cannot say whether it tracks ignored files: {reason}", reason=_reason(error)
+            )
             self._unreadable.append(Unreadable(self._folder + ".gitignore", reason))
             return set()
 
@@ -210,7 +222,7 @@ class _Walk:
         try:
             self._excluded = _ignores("", list(exclude))
         except ValueError as error:
-            raise UsageError(f"cannot exclude files: {error}") from error
+            raise UsageError(tr("cannot exclude files: {error}", error=error)) from error
 
     def __iter__(self) -> Iterator[str]:
         # With each folder: its patterns, its repository, and whether it is ignored itself.
@@ -240,7 +252,7 @@ class _Walk:
                     continue
                 if (shown := os.fsencode(path).decode(errors="replace")) != path:
                     is_valid = os.fsencode(path) == shown.encode()
-                    reason = _ASCII_LOCALE if is_valid else "its name is not UTF-8"
+                    reason = tr(_ASCII_LOCALE) if is_valid else tr("its name is not UTF-8")
                     self._unreadable.append(Unreadable(shown, reason))
                 elif is_folder:
                     pending.append((path, ignores, repository, is_ignored))
@@ -273,7 +285,7 @@ class _Walk:
             self._unreadable.append(Unreadable(folder + ".gitmodules", _reason(error)))
             return
         self._unreadable += (
-            Unreadable(path, _NO_SUBMODULE)
+            Unreadable(path, tr(_NO_SUBMODULE))
             for path in missing
             if not _is_ignored(path, self._excluded)
         )
@@ -284,7 +296,7 @@ class _Walk:
         if target.is_relative_to(self._root.resolve()) or not os.path.isdir(target):  # noqa: PTH112
             return
         if any(target.glob("*.py")):
-            reason = "a symbolic link to a folder outside the project, which is not followed"
+            reason = tr("a symbolic link to a folder outside the project, which is not followed")
             self._unreadable.append(Unreadable(f"{path}/", reason))
 
 

@@ -4,6 +4,7 @@ import tomllib
 from typing import Any
 
 from npuport._native.scan import refuse_if_far_too_deep
+from npuport.language import tr
 
 _MOST_TOKENS = 2000  # A key of 1,000 parts. tomllib's time grows with the square of their number.
 
@@ -14,4 +15,4 @@ def load_toml(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except RecursionError:
-        raise ValueError("it nests too deeply") from None
+        raise ValueError(tr("it nests too deeply")) from None

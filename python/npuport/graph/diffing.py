@@ -8,6 +8,7 @@ from typing import Literal
 
 from npuport.graph.exec_observer.exec_dag import ComputationGraph, GraphNode
 from npuport.graph.steps import Step, call_steps, derived_backward, operator_steps
+from npuport.language import tr
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,10 @@ class Difference:
     def __str__(self) -> str:
         node = self.after or self.before
         assert node is not None
-        place = f" in {node.operator.module}" if node.operator.module else ""
+        place = tr(" in {module}", module=node.operator.module) if node.operator.module else ""
+        kinds = {"removed": tr("removed"), "added": tr("added"), "changed": tr("changed")}
         label = self.label or node.operator.label
-        return f"{self.kind} {label}{place}{': ' if self.detail else ''}{self.detail}"
+        return f"{kinds[self.kind]} {label}{place}{': ' if self.detail else ''}{self.detail}"
 
 
 def diff(before: ComputationGraph, after: ComputationGraph) -> list[Difference]:
@@ -89,4 +91,4 @@ def _rewiring(old: Step, new: Step, partner: dict[int, int], matched: set[int]) 
     for slot in sorted(was.keys() & now.keys()):
         comparable = was[slot] <= partner.keys() and now[slot] <= matched
         if comparable and {partner[source] for source in was[slot]} != now[slot]:
-            yield f"{slot} comes from another operator"
+            yield tr("{slot} comes from another operator", slot=slot)

@@ -11,6 +11,7 @@ from npuport.graph.exec_observer.exec_dag import ComputationGraph
 from npuport.graph.extractors import BaseExtractor, Inputs, untraced, values_on
 from npuport.graph.model_inputs import black_image
 from npuport.graph.trials import Keywords, first_that_runs
+from npuport.language import tr
 
 _PICTURE_SIDE = 512
 
@@ -35,7 +36,7 @@ class DiffusersExtractor(BaseExtractor):
     def __init__(self, target: Any, backward: bool) -> None:
         is_model = isinstance(target, torch.nn.Module)
         if backward and not is_model:
-            raise ValueError("a pipeline has no backward; give the folder of one of its models")
+            raise ValueError(tr("a pipeline has no backward; give the folder of one of its models"))
         self._target = target
         self._module = target if is_model else _Pipeline(target)
         self.backward = backward
@@ -105,7 +106,11 @@ def _class_named(library: str, name: object) -> Any:
     kind = getattr(module, str(name), None)
     if not isinstance(kind, type):
         raise ValueError(
-            f"{library} has no class {name}; for a checkpoint's own code, give FILE.py:CALLABLE"
+            tr(
+                "{library} has no class {name}; for a checkpoint's own code, give FILE.py:CALLABLE",
+                library=library,
+                name=name,
+            )
         )
     return kind
 

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from npuport.graph.trials import Keywords
+from npuport.language import tr
 
 _TOKENS, _SIDE, _PICTURE_SIDE = 8, 32, 256
 _SAMPLES = ("sample", "hidden_states", "x")
@@ -29,8 +30,12 @@ def candidates(model: Any) -> list[Callable[[], Keywords]]:
     first = next(iter(parameters), "input")
     if first not in _SAMPLES:
         raise ValueError(
-            f"npuport cannot make up the {first} of a {type(model).__name__}; "
-            "give its pipeline, or FILE.py:CALLABLE, which returns the model and its inputs"
+            tr(
+                "npuport cannot make up the {first} of a {kind}; give its pipeline, or "
+                "FILE.py:CALLABLE, which returns the model and its inputs",
+                first=first,
+                kind=type(model).__name__,
+            )
         )
     is_autoencoder = hasattr(model, "decode")
     channels = _setting(config, "in_channels", "input_channels", "audio_channels") or 3

@@ -12,6 +12,7 @@ from npuport.graph.exec_observer.exec_trace import trace_module
 from npuport.graph.known_values import KnownValues
 from npuport.graph.model_inputs import candidates, is_prompted, parameters_of
 from npuport.graph.trials import first_that_runs
+from npuport.language import tr
 
 Inputs = tuple[Sequence[Any], Mapping[str, Any]]
 
@@ -57,9 +58,13 @@ class NativeModuleExtractor(BaseExtractor):
 
     def __init__(self, module: torch.nn.Module, inputs: Inputs, backward: bool) -> None:
         if not isinstance(module, torch.nn.Module):
-            raise TypeError(f"module must be a torch.nn.Module, not {type(module).__name__}")
+            raise TypeError(
+                tr("module must be a torch.nn.Module, not {kind}", kind=type(module).__name__)
+            )
         if not isinstance(inputs[0], tuple | list):
-            raise TypeError(f"args must be a tuple such as (x,), not {type(inputs[0]).__name__}")
+            raise TypeError(
+                tr("args must be a tuple such as (x,), not {kind}", kind=type(inputs[0]).__name__)
+            )
         self._module = module
         self._inputs = inputs
         self.backward = backward
@@ -136,7 +141,7 @@ class TransformerExtractor(BaseExtractor):
             output = model(**inputs, use_cache=True)
         step = {name: value for name, value in output.items() if name in _CACHE_NAMES}
         if not step:
-            raise ValueError(f"{type(model).__name__} gives no cache to decode with")
+            raise ValueError(tr("{kind} gives no cache to decode with", kind=type(model).__name__))
         if "decoder_input_ids" in inputs:
             step["encoder_outputs"] = (output["encoder_last_hidden_state"],)
             return (), {"decoder_input_ids": inputs["decoder_input_ids"], **step, "use_cache": True}

@@ -20,6 +20,7 @@ from npuport.graph.diffusion import DiffusersAutoExtractor
 from npuport.graph.exec_observer.exec_dag import ComputationGraph
 from npuport.graph.extractors import BaseExtractor, NativeModuleExtractor, TransformerAutoExtractor
 from npuport.graph.formatters.saved import from_json
+from npuport.language import tr
 from npuport.sharing import Cleaner
 
 
@@ -39,9 +40,15 @@ def load_graph(target: str, request: Request) -> ComputationGraph:
         try:
             return from_json(Path(target).read_bytes())
         except ValueError as error:
-            raise UsageError(f"{target}: {error}. For code, give FILE.py:CALLABLE.") from None
+            raise UsageError(
+                tr(
+                    "{target}: {error}. For code, give FILE.py:CALLABLE.",
+                    target=target,
+                    error=error,
+                )
+            ) from None
     if request.device == "npu" and not (hasattr(torch, "npu") and torch.npu.is_available()):
-        raise UsageError("there is no NPU here: put `npuport run` before the command")
+        raise UsageError(tr("there is no NPU here: put `npuport run` before the command"))
 
     is_callable = re.fullmatch(r".+:\w+", target) and not Path(target).is_dir()
     with _failures_of(target):
@@ -63,10 +70,26 @@ def _failures_of(target: str) -> Iterator[None]:
         others = rf"^<|/(site-packages|npuport)/|^{re.escape(sysconfig.get_path('stdlib'))}/"
         theirs = [frame for frame in frames if not re.search(others, frame.filename)]
         cleaner = Cleaner(Path.cwd(), [target])
-        place = f" at {cleaner.file(theirs[-1].filename)}:{theirs[-1].lineno}" if theirs else ""
-        message = f"cannot trace {target}: {type(error).__name__}{place}: {error}"
+        place = (
+            tr(
+                " at {file}:{lineno}",
+                file=cleaner.file(theirs[-1].filename),
+                lineno=theirs[-1].lineno,
+            )
+            if theirs
+            else ""
+        )
+        message = tr(
+            "cannot trace {target}: {kind}{place}: {error}",
+            target=target,
+            kind=type(error).__name__,
+            place=place,
+            error=error,
+        )
         if re.search(r"meta tensor|register_meta", str(error)):
-            message += "\nIt reads values that follow from its weights, so it needs --device cpu."
+            message += tr(
+                "\nIt reads values that follow from its weights, so it needs --device cpu."
+            )
         raise UsageError(message) from None
 
 
@@ -93,10 +116,16 @@ def _is_of_diffusers(target: str) -> bool:
 def _from_checkpoint(target: str, request: Request) -> BaseExtractor:
     library = "diffusers" if _is_of_diffusers(target) else "transformers"
     if importlib.util.find_spec(library) is None:
-        raise UsageError(f"loading the model {target} needs {library}: pip install {library}")
+        raise UsageError(
+            tr(
+                "loading the model {target} needs {library}: pip install {library}",
+                target=target,
+                library=library,
+            )
+        )
     if library == "diffusers":
         if request.decode:
-            raise UsageError("--decode is for transformers models; diffusers' have no KV cache")
+            raise UsageError(tr("--decode is for transformers models; diffusers' have no KV cache"))
         return DiffusersAutoExtractor.create(target, request.device, backward=request.backward)
     return TransformerAutoExtractor.create(
         target,
@@ -112,11 +141,13 @@ def _from_exported(target: str, request: Request) -> BaseExtractor:
     from torch.utils._pytree import tree_map_only
 
     if request.decode:
-        raise UsageError("--decode is for transformers models; an exported program has one step")
+        raise UsageError(
+            tr("--decode is for transformers models; an exported program has one step")
+        )
     with Path(target).open("rb") as file:
         program = torch.export.load(file)
     if program.example_inputs is None:
-        raise UsageError(f"{target} was saved without its example inputs")
+        raise UsageError(tr("{target} was saved without its example inputs", target=target))
     args, kwargs = tree_map_only(
         torch.Tensor, lambda x: x.to(request.device), program.example_inputs
     )
@@ -126,7 +157,9 @@ def _from_exported(target: str, request: Request) -> BaseExtractor:
 
 def _from_callable(target: str, request: Request) -> BaseExtractor:
     if request.decode:
-        raise UsageError("--decode is for transformers models; a callable gives its cache as input")
+        raise UsageError(
+            tr("--decode is for transformers models; a callable gives its cache as input")
+        )
     where, _, name = target.rpartition(":")
     if where.endswith(".py"):
         sys.path.insert(0, str(Path(where).resolve().parent))
@@ -135,7 +168,7 @@ def _from_callable(target: str, request: Request) -> BaseExtractor:
         sys.path.insert(0, str(Path.cwd()))
         build = getattr(pkgutil.resolve_name(f"{where}:"), name, None)
     if not callable(build):
-        raise UsageError(f"{where} has no callable named {name}")
+        raise UsageError(tr("{where} has no callable named {name}", where=where, name=name))
 
     with torch.device(request.device):
         built = build()
@@ -150,7 +183,10 @@ def _from_callable(target: str, request: Request) -> BaseExtractor:
             kwargs = dict(keywords)
         case _:
             raise UsageError(
-                f"{target} must return (module, args) or (module, args, kwargs), "
-                f"not {type(built).__name__}"
+                tr(
+                    "{target} must return (module, args) or (module, args, kwargs), not {kind}",
+                    target=target,
+                    kind=type(built).__name__,
+                )
             )
     return NativeModuleExtractor.create(module, args, kwargs, backward=request.backward)

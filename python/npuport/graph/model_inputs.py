@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from npuport.graph.trials import Keywords
+from npuport.language import all_of, tr
 
 _SAMPLES_IN_A_SECOND = 16_000
 _IMAGE_SIDE, _PATCHES_A_SIDE, _AUDIO_FRAMES = 224, 16, 100
@@ -63,8 +64,12 @@ def _plain(model: Any, tokens: list[int]) -> Keywords:
         return dict(zip(("hidden_states", "grid_thw"), _patches(model).values(), strict=True))
     if not inputs:
         raise ValueError(
-            f"npuport cannot make up the {main} of a {type(model).__name__}; "
-            "give FILE.py:CALLABLE, which returns the model and its inputs"
+            tr(
+                "npuport cannot make up the {main} of a {kind}; give FILE.py:CALLABLE, which "
+                "returns the model and its inputs",
+                main=main,
+                kind=type(model).__name__,
+            )
         )
     if "decoder_input_ids" in takes:
         start = getattr(config, "decoder_start_token_id", None) or 0
@@ -138,7 +143,7 @@ def _processed(model: Any, plain: Callable[[], Keywords], load: Callable[[str], 
         given["audio"] = [0.0] * _SAMPLES_IN_A_SECOND
         given["text"] = f"{getattr(processor, 'audio_token', '')}{given['text']}"
     if len(given) == 1:
-        raise ValueError("the processor reads only text")
+        raise ValueError(tr("the processor reads only text"))
     decoding = {name: value for name, value in plain().items() if name == "decoder_input_ids"}
     return decoding | _moved(model, processor(**given, return_tensors="pt"))
 
@@ -181,7 +186,7 @@ def _in_the_prompt(
     kind = "audio" if "input_features" in medium else "image"
     mark, prompt = getattr(model.config, f"{kind}_token_id"), inputs["input_ids"]
     if not medium.keys() <= parameters_of(model):
-        raise ValueError(f"the model does not take {' and '.join(medium)}")
+        raise ValueError(tr("the model does not take {medium}", medium=all_of(medium)))
     count = 1  # A model that does not offer its features widens one mark itself.
     for owner in (model, model.base_model):
         if features_of := getattr(owner, f"get_{kind}_features", None):

@@ -13,6 +13,7 @@ from npuport.diagnostics import Diagnostic
 from npuport.emulator import Options, Session
 from npuport.errors import UsageError
 from npuport.graph.calls import Call, described
+from npuport.language import tr
 from npuport.runtime.sandbox.temporary import temporary_folder
 
 
@@ -48,8 +49,10 @@ def ask_emulator(questions: Sequence[Call], chip: Chip, all_on_npu: bool) -> lis
             errors="replace",
         )
         if done.returncode != 0:
-            cause = (done.stderr.strip().splitlines() or [f"status {done.returncode}"])[-1]
-            raise UsageError(f"the emulator failed: {cause}")
+            cause = (
+                done.stderr.strip().splitlines() or [tr("status {status}", status=done.returncode)]
+            )[-1]
+            raise UsageError(tr("the emulator failed: {cause}", cause=cause))
         errors = dict(map(json.loads, results.read_text().splitlines()))
         findings = defaultdict(list)
         for finding in session.results().findings:

@@ -11,6 +11,7 @@ from npuport.graph.exec_observer.exec_dag import ComputationGraph, GraphNode
 from npuport.graph.exec_observer.exec_trace import OperatorRecord
 from npuport.graph.fusions import chains_from
 from npuport.graph.probing import Answer, ask_emulator
+from npuport.language import language, tr
 
 _BEST_FIRST = ("supported", "cpu-fallback", "unknown", "refused")
 # torch_npu's forward gives these a mask or indices of its own form.
@@ -54,7 +55,12 @@ def mark_support(
                 fields = {"case": "observed", "operator": fused, "steps": steps}
                 finding = Diagnostic("fusable", fields=fields)
                 for link in chain:
-                    mark(link, "fusable", finding.message, finding if link is chain[0] else None)
+                    mark(
+                        link,
+                        "fusable",
+                        finding.message_in(language()),
+                        finding if link is chain[0] else None,
+                    )
 
     findings = (finding for each in found.values() for finding in each)
     return list(dict.fromkeys(findings))
@@ -117,7 +123,15 @@ def _follow(
         if own == "unknown" or _BEST_FIRST.index(own) > _BEST_FIRST.index(mark):
             verdicts[part] = whole
             if mark == "supported":
-                verdicts[part] = mark, f"as a part of {call.base_name}, {whole[1]}", None
+                verdicts[part] = (
+                    mark,
+                    tr(
+                        "as a part of {base_name}, {whole}",
+                        base_name=call.base_name,
+                        whole=whole[1],
+                    ),
+                    None,
+                )
     if all(verdicts[part][0] != mark for part in parts):
         verdicts[parts[-1]] = whole
 
@@ -126,7 +140,7 @@ def _emulated(operator: OperatorRecord, chip: Chip, answer: Answer) -> Verdict |
     for finding in answer.findings:
         # Cutting the sizes down may itself have broken a limit on them.
         if is_rejection(finding) and (not answer.shrunk or finding.rule in _NOT_BY_SIZE):
-            return "refused", finding.message, finding
+            return "refused", finding.message_in(language()), finding
     if any(map(is_not_emulated, answer.findings)):
         return None
     if answer.error:
@@ -137,33 +151,38 @@ def _emulated(operator: OperatorRecord, chip: Chip, answer: Answer) -> Verdict |
         name = f"{operator.namespace}::{operator.base_name}"
         fields = {"case": "raises", "operator": name, "chip": chip.name, "error": cause}
         finding = Diagnostic("refused-operator", fields=fields)
-        return "refused", finding.message, finding
+        return "refused", finding.message_in(language()), finding
     for finding in answer.findings:
         if finding.rule == "cpu-fallback":
-            return "cpu-fallback", finding.message, finding
+            return "cpu-fallback", finding.message_in(language()), finding
     if answer.error is None:
         return None
-    return "supported", f"it ran on the emulator{', at smaller sizes' * answer.shrunk}", None
+    return (
+        "supported",
+        tr("it ran on the emulator") + tr(", at smaller sizes") * answer.shrunk,
+        None,
+    )
 
 
 def _verdict(operator: OperatorRecord, chip: Chip) -> Verdict:
     if operator.namespace != "aten":
-        return "unknown", "the knowledge base covers ATen's operators alone", None
+        return "unknown", tr("the knowledge base covers ATen's operators alone"), None
     if _differs_on_an_npu(operator):
-        return "unknown", "an NPU runs another operator here: trace on npu to see which", None
+        return "unknown", tr("an NPU runs another operator here: trace on npu to see which"), None
     inputs = [
         (int(position[1]), str(tensor.dtype).removeprefix("torch."), tuple(tensor.shape))
         for tensor in operator.inputs
         if (position := re.match(r"args\[(\d+)", tensor.varname))
     ]
     support = aten_support(f"aten.{operator.op_name}", inputs, chip)
+    note = support.diagnostic.message_in(language()) if support.diagnostic else ""
     match support.verdict:
         case "accepted":
             return "supported", " or ".join(support.kernels), None
         case "unknown":
-            return "unknown", support.message, None
+            return "unknown", note, None
         case verdict:
-            return verdict, support.message, support.diagnostic
+            return verdict, note, support.diagnostic
 
 
 def _located(finding: Diagnostic, operator: OperatorRecord) -> Diagnostic:

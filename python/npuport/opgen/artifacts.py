@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from npuport._native import opgen as native
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen import checkout as files
 from npuport.opgen import manual, testfiles
 from npuport.opgen.checkout import Checkout
@@ -44,7 +45,13 @@ def _raising(checkout: Checkout, plugin_kernel: PluginKernel) -> list[native.Sch
     registered = checkout.operators()
     for field in plugin_kernel.spec.raises_on_950:
         if field.text not in registered or not registered[field.text].has("acl_op"):
-            raise UsageError(f"{field.place}: the checkout has no aclop '{field.text}'")
+            raise UsageError(
+                tr(
+                    "{place}: the checkout has no aclop '{text}'",
+                    place=field.place,
+                    text=field.text,
+                )
+            )
     return [registered[field.text].schema for field in plugin_kernel.spec.raises_on_950]
 
 
@@ -69,8 +76,12 @@ def write_schemas(checkout: Checkout, plugin_kernel: PluginKernel, again: bool) 
         if entry.schema.text != schema.text:
             if not again:
                 raise UsageError(
-                    f"{plugin_kernel.spec.schema.place}: the checkout has {entry.schema.text}. "
-                    "To change that, use `op modify --scenario interface`"
+                    tr(
+                        "{place}: the checkout has {text}. To change that, use `op modify "
+                        "--scenario interface`",
+                        place=plugin_kernel.spec.schema.place,
+                        text=entry.schema.text,
+                    )
                 )
             _redeclare(checkout, files.FUNCTIONS, declared, line)
 
@@ -92,7 +103,13 @@ def write_derivative(checkout: Checkout, plugin_kernel: PluginKernel, again: boo
         text += f"  {_yaml_text(formula.name)}: {_yaml_text(formula.text.strip())}\n"
     text += f"  version: {_versions(plugin_kernel)}\n"
     if len(old) > 1:
-        raise UsageError(f"{name}:{old[0].node.line}: its derivative differs by release; edit it")
+        raise UsageError(
+            tr(
+                "{name}:{line}: its derivative differs by release; edit it",
+                name=name,
+                line=old[0].node.line,
+            )
+        )
     generated, part = Generated(checkout, plugin_kernel.name), f"{name}: {schema.full_name}"
     if old:
         first, last = old[0].node.line, old[0].node.last_line
@@ -107,7 +124,10 @@ def _older_chips(checkout: Checkout, plugin_kernel: PluginKernel) -> str:
     aclop = entry is not None and entry.has("acl_op")
     if plugin_kernel.spec.below_950 == "legacy" and not aclop:
         raise UsageError(
-            f"{plugin_kernel.spec.file}:1: 'below_950' is legacy, and there is no aclop kernel"
+            tr(
+                "{file}:1: 'below_950' is legacy, and there is no aclop kernel",
+                file=plugin_kernel.spec.file,
+            )
         )
     return plugin_kernel.below_950(has_aclop=aclop)
 
@@ -126,8 +146,14 @@ def _drop_gen_opapi(checkout: Checkout, name: str, block: native.Document) -> No
         parent = other.find("structured_inherit") if other else None
         if parent and parent.text == name:
             raise UsageError(
-                f"{checkout.root / files.FUNCTIONS}:{parent.line}: {heir} is generated from the "
-                f"gen_opapi block of {name}; give it a kernel of its own first"
+                tr(
+                    "{path}:{line}: {heir} is generated from the gen_opapi block of {name}; give "
+                    "it a kernel of its own first",
+                    path=checkout.root / files.FUNCTIONS,
+                    line=parent.line,
+                    heir=heir,
+                    name=name,
+                )
             )
     text = checkout.lines(files.FUNCTIONS, block.line, block.last_line)
     Generated(checkout, name).keep(f"{files.FUNCTIONS}: gen_opapi", text)
@@ -178,7 +204,9 @@ def write_meta(checkout: Checkout, plugin_kernel: PluginKernel, again: bool) -> 
             checkout.append_definition(files.META, generated.record(part, text))
         elif again and checkout.text(files.META).split("\n")[old.place.line - 1].startswith(" "):
             place = f"{checkout.root / files.META}:{old.place.line}"
-            raise UsageError(f"{place}: this meta function is within a block; move it out first")
+            raise UsageError(
+                tr("{place}: this meta function is within a block; move it out first", place=place)
+            )
         elif again and old.shared:
             generated.keep(part, checkout.lines(files.META, old.place.line, old.last_line))
             checkout.replace_lines(files.META, old.decorator_line, old.decorator_line, "")
@@ -190,7 +218,7 @@ def write_meta(checkout: Checkout, plugin_kernel: PluginKernel, again: bool) -> 
 
 def _add_first(checkout: Checkout, name: str, opening: str, item: str) -> None:
     """Add an item to the JSON list or object that `opening` starts. No old line needs a comma."""
-    line = checkout.line_of(name, opening, f"where {item} belongs")
+    line = checkout.line_of(name, opening, tr("where {item} belongs", item=item))
     head, rest = checkout.text(name).split("\n")[line - 1], checkout.text(name).split("\n")[line:]
     found = re.search(opening.removeprefix(r"\A"), head)
     assert found

@@ -7,6 +7,7 @@ from typing import Any
 
 from npuport.emulator import Options
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen.checkout import Checkout
 from npuport.opgen.launching import launch, stored_plugin_kernel
 from npuport.opgen.step_result import PYTHON_BACKED, StepResult
@@ -23,12 +24,16 @@ def read_cases(path: Path) -> list[dict[str, Any]]:
     except json.JSONDecodeError as error:
         raise UsageError(f"{path}:{error.lineno}: {error.msg}") from None
     except (UnicodeDecodeError, RecursionError) as error:
-        raise UsageError(f"{path}:1: this is not JSON: {error}") from None
+        raise UsageError(
+            tr("{path}:1: this is not JSON: {error}", path=path, error=error)
+        ) from None
     listed = cases if isinstance(cases, list) else []
     if not listed or not all(
         isinstance(c, dict) and isinstance(c.get("inputs"), list) for c in listed
     ):
-        raise UsageError(f"{path}:1: an ATK file is a list of cases, each with a list of 'inputs'")
+        raise UsageError(
+            tr("{path}:1: an ATK file is a list of cases, each with a list of 'inputs'", path=path)
+        )
     return listed
 
 
@@ -36,9 +41,11 @@ def run(checkout: Checkout, name: str, options: Options, path: Path) -> StepResu
     cases = read_cases(path)
     plugin_kernel = stored_plugin_kernel(checkout, name)
     if plugin_kernel is None or not plugin_kernel.has_reference:
-        raise UsageError(f"ATK cases need a spec of {name} that has a 'reference'")
+        raise UsageError(tr("ATK cases need a spec of {name} that has a 'reference'", name=name))
     if len(plugin_kernel.calls) > 1:
-        raise UsageError(f"ATK cases are those of one aclnn operator, and {name} calls several")
+        raise UsageError(
+            tr("ATK cases are those of one aclnn operator, and {name} calls several", name=name)
+        )
 
     results: list[dict[str, Any]] = []
     python_backed = False
@@ -51,20 +58,32 @@ def run(checkout: Checkout, name: str, options: Options, path: Path) -> StepResu
         if report.status == 0 or len(results) == len(cases):
             break
         if not report.records or "stage" not in report.records[-1]:
-            return StepResult(False, "the cases could not be run", [report.output[-3000:]])
+            return StepResult(False, tr("the cases could not be run"), [report.output[-3000:]])
         stage = report.records[-1]["stage"]
-        detail = f"the process hung or died in the stage '{stage}', with status {report.status}"
+        detail = tr(
+            "the process hung or died in the stage '{stage}', with status {status}",
+            stage=stage,
+            status=report.status,
+        )
         results.append({"verdict": STAGES[stage], "detail": detail})
 
     records = [{"id": cases[n].get("id", n), **result} for n, result in enumerate(results)]
     counts = Counter(record["verdict"] for record in records)
     failures = [record for record in records if record["verdict"] in STAGES.values()]
     shown = failures or [record for record in records if record["verdict"] != "pass"]
-    details = [f"case {r['id']}: {r['verdict']}: {r['detail']}" for r in shown[:_MOST_SHOWN]]
+    details = [tr("case {id}: {verdict}: {detail}").format_map(r) for r in shown[:_MOST_SHOWN]]
     if len(results) < len(cases):
-        counts["not run"] = len(cases) - len(results)
+        counts[tr("not run")] = len(cases) - len(results)
     listed = ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
     summary = "; ".join(
-        [f"{len(cases)} cases on {report.place}: {listed}", *[PYTHON_BACKED] * python_backed]
+        [
+            tr(
+                "{count} cases on {place}: {listed}",
+                count=len(cases),
+                place=report.place,
+                listed=listed,
+            ),
+            *[tr(PYTHON_BACKED)] * python_backed,
+        ]
     )
     return StepResult(not failures and counts["pass"] > 0, summary, details, records)

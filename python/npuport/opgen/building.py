@@ -14,6 +14,7 @@ from npuport._native import opgen as native
 from npuport.chips import rows
 from npuport.emulator import machine, wheel
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen.checkout import Checkout
 from npuport.opgen.dtypes import CODES
 from npuport.opgen.reading import CPP
@@ -42,7 +43,7 @@ class Built:
 def _package(name: str) -> Path:
     spec = importlib.util.find_spec(name)
     if spec is None or spec.origin is None:
-        raise UsageError(f"building a kernel needs {name} in this environment")
+        raise UsageError(tr("building a kernel needs {name} in this environment", name=name))
     return Path(spec.origin).parent
 
 
@@ -120,8 +121,12 @@ def build(checkout: Checkout, name: str, prototype: native.Prototype | None = No
     entry = checkout.entry(name)
     kernels = checkout.kernels(entry.schema)
     if not kernels:
-        cause = "upstream's generator writes it" if entry.has("gen_opapi") else "it has none"
-        raise UsageError(f"there is no aclnn kernel of {name} to build: {cause}")
+        cause = (
+            tr("upstream's generator writes it") if entry.has("gen_opapi") else tr("it has none")
+        )
+        raise UsageError(
+            tr("there is no aclnn kernel of {name} to build: {cause}", name=name, cause=cause)
+        )
 
     kernel = kernels[0].place.file
     folder = checkout.root.resolve() / "build" / "npuport" / name

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen import matrix
 from npuport.opgen.checkout import Checkout
 from npuport.opgen.folder import EditedFolder, notes_folder
@@ -101,7 +102,13 @@ class Checklist:
     def __post_init__(self) -> None:
         found = re.search(r"<!-- npuport checklist, format (\d+) -->", self._text)
         if not found or int(found[1]) != FORMAT:
-            raise UsageError(f"{self._path}:1: this is not a checklist of format {FORMAT}")
+            raise UsageError(
+                tr(
+                    "{path}:1: this is not a checklist of format {format}",
+                    path=self._path,
+                    format=FORMAT,
+                )
+            )
 
     @classmethod
     def find(cls, checkout: Checkout, name: str) -> "Checklist | None":
@@ -146,7 +153,9 @@ class Checklist:
         pattern = re.compile(rf"^[-*] \[([ xX])\] {step}\b:? ?(.*)", re.MULTILINE)
         found = pattern.search(self._text, max(self._text.find("\n## Steps\n"), 0))
         if not found:
-            raise UsageError(f"{self._path}:1: the step '{step}' is missing")
+            raise UsageError(
+                tr("{path}:1: the step '{step}' is missing", path=self._path, step=step)
+            )
         return found
 
     @property

@@ -10,6 +10,7 @@ from pathlib import Path
 from npuport._native import aclnn_doc
 from npuport._native import opgen as native
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen.folder import EditedFolder
 from npuport.opgen.reading import CPP, PYTHON, read_document
 
@@ -53,13 +54,21 @@ class YamlEntry:
 class Checkout(EditedFolder):
     def __init__(self, root: Path, *, overwrite: bool = False) -> None:
         if not (root / FUNCTIONS).is_file():
-            raise UsageError(f"{root} is not an op-plugin checkout: it has no {FUNCTIONS}")
+            raise UsageError(
+                tr(
+                    "{root} is not an op-plugin checkout: it has no {functions}",
+                    root=root,
+                    functions=FUNCTIONS,
+                )
+            )
         super().__init__(root, overwrite=overwrite)
 
     def section(self, name: str, key: str) -> native.Document:
         section = _documents(name, self.text(name)).find(key)
         if section is None:
-            raise UsageError(f"{self.root / name}:1: there is no section '{key}'")
+            raise UsageError(
+                tr("{path}:1: there is no section '{key}'", path=self.root / name, key=key)
+            )
         return section
 
     def registered(self, section: str = "custom") -> dict[str, YamlEntry]:
@@ -80,8 +89,15 @@ class Checkout(EditedFolder):
         if entry := self.operators().get(name):
             return entry
         others = ", ".join(self.overloads(name))
-        hint = f"; name one of its overloads: {others}" if others else ""
-        raise UsageError(f"{self.root / FUNCTIONS} has no operator '{name}'{hint}")
+        hint = tr("; name one of its overloads: {others}", others=others) if others else ""
+        raise UsageError(
+            tr(
+                "{path} has no operator '{name}'{hint}",
+                path=self.root / FUNCTIONS,
+                name=name,
+                hint=hint,
+            )
+        )
 
     def derivatives(self, name: str) -> list[YamlEntry]:
         """An operator may have one for each range of torch releases."""
@@ -93,7 +109,14 @@ class Checkout(EditedFolder):
         found: dict[str, YamlEntry] = {}
         for node in self.section(name, section).items:
             if (schema := node.find(key)) is None:
-                raise UsageError(f"{self.root / name}:{node.line}: this entry has no '{key}'")
+                raise UsageError(
+                    tr(
+                        "{path}:{line}: this entry has no '{key}'",
+                        path=self.root / name,
+                        line=node.line,
+                        key=key,
+                    )
+                )
             place = aclnn_doc.Place(name, schema.line)
             entry = YamlEntry(native.read_schema(schema.text, place), node)
             other = found.setdefault(entry.schema.full_name, entry)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from npuport.emulator import machine
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen.checkout import FUNCTIONS, Checkout
 
 _OLDEST_CANN = 9
@@ -35,10 +36,12 @@ def _toolkit() -> Path | None:
     """The real toolkit. None where the emulator will serve."""
     home = os.environ.get("ASCEND_HOME_PATH")
     if machine.cann() is None and home and home != os.environ.get("NPUPORT_TOOLKIT"):
-        raise UsageError(f"ASCEND_HOME_PATH is {home}, which has no lib64/libascendcl.so")
+        raise UsageError(
+            tr("ASCEND_HOME_PATH is {home}, which has no lib64/libascendcl.so", home=home)
+        )
     if machine.cann() is None and machine.cards():
         raise UsageError(
-            "there is a card, and ASCEND_HOME_PATH is not set; source CANN's set_env.sh"
+            tr("there is a card, and ASCEND_HOME_PATH is not set; source CANN's set_env.sh")
         )
     return machine.cann()
 
@@ -46,22 +49,36 @@ def _toolkit() -> Path | None:
 def _cann() -> str:
     toolkit = _toolkit()
     if toolkit is None:
-        return f"none; the emulator serves, from {machine.toolkit()}"
+        return tr("none; the emulator serves, from {toolkit}", toolkit=machine.toolkit())
     stamps = [*toolkit.glob("*/version.info"), *toolkit.glob("share/info/*/version.info")]
     text = "\n".join(path.read_text(errors="replace") for path in sorted(stamps))
     found = re.search(r"^version=((\d+)\S*)", text, re.IGNORECASE | re.MULTILINE)
     if not found:
-        raise UsageError(f"{toolkit} has no version.info that gives its version")
+        raise UsageError(
+            tr("{toolkit} has no version.info that gives its version", toolkit=toolkit)
+        )
     if int(found[2]) < _OLDEST_CANN:
-        raise UsageError(f"{toolkit} is CANN {found[1]}; install {_OLDEST_CANN}.0 or later")
-    return f"{found[1]}, in {toolkit}"
+        raise UsageError(
+            tr(
+                "{toolkit} is CANN {found}; install {oldest}.0 or later",
+                toolkit=toolkit,
+                found=found[1],
+                oldest=_OLDEST_CANN,
+            )
+        )
+    return tr("{version}, in {path}", version=found[1], path=toolkit)
 
 
 def _aclnn() -> str:
     toolkit = _toolkit() or machine.toolkit()
     library = next(iter(sorted(toolkit.glob("lib64/libopapi*.so"))), None)
     if library is None:
-        raise UsageError(f"{toolkit}/lib64 has no libopapi; install CANN's operators for your chip")
+        raise UsageError(
+            tr(
+                "{toolkit}/lib64 has no libopapi; install CANN's operators for your chip",
+                toolkit=toolkit,
+            )
+        )
     return str(library)
 
 
@@ -69,16 +86,22 @@ def _compiler() -> str:
     name = shlex.split(os.environ.get("CXX", "c++"))[0]
     if found := shutil.which(name):
         return found
-    raise UsageError(f"{name} is not on PATH; install GCC, or set CXX")
+    raise UsageError(tr("{name} is not on PATH; install GCC, or set CXX", name=name))
 
 
 def _releases(root: Path) -> str:
     checkout = Checkout(root / _SUBMODULE if (root / _SUBMODULE).is_dir() else root)
     known = [item.text for item in checkout.section(FUNCTIONS, "all_version").items]
     if (own := f"v{machine.torch_release()}") not in known:
-        raise UsageError(f"this branch is for torch {' '.join(known)}; check out one for {own}")
-    branch = _git(checkout.root, "branch", "--show-current") or "a commit with no branch"
-    return f"{branch} has torch {machine.torch_release()}"
+        raise UsageError(
+            tr(
+                "this branch is for torch {known}; check out one for {own}",
+                known=" ".join(known),
+                own=own,
+            )
+        )
+    branch = _git(checkout.root, "branch", "--show-current") or tr("a commit with no branch")
+    return tr("{branch} has torch {release}", branch=branch, release=machine.torch_release())
 
 
 def _submodules(root: Path) -> str:
@@ -86,27 +109,35 @@ def _submodules(root: Path) -> str:
     above = root.resolve().parent.parent
     top = root if (root / _SUBMODULE).is_dir() else above
     if top is above and (above / _SUBMODULE).resolve() != root.resolve():
-        return "none; op-plugin stands alone"
+        return tr("none; op-plugin stands alone")
     listed = top / "version.txt"
     versions = (
         re.findall(r"^\d+\.\d+", listed.read_text(), re.MULTILINE) if listed.is_file() else []
     )
     if versions and machine.torch_release() not in versions:
         raise UsageError(
-            f"{top} builds for torch {', '.join(versions)}, and this is {machine.torch_release()}"
+            tr(
+                "{top} builds for torch {versions}, and this is {release}",
+                top=top,
+                versions=", ".join(versions),
+                release=machine.torch_release(),
+            )
         )
     lines = _git(top, "submodule", "status").splitlines()
     skipped = _git(top, "config", "--file", ".gitmodules", "--get-regexp", r"\.update$", "none")
     wrong = [line[1:].split()[1] for line in lines if line[0] != " "]
     if wrong := [path for path in wrong if f".{path}.update" not in skipped]:
         raise UsageError(
-            f"{', '.join(wrong)}: not at the branch's commit; run git submodule update --init"
+            tr(
+                "{wrong}: not at the branch's commit; run git submodule update --init",
+                wrong=", ".join(wrong),
+            )
         )
-    return f"{len(lines)}, as the branch has them"
+    return tr("{count}, as the branch has them", count=len(lines))
 
 
 def checks(root: Path | None) -> dict[str, Callable[[], str]]:
-    found = {"CANN": _cann, "aclnn": _aclnn, "compiler": _compiler}
+    found = {"CANN": _cann, "aclnn": _aclnn, tr("compiler"): _compiler}
     if root:
-        found |= {"op-plugin": lambda: _releases(root), "submodules": lambda: _submodules(root)}
+        found |= {"op-plugin": lambda: _releases(root), tr("submodules"): lambda: _submodules(root)}
     return found

@@ -8,6 +8,7 @@ import tomllib
 from pathlib import Path
 
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen.building import BuildError
 from npuport.opgen.folder import RECORD, EditedFolder, notes_folder
 
@@ -21,7 +22,7 @@ _TAKEN |= {"aten", "prim", "prims", "npu", "c10d", "build", "csrc", "docs", "not
 class Extension(EditedFolder):
     def __init__(self, root: Path, *, overwrite: bool = False) -> None:
         if root.exists() and not root.is_dir():
-            raise UsageError(f"{root} is a file, and an extension is a folder")
+            raise UsageError(tr("{root} is a file, and an extension is a folder", root=root))
         super().__init__(root, overwrite=overwrite)
         self.package = self._stored_name() if self.is_at(root) else _name_for(root)
         """What Python imports, and the namespace of its operators in `torch.ops`."""
@@ -56,8 +57,12 @@ class Extension(EditedFolder):
             return str(settings["tool"]["setuptools"]["packages"][0])
         except (tomllib.TOMLDecodeError, LookupError) as error:
             raise UsageError(
-                f"{self.root / 'pyproject.toml'}:1: the package's name must be the first of "
-                f"[tool.setuptools] packages ({error})"
+                tr(
+                    "{path}:1: the package's name must be the first of [tool.setuptools] packages "
+                    "({error})",
+                    path=self.root / "pyproject.toml",
+                    error=error,
+                )
             ) from None
 
 
@@ -65,7 +70,10 @@ def _name_for(root: Path) -> str:
     name = re.sub(r"[-. ]", "_", root.resolve().name).lower()
     if not re.fullmatch(r"[a-z](\w*[a-z0-9])?", name, re.ASCII) or name in _TAKEN:
         raise UsageError(
-            f"the folder's name gives the package's, and '{name}' is taken or cannot be imported; "
-            "choose one such as my_npu_ops"
+            tr(
+                "the folder's name gives the package's, and '{name}' is taken or cannot be "
+                "imported; choose one such as my_npu_ops",
+                name=name,
+            )
         )
     return name

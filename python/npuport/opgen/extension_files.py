@@ -4,6 +4,7 @@ from pathlib import PurePosixPath
 
 from npuport._native import opgen as native
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen import formulas, manual, testfiles
 from npuport.opgen.building import tables_header
 from npuport.opgen.checklist import store_spec
@@ -22,9 +23,11 @@ def chips_of(plugin_kernel: PluginKernel) -> list[str]:
 def _operator_files(extension: Extension, plugin_kernel: PluginKernel) -> dict[str, str]:
     spec, name, package = plugin_kernel.spec, plugin_kernel.name, extension.package
     if spec.below_950 == "legacy" or spec.raises_on_950:
-        raise UsageError(f"{spec.file}:1: an extension has no aclop kernel to fall back on")
+        raise UsageError(
+            tr("{file}:1: an extension has no aclop kernel to fall back on", file=spec.file)
+        )
     if plugin_kernel.function.schema.overload:
-        raise UsageError(f"{spec.schema.place}: an extension has no overloads")
+        raise UsageError(tr("{place}: an extension has no overloads", place=spec.schema.place))
     chips, public = chips_of(plugin_kernel), [schema.name for schema in plugin_kernel.schemas]
     values = {"plugin_kernel": plugin_kernel, "package": package}
     kernels = native.kernel_functions(plugin_kernel.plan, plugin_kernel.below_950(has_aclop=False))
@@ -77,8 +80,11 @@ def _write(extension: Extension, owner: str, files: dict[str, str]) -> None:
                 continue
             if not extension.overwrite:
                 raise UsageError(
-                    f"npuport did not write {extension.root / name}. Choose another folder, or "
-                    "pass --overwrite, which keeps a copy in notes/. No file was changed."
+                    tr(
+                        "npuport did not write {path}. Choose another folder, or pass "
+                        "--overwrite, which keeps a copy in notes/. No file was changed.",
+                        path=extension.root / name,
+                    )
                 )
         generated.write(name, text)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from npuport.errors import UsageError
 from npuport.fs.changes import Changes, exclusive
 from npuport.fs.diff import file_diff
+from npuport.language import tr
 from npuport.opgen.reading import plain, read_text
 
 _NOTES = "notes/"
@@ -85,7 +86,7 @@ class EditedFolder:
         text = self.text(name)
         found = list(re.finditer(pattern, text, re.MULTILINE))
         if not found:
-            raise UsageError(f"{self.root / name}:1: cannot find {what}")
+            raise UsageError(tr("{path}:1: cannot find {what}", path=self.root / name, what=what))
         return text.count("\n", 0, found[-1].start()) + 1
 
     def edits(self) -> dict[str, str]:
@@ -113,7 +114,10 @@ class EditedFolder:
             for name, text in self.changes().items():
                 if self._on_disk(name) != self._before[name]:
                     raise UsageError(
-                        f"{self.root / name} has changed meanwhile. No file was changed."
+                        tr(
+                            "{path} has changed meanwhile. No file was changed.",
+                            path=self.root / name,
+                        )
                     )
                 changes.write(self.root / name, text.encode())
             changes.commit()
@@ -136,7 +140,9 @@ class EditedFolder:
     def _raw(self, name: str) -> str:
         text = self._edited[name] if name in self._edited else read_text(self.root / name)
         if "\r" in text and "\n" not in text:
-            raise UsageError(f"{self.root / name}:1: its lines end in CR; save it with LF or CRLF")
+            raise UsageError(
+                tr("{path}:1: its lines end in CR; save it with LF or CRLF", path=self.root / name)
+            )
         return text
 
     def _line_end(self, name: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from npuport._native import opgen as native
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen.plugin_kernel import PluginKernel
 
 
@@ -36,7 +37,12 @@ class _Translator(ast.NodeTransformer):
             self.reads.append(node.id)
         elif node.id != "torch":
             raise UsageError(
-                f"{self.field.place}: '{node.id}' is not one of {', '.join(self.known)}"
+                tr(
+                    "{place}: '{name}' is not one of {known}",
+                    place=self.field.place,
+                    name=node.id,
+                    known=", ".join(self.known),
+                )
             )
         return node
 
@@ -47,8 +53,11 @@ def derivative(plugin_kernel: PluginKernel) -> Derivative | None:
     schema = plugin_kernel.function.schema
     if any(p.mutated or (p.keyword_only and "Tensor" in p.type) for p in schema.parameters):
         raise UsageError(
-            f"{fields[0].place}: torch takes no derivative from an extension for an operator that "
-            "changes an input, or takes a tensor after '*'"
+            tr(
+                "{place}: torch takes no derivative from an extension for an operator that "
+                "changes an input, or takes a tensor after '*'",
+                place=fields[0].place,
+            )
         )
     tensors = [p.name for p in schema.parameters if "Tensor" in p.type]
     known = ["grad", "grads", *(p.name for p in schema.parameters), "result"]
@@ -58,7 +67,14 @@ def derivative(plugin_kernel: PluginKernel) -> Derivative | None:
     for field in fields:
         inputs = [name.strip() for name in field.name.split(",")]
         if others := [name for name in inputs if name not in tensors]:
-            raise UsageError(f"{field.place}: '{others[0]}' is not one of {', '.join(tensors)}")
+            raise UsageError(
+                tr(
+                    "{place}: '{name}' is not one of {known}",
+                    place=field.place,
+                    name=others[0],
+                    known=", ".join(tensors),
+                )
+            )
         if field.text.strip() == "non_differentiable":
             lines += [([name], "None") for name in inputs]
             continue
@@ -66,7 +82,10 @@ def derivative(plugin_kernel: PluginKernel) -> Derivative | None:
             tree = ast.parse(f"({field.text}\n)", mode="eval")
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise UsageError(
-                f"{field.place}: in an extension a formula must be a Python expression"
+                tr(
+                    "{place}: in an extension a formula must be a Python expression",
+                    place=field.place,
+                )
             ) from None
         translator = _Translator(known, field)
         lines.append((inputs, ast.unparse(translator.visit(tree))))

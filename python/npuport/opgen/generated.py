@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen.folder import RECORD, EditedFolder, notes_folder
 from npuport.opgen.merging import ConflictError, merge
 
 FORMAT = 1
-_OVERWRITE = "pass --overwrite, which first copies your version to {}/replaced/"
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,11 @@ class Generated:
         except (ValueError, KeyError, TypeError, AttributeError):
             pass
         raise UsageError(
-            f"{self.checkout.root / self.file}:1: this is not a record of format {FORMAT}; "
-            "restore it, or delete it"
+            tr(
+                "{path}:1: this is not a record of format {format}; restore it, or delete it",
+                path=self.checkout.root / self.file,
+                format=FORMAT,
+            )
         )
 
     def record(self, part: str, text: str) -> str:
@@ -59,7 +62,10 @@ class Generated:
         With `replace_own`, a part that npuport never wrote gives way to `new`, and is copied.
         """
         base, file = self.parts().get(part), part.partition(": ")[0]
-        overwrite = _OVERWRITE.format(notes_folder(self.name))
+        overwrite = tr(
+            "pass --overwrite, which first copies your version to {folder}/replaced/",
+            folder=notes_folder(self.name),
+        )
         self.record(part, new)
         if current == new:
             return new
@@ -67,19 +73,28 @@ class Generated:
             try:
                 return merge(file, base, current, new)
             except ConflictError as conflict:
-                cause = (
-                    f"your edit and the spec's change cannot be merged:\n{conflict}\n"
-                    f"Make the two agree, or {overwrite}"
+                cause = tr(
+                    "your edit and the spec's change cannot be merged:\n{conflict}\nMake the two "
+                    "agree, or {overwrite}",
+                    conflict=conflict,
+                    overwrite=overwrite,
                 )
         else:
-            cause = (
+            cause = tr(
                 "it differs from what the spec gives, and there is no record of what npuport "
-                f"wrote here, so your edits cannot be told from it. If {notes_folder(self.name)}"
-                "/spec.yaml was edited, put it back and give the new spec with --spec; "
-                f"or {overwrite}"
+                "wrote here, so your edits cannot be told from it. If {folder}/spec.yaml was "
+                "edited, put it back and give the new spec with --spec; or {overwrite}",
+                folder=notes_folder(self.name),
+                overwrite=overwrite,
             )
         if not self.checkout.overwrite and not (base is None and replace_own):
-            raise UsageError(f"{self.checkout.root / part}: {cause}. No file was changed.")
+            raise UsageError(
+                tr(
+                    "{path}: {cause}. No file was changed.",
+                    path=self.checkout.root / part,
+                    cause=cause,
+                )
+            )
         self.keep(part, current)
         return new
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from npuport._native import opgen as native
 from npuport.emulator import Options, Session, machine
+from npuport.language import tr
 from npuport.opgen import building, plugin_kernel
 from npuport.opgen.checklist import spec_file
 from npuport.opgen.checkout import Checkout
@@ -114,7 +115,11 @@ def launch(
             errors="replace",
         )
         records = [json.loads(line) for line in (folder / "records").read_text().splitlines()]
-        place = f"the emulated {options.chip}" if session.device == "emulator" else "a card"
+        place = (
+            tr("the emulated {chip}", chip=options.chip)
+            if session.device == "emulator"
+            else tr("a card")
+        )
     python_backed = any(record.get("python_backed") for record in records)
     records = [record for record in records if "python_backed" not in record]
     return LaunchResult(records, result.returncode, result.stdout, place, python_backed)

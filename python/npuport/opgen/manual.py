@@ -7,6 +7,7 @@ from typing import Any
 
 from npuport._native import opgen as native
 from npuport.chips import rows
+from npuport.language import tr
 from npuport.opgen import checkout as files
 from npuport.opgen import doc_text, matrix
 from npuport.opgen.checkout import Checkout
@@ -120,7 +121,7 @@ def _write_navigation(checkout: Checkout, name: str, summary: str) -> None:
     if page not in checkout.text(files.PAGE_LIST):
         cells = f'<a href="{page}">torch_npu.{name}</a>', html.escape(summary)
         row = "".join(f'<td class="cellrowborder" valign="top"><p>{c}</p>\n</td>\n' for c in cells)
-        line = checkout.line_of(files.PAGE_LIST, r"^</tbody>", "the end of its table")
+        line = checkout.line_of(files.PAGE_LIST, r"^</tbody>", tr("the end of its table"))
         checkout.insert_after(files.PAGE_LIST, line - 1, f"<tr>{row}</tr>\n")
 
 

@@ -10,6 +10,7 @@ from npuport._native import aclnn_doc
 from npuport._native import opgen as native
 from npuport.chips import all_chips
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen import shapes
 from npuport.opgen.dtypes import CODES, IN_EVERY_TORCH, exists_on
 from npuport.opgen.plugin_kernel import PluginKernel
@@ -76,7 +77,10 @@ class _Drafter:
     def __init__(self, plugin_kernel: PluginKernel) -> None:
         if not plugin_kernel.spec.samples:
             raise UsageError(
-                f"{plugin_kernel.spec.file}:1: the tests need 'samples': legal arguments"
+                tr(
+                    "{file}:1: the tests need 'samples': legal arguments",
+                    file=plugin_kernel.spec.file,
+                )
             )
         self.plugin_kernel = plugin_kernel
         self.function = plugin_kernel.function
@@ -101,7 +105,13 @@ class _Drafter:
         given = [field.text for field in plugin_kernel.spec.dtypes]
         for field in plugin_kernel.spec.dtypes:
             if field.text not in CODES.values():
-                raise UsageError(f"{field.place}: '{field.text}' is not a dtype of torch")
+                raise UsageError(
+                    tr(
+                        "{place}: '{text}' is not a dtype of torch",
+                        place=field.place,
+                        text=field.text,
+                    )
+                )
         self.dtypes = given or [name for name in _FLOATS if name in listed] or listed or ["float32"]
 
     def run(self, arguments: Arguments, chip: str, schema: native.Schema) -> list[Any]:
@@ -147,7 +157,11 @@ class _Drafter:
                 return arguments
         problem = self.problem(sample.arguments(Variation(self.dtypes[0], 2)))
         raise UsageError(
-            f"{sample.place}: the sample is not legal: {problem or 'it has over 8 sizes'}"
+            tr(
+                "{place}: the sample is not legal: {problem}",
+                place=sample.place,
+                problem=problem or tr("it has over 8 sizes"),
+            )
         )
 
     def row(self, label: str, scenario: str, arguments: Arguments, action: str = "check") -> Row:
@@ -245,7 +259,9 @@ class _Drafter:
                 row = Row(name, scenario, self.function.schema, arguments, [], check.message)
                 yield replace(row, other_chips=others)
             elif check.broken_by.text:
-                raise UsageError(f"{check.broken_by.place}: this does not fail its check first")
+                raise UsageError(
+                    tr("{place}: this does not fail its check first", place=check.broken_by.place)
+                )
 
 
 def _other_tensors(old: Tensor, limit: str, limits: aclnn_doc.Limits) -> list[Tensor]:

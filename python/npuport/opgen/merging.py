@@ -9,6 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from npuport.errors import UsageError
+from npuport.language import tr
 
 _MARKER_SIZE = 31  # Longer than the markers of a conflict that the text itself may hold.
 _CONFLICT = re.compile(
@@ -34,14 +35,14 @@ def merge(file: str, base: str, yours: str, new: str) -> str:
         # Two tests or paragraphs may be added at one place. In a kernel, their order matters.
         if conflict["base"] or not file.endswith((".py", ".md")):
             sides = (textwrap.indent(conflict[side], "    ") for side in ("yours", "new"))
-            raise ConflictError("  yours:\n{}  from the spec:\n{}".format(*sides).rstrip())
+            raise ConflictError(tr("  yours:\n{}  from the spec:\n{}").format(*sides).rstrip())
         return conflict["new"] + conflict["yours"]
 
     merged = _CONFLICT.sub(resolve, _merge_file(base, yours, new))
     if file.endswith(".py"):
         twice = _redefined(merged) - _redefined(yours) - _redefined(new)
         if twice:
-            raise ConflictError(f"  both define {', '.join(sorted(twice))}")
+            raise ConflictError(tr("  both define {twice}", twice=", ".join(sorted(twice))))
     return merged
 
 
@@ -54,9 +55,14 @@ def _merge_file(base: str, yours: str, new: str) -> str:
         try:
             result = subprocess.run(command, cwd=folder, capture_output=True)
         except FileNotFoundError:
-            raise UsageError("merging your edits needs git, which is not on PATH") from None
+            raise UsageError(tr("merging your edits needs git, which is not on PATH")) from None
     if not 0 <= result.returncode < 128:  # Up to 127, it counts the conflicts.
-        raise UsageError(f"git merge-file failed: {result.stderr.decode(errors='replace').strip()}")
+        raise UsageError(
+            tr(
+                "git merge-file failed: {stderr}",
+                stderr=result.stderr.decode(errors="replace").strip(),
+            )
+        )
     return result.stdout.decode()
 
 
@@ -65,7 +71,9 @@ def _redefined(code: str) -> set[str]:
     try:
         tree = ast.parse(code)
     except SyntaxError as error:
-        raise ConflictError(f"  the result would not be valid Python: {error.msg}") from None
+        raise ConflictError(
+            tr("  the result would not be valid Python: {msg}", msg=error.msg)
+        ) from None
     names = Counter(
         (scope, node.name)
         for scope in (tree, *tree.body)

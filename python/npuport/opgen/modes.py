@@ -7,6 +7,7 @@ from pathlib import Path
 from npuport._native import opgen as native
 from npuport.diagnostics import Diagnostic
 from npuport.errors import UsageError
+from npuport.language import language, tr, translatable
 from npuport.opgen import checking, checklist, manual
 from npuport.opgen.artifacts import ARTIFACTS, aclnn_chips, artifacts_of
 from npuport.opgen.backward import backward_of
@@ -28,24 +29,29 @@ class Scenario:
 
 
 SCENARIOS = {
-    "complete": Scenario("add the parts that it lacks", adds=tuple(ARTIFACTS)),
-    "variant": Scenario("add a new operator beside it", adds=tuple(ARTIFACTS)),
-    "interface": Scenario("change its parameters or results", rewrites=tuple(ARTIFACTS)),
-    "backward": Scenario(
-        "add or change its derivative", ("schema", "baselines"), ("derivative", "unit tests")
+    "complete": Scenario(translatable("add the parts that it lacks"), adds=tuple(ARTIFACTS)),
+    "variant": Scenario(translatable("add a new operator beside it"), adds=tuple(ARTIFACTS)),
+    "interface": Scenario(
+        translatable("change its parameters or results"), rewrites=tuple(ARTIFACTS)
     ),
-    "fix": Scenario("fix its kernel", ("schema",), ("kernel", "meta", *_TESTS)),
+    "backward": Scenario(
+        translatable("add or change its derivative"),
+        ("schema", "baselines"),
+        ("derivative", "unit tests"),
+    ),
+    "fix": Scenario(translatable("fix its kernel"), ("schema",), ("kernel", "meta", *_TESTS)),
     "950": Scenario(
-        "give it an aclnn path for the 950", adds=("schema", "kernel", "meta", *_TESTS, "docs")
+        translatable("give it an aclnn path for the 950"),
+        adds=("schema", "kernel", "meta", *_TESTS, "docs"),
     ),
 }
 
 STATES = {
-    "A": "it has an aclnn kernel and an aclop one",
-    "B": "upstream's generator writes its aclnn kernel",
-    "C": "it has an aclop kernel alone",
-    "D": "it has no kernel",
-    "E": "it has an aclnn kernel alone",
+    "A": translatable("it has an aclnn kernel and an aclop one"),
+    "B": translatable("upstream's generator writes its aclnn kernel"),
+    "C": translatable("it has an aclop kernel alone"),
+    "D": translatable("it has no kernel"),
+    "E": translatable("it has an aclnn kernel alone"),
 }
 
 
@@ -63,7 +69,9 @@ def state(checkout: Checkout, name: str) -> str:
         for space in ("op_api", "acl_op")
     )
     if not aclnn and not aclop and entry.has("sparse"):
-        raise UsageError(f"{name} has a sparse kernel alone, which npuport does not adapt")
+        raise UsageError(
+            tr("{name} has a sparse kernel alone, which npuport does not adapt", name=name)
+        )
     return ("A" if aclop else "E") if aclnn else ("C" if aclop else "D")
 
 
@@ -89,8 +97,12 @@ def create(
     for schema in plugin_kernel.schemas:
         if entry := checkout.operators().get(schema.full_name):
             raise UsageError(
-                f"{checkout.root / FUNCTIONS}:{entry.node.line}: {schema.full_name} exists; "
-                "see `op modify` and `op resume`"
+                tr(
+                    "{path}:{line}: {full_name} exists; see `op modify` and `op resume`",
+                    path=checkout.root / FUNCTIONS,
+                    line=entry.node.line,
+                    full_name=schema.full_name,
+                )
             )
     _write(checkout, plugin_kernel, SCENARIOS["complete"], mode, atk)
 
@@ -103,16 +115,25 @@ def modify(
         return create(checkout, plugin_kernel, atk, f"modify, variant of {name}")
     if name != plugin_kernel.name:
         raise UsageError(
-            f"{plugin_kernel.spec.schema.place}: the spec is of {plugin_kernel.name}, not of {name}"
+            tr(
+                "{place}: the spec is of {name}, not of {other_name}",
+                place=plugin_kernel.spec.schema.place,
+                name=plugin_kernel.name,
+                other_name=name,
+            )
         )
     changes_schema = plugin_kernel.schemas[1:] or plugin_kernel.schemas[0].text != entry.schema.text
     if checkout.is_aten(name) and (changes_schema or plugin_kernel.spec.backward):
         raise UsageError(
-            f"{plugin_kernel.spec.file}:1: {name} is an ATen operator, so its schema and its "
-            "derivative are torch's; give the spec its 'name' alone"
+            tr(
+                "{file}:1: {name} is an ATen operator, so its schema and its derivative are "
+                "torch's; give the spec its 'name' alone",
+                file=plugin_kernel.spec.file,
+                name=name,
+            )
         )
     if scenario == "backward" and not plugin_kernel.spec.backward:
-        raise UsageError(f"{plugin_kernel.spec.file}:1: the spec has no 'backward'")
+        raise UsageError(tr("{file}:1: the spec has no 'backward'", file=plugin_kernel.spec.file))
     return _write(checkout, plugin_kernel, SCENARIOS[scenario], f"modify, {scenario}", atk)
 
 
@@ -125,7 +146,11 @@ def restrict_to_950(checkout: Checkout, name: str) -> None:
             continue
         if not lines[0].rstrip().endswith("{"):
             raise UsageError(
-                f"{checkout.root / file}:{kernel.body_line}: the body must start a new line"
+                tr(
+                    "{path}:{body_line}: the body must start a new line",
+                    path=checkout.root / file,
+                    body_line=kernel.body_line,
+                )
             )
         checkout.insert_after(file, kernel.body_line, native.only_950_guard(name))
 
@@ -158,7 +183,9 @@ def _write(
     if plugin_kernel.spec.backward and touched["derivative"]:
         for finding in mismatches(checkout, plugin_kernel):
             if finding.rule.startswith("derivative-"):
-                raise UsageError(f"{plugin_kernel.spec.backward[0].place}: {finding.message}")
+                raise UsageError(
+                    f"{plugin_kernel.spec.backward[0].place}: {finding.message_in(language())}"
+                )
 
     old = Checklist.find(checkout, plugin_kernel.name)
     cases = old.setting("ATK cases") if old else ""

@@ -11,6 +11,7 @@ import yaml
 from npuport._native import aclnn_doc
 from npuport._native import opgen as native
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen import reading
 from npuport.opgen.checkout import Checkout
 
@@ -60,7 +61,9 @@ class PluginKernel:
     def required_chips(self) -> list[str]:
         """`chips`, where having none is an error."""
         if not (chips := self.chips):
-            raise UsageError(f"{self.api_doc.file}:1: the API doc names no chip that npuport knows")
+            raise UsageError(
+                tr("{file}:1: the API doc names no chip that npuport knows", file=self.api_doc.file)
+            )
         return chips
 
     def below_950(self, *, has_aclop: bool) -> str:
@@ -157,7 +160,7 @@ def _beside(spec: str, path: str) -> Path:
 def _named_file(spec: native.Spec, field: native.Field) -> Path:
     path = _beside(spec.file, field.text)
     if not os.path.isfile(path):  # noqa: PTH113  Path raises for a name that is too long.
-        raise UsageError(f"{field.place}: no such file: {path}")
+        raise UsageError(tr("{place}: no such file: {path}", place=field.place, path=path))
     return path
 
 
@@ -195,5 +198,11 @@ def load(path: Path, checkout: Checkout | None = None) -> PluginKernel:
     plugin_kernel = resolve(str(path), reading.plain(reading.read_text(path)), checkout)
     if questions := plugin_kernel.plan.questions:
         listed = "".join(f"\n  {question.key}: {question.text}" for question in questions)
-        raise UsageError(f"{plugin_kernel.spec.schema.place}: the spec leaves these open:{listed}")
+        raise UsageError(
+            tr(
+                "{place}: the spec leaves these open:{listed}",
+                place=plugin_kernel.spec.schema.place,
+                listed=listed,
+            )
+        )
     return plugin_kernel

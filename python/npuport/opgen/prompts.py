@@ -9,6 +9,7 @@ import yaml
 
 from npuport._native import opgen as native
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen import matrix, reading
 from npuport.opgen.checkout import Checkout
 from npuport.opgen.plugin_kernel import PluginKernel, resolve
@@ -43,7 +44,10 @@ class _Prompts:
                 answer = input(f"{question}{f' [{default}]' if default else ''}\n> ").strip()
             except (EOFError, KeyboardInterrupt):
                 raise UsageError(
-                    f"no answer. For --spec, here is the spec so far:\n{self.text(self.answers)}"
+                    tr(
+                        "no answer. For --spec, here is the spec so far:\n{text}",
+                        text=self.text(self.answers),
+                    )
                 ) from None
             if not answer and default is None:
                 continue
@@ -65,7 +69,7 @@ class _Prompts:
 
 def _yes(answer: str) -> bool:
     if answer.lower() not in ("y", "yes", "n", "no"):
-        raise UsageError("answer yes or no")
+        raise UsageError(tr("answer yes or no"))
     return answer.lower().startswith("y")
 
 
@@ -85,29 +89,34 @@ def prompt_for_spec(
         answers["def"] = str(definition.resolve())
     prompts = _Prompts(checkout, answers | ({"name": name} if name else {}))
     if len(prototypes) > 1:
-        prompts.ask(f"Which of {', '.join(prototypes)}?", lambda answer: {"aclnn": answer})
+        prompts.ask(
+            tr("Which of {prototypes}?", prototypes=", ".join(prototypes)),
+            lambda answer: {"aclnn": answer},
+        )
     for conflict in prompts.plugin_kernel().conflicts:
-        print(f"conflict  {conflict}")
+        print(tr("conflict  {conflict}", conflict=conflict))
     prompts.ask(
-        "The schema?",
+        tr("The schema?"),
         lambda answer: {"schema": answer},
         prompts.plugin_kernel().function.schema.text,
     )
     prompts.answers.pop("name", None)
 
     while questions := prompts.plugin_kernel().plan.questions:
-        hint = " Write empty(SHAPE, DTYPE) or empty_like(TENSOR)." * (questions[0].key == "outputs")
+        hint = tr(" Write empty(SHAPE, DTYPE) or empty_like(TENSOR).") * (
+            questions[0].key == "outputs"
+        )
         prompts.ask(questions[0].text + hint, functools.partial(prompts.decision, questions[0]))
-    prompts.ask("Its backward, as in 'x: npu_foo_backward(grad, x)'?", _derivative, "none")
-    prompts.ask("Is it for graph mode too?", lambda answer: {"graph": _yes(answer)}, "yes")
+    prompts.ask(tr("Its backward, as in 'x: npu_foo_backward(grad, x)'?"), _derivative, "none")
+    prompts.ask(tr("Is it for graph mode too?"), lambda answer: {"graph": _yes(answer)}, "yes")
     if any(parameter.mutated for parameter in prompts.plugin_kernel().function.schema.parameters):
-        question = "Add a functional variant, which changes no input?"
+        question = tr("Add a functional variant, which changes no input?")
         prompts.ask(question, lambda answer: {"functional": _yes(answer)}, "no")
-    question = "Legal arguments for its tests, as in 'tensor(..., 64), dim=-1'?"
+    question = tr("Legal arguments for its tests, as in 'tensor(..., 64), dim=-1'?")
     prompts.ask(question, lambda answer: {"samples": [answer]}, test=matrix.draft)
     names = ", ".join(passed.argument.name for passed in written(prompts.plugin_kernel().calls[0]))
     prompts.ask(
-        f"A torch expression for {names}, to test against?",
+        tr("A torch expression for {names}, to test against?", names=names),
         lambda answer: {} if answer == "none" else {"reference": answer},
         "none",
         lambda plugin_kernel: (

@@ -13,6 +13,7 @@ import yaml
 from npuport._native import aclnn_doc
 from npuport._native import opgen as native
 from npuport.errors import UsageError
+from npuport.language import tr
 
 # CUDA's grammar is C++'s, and a little more.
 CPP: Any = tree_sitter_cuda.language()
@@ -26,15 +27,19 @@ _DEEPEST_YAML = 20
 def read_text(path: Path) -> str:
     """A file's text, with its own line ends and byte order mark."""
     if not path.is_file():
-        raise UsageError(f"no such file: {path}")
+        raise UsageError(tr("no such file: {path}", path=path))
     if path.stat().st_size > MOST_BYTES:
-        raise UsageError(f"{path}:1: the file is over {MOST_BYTES >> 20} MB")
+        raise UsageError(
+            tr("{path}:1: the file is over {size} MB", path=path, size=MOST_BYTES >> 20)
+        )
     data = path.read_bytes()
     try:
         return data.decode()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{path}:{line}: this is not UTF-8; save the file as UTF-8") from None
+        raise UsageError(
+            tr("{path}:{line}: this is not UTF-8; save the file as UTF-8", path=path, line=line)
+        ) from None
 
 
 def plain(text: str) -> str:
@@ -81,7 +86,13 @@ def read_document(file: str, text: str) -> native.Document:
             assert event.start_mark and event.end_mark
             line = event.start_mark.line + 1
             if isinstance(event, yaml.AliasEvent) or len(open_ones) > _DEEPEST_YAML:
-                raise UsageError(f"{file}:{line}: YAML aliases and deep nesting are not read")
+                raise UsageError(
+                    tr(
+                        "{file}:{line}: YAML aliases and deep nesting are not read",
+                        file=file,
+                        line=line,
+                    )
+                )
             if isinstance(event, yaml.ScalarEvent):
                 last = event.end_mark.line + (event.end_mark.column > 0)
                 open_ones[-1].add("scalar", range(line, last), event.value, [])
@@ -95,12 +106,17 @@ def read_document(file: str, text: str) -> native.Document:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UsageError(
-            f"{file}:{line}: {error.problem}. YAML is indented with spaces, and needs quotes round "
-            "a value that holds ': ' or starts with a quote or a bracket"
+            tr(
+                "{file}:{line}: {problem}. YAML is indented with spaces, and needs quotes round a "
+                "value that holds ': ' or starts with a quote or a bracket",
+                file=file,
+                line=line,
+                problem=error.problem,
+            )
         ) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise UsageError(f"{file}:{line}: {error.reason}") from None
     if len(top.items) != 1:
-        raise UsageError(f"{file}:1: the file must hold one YAML document")
+        raise UsageError(tr("{file}:1: the file must hold one YAML document", file=file))
     return top.items[0]

@@ -11,6 +11,7 @@ import jinja2
 
 from npuport._native import opgen as native
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen.doc_text import formula, unchecked_limits
 from npuport.opgen.plugin_kernel import calls_of
 
@@ -35,14 +36,22 @@ def reference_body(call: native.Call) -> str:
     try:
         tree = ast.parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise UsageError(f"{field.place}: the reference is not Python: {error}") from None
+        raise UsageError(
+            tr("{place}: the reference is not Python: {error}", place=field.place, error=error)
+        ) from None
     names = [passed.argument.name for passed in written(call)]
     if len(tree.body) == 1 and isinstance(tree.body[0], ast.Expr):
         return f"{', '.join(names)} = {code}"
     variables = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
     assigned = {node.id for node in variables if isinstance(node.ctx, ast.Store)}
     if missing := [name for name in names if name not in assigned]:
-        raise UsageError(f"{field.place}: the reference must assign {', '.join(missing)}")
+        raise UsageError(
+            tr(
+                "{place}: the reference must assign {missing}",
+                place=field.place,
+                missing=", ".join(missing),
+            )
+        )
     return code
 
 

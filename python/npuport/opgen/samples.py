@@ -7,6 +7,7 @@ from typing import Any
 from npuport._native import aclnn_doc
 from npuport._native import opgen as native
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen.dtypes import CODES, NAMED_CODES
 from npuport.opgen.plugin_kernel import passed_by
 from npuport.opgen.shapes import Dtype, Tensor
@@ -39,19 +40,24 @@ class Sample:
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             call = None
         if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
-            raise self._fault("a sample is a list of arguments, such as tensor(4, 8), dim=1")
+            raise self._fault(tr("a sample is a list of arguments, such as tensor(4, 8), dim=1"))
 
         parameters = function.schema.parameters
         positional = [parameter.name for parameter in parameters if not parameter.keyword_only]
         if len(call.args) > len(positional):
-            raise self._fault(f"only {', '.join(positional)} can be given without a name")
+            raise self._fault(
+                tr(
+                    "only {positional} can be given without a name",
+                    positional=", ".join(positional),
+                )
+            )
         self._given = dict(zip(positional, call.args, strict=False))
         for keyword in call.keywords:
             if keyword.arg in self._given or keyword.arg not in [p.name for p in parameters]:
-                raise self._fault(f"'{keyword.arg}' is given twice, or is no parameter")
+                raise self._fault(tr("'{arg}' is given twice, or is no parameter", arg=keyword.arg))
             self._given[str(keyword.arg)] = keyword.value
         if missing := [p.name for p in parameters if p.name not in self._given and not p.default]:
-            raise self._fault(f"the sample lacks {', '.join(missing)}")
+            raise self._fault(tr("the sample lacks {missing}", missing=", ".join(missing)))
 
     def arguments(self, variation: Variation) -> dict[str, Any]:
         return {name: self._value(node, name, variation) for name, node in self._given.items()}
@@ -71,11 +77,15 @@ class Sample:
                     return NAMED_CODES[name]
                 if name in CODES.values():
                     return Dtype(name)
-                raise self._fault(f"torch has no {name}; only a parameter of type int takes it")
+                raise self._fault(
+                    tr("torch has no {name}; only a parameter of type int takes it", name=name)
+                )
         try:
             return ast.literal_eval(node)
         except (ValueError, TypeError):
-            raise self._fault(f"'{ast.unparse(node)}' is no literal, dtype or tensor()") from None
+            raise self._fault(
+                tr("'{text}' is no literal, dtype or tensor()", text=ast.unparse(node))
+            ) from None
 
     def _tensor(self, call: ast.Call, parameter: str, variation: Variation) -> Tensor:
         options = {str(k.arg): self._value(k.value, parameter, variation) for k in call.keywords}
@@ -91,8 +101,10 @@ class Sample:
             or not isinstance(dtype, Dtype)
             or options.keys() - {"low", "high", "values"}
         ):
-            raise self._fault("tensor() takes sizes, and then dtype, low, high or values")
+            raise self._fault(tr("tensor() takes sizes, and then dtype, low, high or values"))
         tensor = Tensor(tuple(shape), dtype, tuple(options.items()))
         if tensor.numel() > _MOST_ELEMENTS:
-            raise self._fault(f"a tensor may have {_MOST_ELEMENTS:,} elements at most")
+            raise self._fault(
+                tr("a tensor may have {most:,} elements at most", most=_MOST_ELEMENTS)
+            )
         return tensor

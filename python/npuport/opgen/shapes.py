@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.opgen.dtypes import BITS, CODES
 
 
@@ -41,7 +42,7 @@ class Tensor:
 
     def new_empty(self, shape: Sequence[int], dtype: Dtype | None = None) -> "Tensor":
         if any(size < 0 for size in shape):
-            raise ValueError(f"the shape {list(shape)} has a negative size")
+            raise ValueError(tr("the shape {shape} has a negative size", shape=list(shape)))
         return Tensor(tuple(shape), Dtype(dtype or self.dtype))
 
     new_zeros = new_ones = new_empty
@@ -98,9 +99,12 @@ def compiled(code: str, name: str) -> Callable[..., Any]:
     try:
         exec(code, scope)
     except (SyntaxError, RecursionError, MemoryError) as error:
-        reason = getattr(error, "msg", "it nests too deeply")
+        reason = getattr(error, "msg", tr("it nests too deeply"))
         raise UsageError(
-            f"Python cannot compile an expression of the spec ({reason}); split it with `let`"
+            tr(
+                "Python cannot compile an expression of the spec ({reason}); split it with `let`",
+                reason=reason,
+            )
         ) from None
     function: Any = scope[name]
     return function  # type: ignore[no-any-return]

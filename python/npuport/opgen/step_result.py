@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 
-PYTHON_BACKED = (
-    "the emulator lacks the aclnn operator, so the spec's reference was its body, "
-    "and the adapter alone was tested"
+from npuport.language import translatable
+
+PYTHON_BACKED = translatable(
+    "the emulator lacks the aclnn operator, so the spec's reference was its body, and the adapter "
+    "alone was tested"
 )
 
 

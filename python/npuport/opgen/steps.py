@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from npuport.diagnostics import Diagnostic
 from npuport.emulator import Options
 from npuport.errors import UsageError
+from npuport.language import language, tr
 from npuport.opgen import atk, launching, modes, testing
 from npuport.opgen.building import BuildError
 from npuport.opgen.checklist import STEPS, Checklist, spec_file
@@ -23,22 +24,26 @@ def options_for(checkout: Checkout, name: str, chip: str | None, emulate: bool) 
 
 
 def checked(findings: list[Diagnostic]) -> StepResult:
-    details = [f"{f.file}:{f.line}: {f.message} [{f.rule}]" for f in findings]
-    summary = f"{len(findings)} mismatch{'' if len(findings) == 1 else 'es'}"
-    return StepResult(not findings, summary, details, [finding.as_dict() for finding in findings])
+    details = [f"{f.file}:{f.line}: {f.message_in(language())} [{f.rule}]" for f in findings]
+    summary = tr("{count} mismatch{s}", count=len(findings), s="es" * (len(findings) != 1))
+    return StepResult(
+        not findings, summary, details, [finding.as_dict(language()) for finding in findings]
+    )
 
 
 def built(checkout: Checkout, name: str) -> StepResult:
     result = launching.build(checkout, name)
     library = result.library.relative_to(checkout.root.resolve())
-    return StepResult(True, f"{', '.join(result.names)} in {library}")
+    return StepResult(
+        True, tr("{names} in {library}", names=", ".join(result.names), library=library)
+    )
 
 
 def attempted(work: Callable[[], StepResult]) -> StepResult:
     try:
         return work()
     except BuildError as error:
-        return StepResult(False, "the kernel does not build", [str(error)])
+        return StepResult(False, tr("the kernel does not build"), [str(error)])
 
 
 def perform(checkout: Checkout, name: str, step: str, work: Callable[[], StepResult]) -> StepResult:
@@ -72,14 +77,20 @@ def resume(
         launching.stored_plugin_kernel(checkout, name),
     )
     if checklist is None or plugin_kernel is None:
-        raise UsageError(f"{checkout.root} has no CHECKLIST.md and {spec_file(name)} to resume")
+        raise UsageError(
+            tr(
+                "{root} has no CHECKLIST.md and {spec_file} to resume",
+                root=checkout.root,
+                spec_file=spec_file(name),
+            )
+        )
 
     def cases() -> StepResult:
         file = checklist.setting("ATK cases")
         return (
             atk.run(checkout, name, options, checkout.root / file)
             if file
-            else StepResult(True, "no cases were given")
+            else StepResult(True, tr("no cases were given"))
         )
 
     def summary() -> StepResult:

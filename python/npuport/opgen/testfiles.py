@@ -4,6 +4,7 @@ import ast
 from typing import Any
 
 from npuport.chips import rows as table_rows
+from npuport.language import tr
 from npuport.opgen import matrix
 from npuport.opgen.checkout import ATEN_TESTS, FAKE_TESTS, TESTS, Checkout, calls
 from npuport.opgen.generated import Generated
@@ -75,5 +76,5 @@ def write_fake_tests(checkout: Checkout, plugin_kernel: PluginKernel, again: boo
         ):
             generated.replace_lines(part, old.lineno, old.end_lineno or 0, code)
             return
-    main = checkout.line_of(FAKE_TESTS, r"^if __name__ ==", "its last statement")
+    main = checkout.line_of(FAKE_TESTS, r"^if __name__ ==", tr("its last statement"))
     checkout.insert_after(FAKE_TESTS, main - 1, generated.record(part, code) + "\n\n")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from npuport.emulator import Options
 from npuport.errors import UsageError
+from npuport.language import any_of, tr
 from npuport.opgen import matrix
 from npuport.opgen.checklist import Checklist
 from npuport.opgen.checkout import FAKE_TESTS, Checkout
@@ -24,16 +25,20 @@ def _unreconciled(
         if row.name in deleted and row.error:
             continue
         if row.name not in outcomes:
-            struck = "; a positive row cannot be struck out" if row.name in deleted else ""
-            yield f"{row.name}: the matrix has this row, and the file has no such test{struck}"
+            struck = tr("; a positive row cannot be struck out") if row.name in deleted else ""
+            yield tr(
+                "{name}: the matrix has this row, and the file has no such test{struck}",
+                name=row.name,
+                struck=struck,
+            )
         elif outcomes[row.name] == "skipped" and row.chips([chip]):
-            yield f"{row.name}: the matrix has this row, and its test was skipped"
+            yield tr("{name}: the matrix has this row, and its test was skipped", name=row.name)
 
 
 def _require(paths: Sequence[Path]) -> None:
     for path in paths:
         if not path.is_file():
-            raise UsageError(f"no such file: {path}")
+            raise UsageError(tr("no such file: {path}", path=path))
 
 
 def _failures(report: LaunchResult, expected: Sequence[str] = ()) -> list[str]:
@@ -46,7 +51,11 @@ def _failures(report: LaunchResult, expected: Sequence[str] = ()) -> list[str]:
     ]
     if report.status != 0:
         details.append(
-            f"the tests' process ended with status {report.status}:\n{report.output[-3000:]}"
+            tr(
+                "the tests' process ended with status {status}:\n{output}",
+                status=report.status,
+                output=report.output[-3000:],
+            )
         )
     return details
 
@@ -63,11 +72,16 @@ def _run_files(
     report = launch(folder, name, options, "unit_tests", files=paths)
     details = _failures(report)
     passed = {record["file"] for record in report.records if record["outcome"] == "passed"}
-    details += [f"{path}: no test passed" for path in others if str(path.resolve()) not in passed]
+    details += [
+        tr("{path}: no test passed", path=path)
+        for path in others
+        if str(path.resolve()) not in passed
+    ]
     if not passed - {FAKE_TESTS}:
-        details.append("no unit test passed")
+        details.append(tr("no unit test passed"))
     total = Counter(record["outcome"] for record in report.records)
-    parts = [f"{total[outcome]} {outcome}" for outcome in ("failed", "skipped") if total[outcome]]
+    parts = [tr("{count} failed", count=total["failed"])] * bool(total["failed"])
+    parts += [tr("{count} skipped", count=total["skipped"])] * bool(total["skipped"])
 
     plugin_kernel = stored_plugin_kernel(folder, name)
     for lacking in plugin_kernel.older_canns if plugin_kernel and not details else []:
@@ -78,14 +92,21 @@ def _run_files(
         older = replace(older, records=shared)
         # An older version may reject what only a newer one takes, by a check of its own.
         rejections = [check.message for call in plugin_kernel.calls for check in call.checks]
-        label = f"without {' or '.join(lacking)}"
+        label = tr("without {lacking}", lacking=any_of(lacking))
         faults = _failures(older, rejections)
         details += [f"{label}, {fault}" for fault in faults]
         counts = Counter(r["outcome"] for r in older.records if r["file"] != FAKE_TESTS)
         rejected = max(counts["failed"] - len(faults), 0)
-        parts.append(f"{label}, {counts['passed']} passed and {rejected} were rejected")
+        parts.append(
+            tr(
+                "{label}, {passed} passed and {rejected} were rejected",
+                label=label,
+                passed=counts["passed"],
+                rejected=rejected,
+            )
+        )
     if plugin_kernel and not plugin_kernel.has_reference:
-        parts.append("no value was compared, since the spec has no reference")
+        parts.append(tr("no value was compared, since the spec has no reference"))
     return report, parts, details
 
 
@@ -94,7 +115,7 @@ def _passed(report: LaunchResult, file: str = "") -> int:
 
 
 def _result(report: LaunchResult, parts: list[str], details: list[str]) -> StepResult:
-    summary = "; ".join(parts + [PYTHON_BACKED] * report.python_backed)
+    summary = "; ".join(parts + [tr(PYTHON_BACKED)] * report.python_backed)
     return StepResult(not details, summary, details, report.records)
 
 
@@ -106,7 +127,11 @@ def run_extension(
     _require([tests, *others])
     extension.install()
     report, parts, details = _run_files(extension, name, options, [tests], others)
-    return _result(report, [f"{_passed(report)} passed on {report.place}", *parts], details)
+    return _result(
+        report,
+        [tr("{passed} passed on {place}", passed=_passed(report), place=report.place), *parts],
+        details,
+    )
 
 
 def run(checkout: Checkout, name: str, options: Options, others: Sequence[Path] = ()) -> StepResult:
@@ -122,26 +147,42 @@ def run(checkout: Checkout, name: str, options: Options, others: Sequence[Path] 
     files = [checkout.root / file for file in names]
     report, parts, details = _run_files(checkout, name, options, files, others)
     fake = _passed(report, FAKE_TESTS)
-    parts.insert(0, f"{_passed(report)} passed on {report.place} ({fake} of them FakeTensor tests)")
+    parts.insert(
+        0,
+        tr(
+            "{passed} passed on {place} ({fake} of them FakeTensor tests)",
+            passed=_passed(report),
+            place=report.place,
+            fake=fake,
+        ),
+    )
 
     chips = checklist.setting("Chips").split() if checklist else [options.chip]
     if options.chip not in chips:
-        parts.append(f"its own tests are for {', '.join(chips)}")
+        parts.append(tr("its own tests are for {chips}", chips=", ".join(chips)))
     elif plugin_kernel:
         file, rows = str((checkout.root / ours).resolve()), matrix.draft(plugin_kernel)
         if checkout.exists(ours) and "def gradients(" not in checkout.text(ours):
             fewer = matrix.draft(replace(plugin_kernel, first_release=True))
             if {row.name for row in fewer} < {row.name for row in rows}:
                 rows = fewer
-                parts.append("`op modify --scenario backward` adds gradient tests of every sample")
+                parts.append(
+                    tr("`op modify --scenario backward` adds gradient tests of every sample")
+                )
         if plugin_kernel.spec.backward and all(row.action != "check_gradients" for row in rows):
-            parts.append("no gradient was compared")
+            parts.append(tr("no gradient was compared"))
         outcomes = {r["test"]: r["outcome"] for r in report.records if r["file"] == file}
         open_rows = list(
             _unreconciled(rows, outcomes, checklist.deletions() if checklist else {}, options.chip)
         )
         details += open_rows
-        parts.append(f"{len(rows) - len(open_rows)} of {len(rows)} rows reconciled")
+        parts.append(
+            tr(
+                "{count} of {total} rows reconciled",
+                count=len(rows) - len(open_rows),
+                total=len(rows),
+            )
+        )
         if plugin_kernel.spec.graph and not fake and not checkout.is_aten(name):
-            details.append(f"{FAKE_TESTS}: no test of {name} passed")
+            details.append(tr("{file}: no test of {name} passed", file=FAKE_TESTS, name=name))
     return _result(report, parts, details)

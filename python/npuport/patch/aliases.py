@@ -7,6 +7,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from npuport.language import tr
 from npuport.patch import imports, summary
 from npuport.patch.body import caller, location
 from npuport.patch.errors import PatchError
@@ -53,7 +54,9 @@ class _Alias:
 def _forward(view: ModuleType, source: ModuleType, symbols: list[str]) -> None:
     """Make `view` show the current values of these names in `source`, and no others."""
     if missing := [name for name in symbols if not hasattr(source, name)]:
-        raise ImportError(f"{source.__name__} has no {', '.join(missing)}")
+        raise ImportError(
+            tr("{source} has no {missing}", source=source.__name__, missing=", ".join(missing))
+        )
 
     def look_up(name: str) -> Any:
         if name not in symbols:
@@ -109,8 +112,15 @@ def inject_module_alias(
         if (earlier.source, earlier.symbols) == (source, alias.symbols):
             return True
         summary.warn(
-            f"cannot alias {source} ({alias.location}) as {target}, which is already an alias "
-            f"of {earlier.source} ({earlier.location})"
+            tr(
+                "cannot alias {source} ({location}) as {target}, which is already an alias of "
+                "{other_source} ({other_location})",
+                source=source,
+                location=alias.location,
+                target=target,
+                other_source=earlier.source,
+                other_location=earlier.location,
+            )
         )
         return False
     _aliases[target] = alias
@@ -118,16 +128,29 @@ def inject_module_alias(
     try:
         importlib.import_module(target)
         if replace and not alias.module:
-            raise PatchError(f"{target} has been imported already")
+            raise PatchError(tr("{target} has been imported already", target=target))
     except Exception as error:
         del _aliases[target]
         alias.record("failed", f"{type(error).__name__}: {error}")
-        summary.warn(f"cannot alias {source} as {target}: {error}")
+        summary.warn(
+            tr(
+                "cannot alias {source} as {target}: {error}",
+                source=source,
+                target=target,
+                error=error,
+            )
+        )
         return False
     if not alias.module:
         del _aliases[target]
-        alias.record("skipped", "a real module has this name")
-        summary.warn(f"{target} is a real module, so it was not made an alias of {source}")
+        alias.record("skipped", tr("a real module has this name"))
+        summary.warn(
+            tr(
+                "{target} is a real module, so it was not made an alias of {source}",
+                target=target,
+                source=source,
+            )
+        )
     return True
 
 
@@ -138,7 +161,13 @@ def inject_module_aliases_batch(module_pairs: Iterable[tuple[str, str]]) -> None
         if not inject_module_alias(source, target):
             for added in reversed([name for name in _aliases if name not in before]):
                 remove_module_alias(added)
-            raise RuntimeError(f"cannot alias {source} as {target}, so none of the batch was kept")
+            raise RuntimeError(
+                tr(
+                    "cannot alias {source} as {target}, so none of the batch was kept",
+                    source=source,
+                    target=target,
+                )
+            )
 
 
 def remove_module_alias(target_module_name: str) -> None:

@@ -5,6 +5,7 @@ import importlib
 from dataclasses import dataclass, field
 
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.patch import aliases, conditions, plugins, summary
 from npuport.patch.drift import fingerprint
 from npuport.patch.errors import PatchError
@@ -32,7 +33,7 @@ def audit(names: list[str]) -> list[Audit]:
     known = {canonicalize_name(plugin.name) for plugin in installed}
     wanted = set(map(canonicalize_name, names)) or known
     if unknown := sorted(wanted - known):
-        raise UsageError(f"no plugin named {', '.join(unknown)} is installed")
+        raise UsageError(tr("no plugin named {unknown} is installed", unknown=", ".join(unknown)))
     return [_audit(plugin) for plugin in installed if canonicalize_name(plugin.name) in wanted]
 
 
@@ -46,11 +47,16 @@ def _audit(plugin: plugins.Plugin) -> Audit:
         importlib.import_module(plugin.library)
         plugin.activate()
     except Exception as error:
-        result.problems.append(plugin.error or f"cannot import {plugin.library}: {error}")
+        result.problems.append(
+            plugin.error
+            or tr("cannot import {library}: {error}", library=plugin.library, error=error)
+        )
     else:
         result.problems += filter(None, [plugin.error])
     if plugin.library not in plugins.hooked:
-        result.problems.append(f"no .pth file watches for {plugin.library}, so it never activates")
+        result.problems.append(
+            tr("no .pth file watches for {library}, so it never activates", library=plugin.library)
+        )
     declared = plugin.point.dist.entry_points if plugin.point.dist else ()
     targets = [point.name for point in declared if point.group == aliases.ENTRY_POINTS]
     for source, target in aliases.declared_aliases():

@@ -8,6 +8,8 @@ import sys
 from types import FrameType
 from typing import Any, TypeVar
 
+from npuport.language import tr
+
 _Value = TypeVar("_Value")
 _CO_OPTIMIZED = 0x1  # Set on functions' code, and not on that of modules and class bodies.
 
@@ -39,8 +41,12 @@ class Body(dict[str, Any]):
     def __setitem__(self, name: str, value: Any) -> None:
         if self.marks.get(name) and not isinstance(value, property):
             raise TypeError(
-                f"{name} is already defined at {self.locations[name]}, and a class keeps only the "
-                "last definition. Put each variant in a patch class of its own."
+                tr(
+                    "{name} is already defined at {location}, and a class keeps only the last "
+                    "definition. Put each variant in a patch class of its own.",
+                    name=name,
+                    location=self.locations[name],
+                )
             )
         self.locations[name] = location(caller())
         self.marks.setdefault(name, []).extend(self.pending_marks)
@@ -61,7 +67,13 @@ def mark(value: _Value, note: object, decorator: str) -> _Value:
     """Attach `note` to the name that the running body is about to define."""
     body = running_body()
     if body is None:
-        raise TypeError(f"@{decorator} belongs in the body of a patch class; {value!r} is in none")
+        raise TypeError(
+            tr(
+                "@{decorator} belongs in the body of a patch class; {value!r} is in none",
+                decorator=decorator,
+                value=value,
+            )
+        )
     body.pending_marks.append(note)
     return value
 

@@ -1,5 +1,6 @@
 """Finds the patches that were applied and then never called."""
 
+from npuport.language import tr
 from npuport.patch import slots, summary
 from npuport.patch.errors import PatchError
 
@@ -14,7 +15,7 @@ def track_calls(enabled: bool = True) -> None:
 def never_called() -> list[str]:
     """Each patched function that nothing has called since `track_calls`, with its patch."""
     if not slots.counting_calls:
-        raise PatchError("call track_calls() first, or set NPUPORT_TRACK_CALLS=1")
+        raise PatchError(tr("call track_calls() first, or set NPUPORT_TRACK_CALLS=1"))
     return sorted(
         f"{summary.describe(slot.target)}.{slot.name} ({layer.patch})"
         for slot in slots.slots
@@ -28,7 +29,7 @@ def report_at_exit() -> None:
 
     def report() -> None:
         if slots.counting_calls and (names := never_called()):
-            summary.warn("\n  - ".join(["Never called in this process:", *names]))
+            summary.warn("\n  - ".join([tr("Never called in this process:"), *names]))
 
     track_calls()
     atexit.register(report)

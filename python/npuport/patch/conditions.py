@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from npuport.language import tr
 from npuport.patch import imports
 from npuport.patch.body import PatchMeta, mark
 from npuport.patch.summary import warn
@@ -20,12 +21,14 @@ assume_npu = False
 @functools.cache
 def _why_no_npu() -> str | None:
     if not imports.exists("torch_npu"):
-        return "torch_npu is not installed"
+        return tr("torch_npu is not installed")
     try:
         available = importlib.import_module("torch_npu").npu.is_available()
     except Exception as error:  # Without CANN, the import fails in more ways than one.
-        return f"torch_npu does not load ({type(error).__name__}: {error})"
-    return None if available else "torch_npu finds no device"
+        return tr(
+            "torch_npu does not load ({kind}: {error})", kind=type(error).__name__, error=error
+        )
+    return None if available else tr("torch_npu finds no device")
 
 
 def is_torch_npu_available() -> bool:
@@ -45,7 +48,10 @@ class ConditionalPatch:
     ) -> None:
         if not predicates or not all(map(callable, predicates)):
             raise TypeError(
-                f"a condition is one or more functions, to be called later; got {predicates!r}"
+                tr(
+                    "a condition is one or more functions, to be called later; got {predicates!r}",
+                    predicates=predicates,
+                )
             )
         names = (
             getattr(predicate, "__name__", None) or repr(predicate) for predicate in predicates
@@ -72,13 +78,15 @@ class ConditionalPatch:
             try:
                 return bool(predicate())
             except Exception as error:
-                errors.append(f"the condition {self.__name__} raised {error!r}")
+                errors.append(
+                    tr("the condition {name} raised {error!r}", name=self.__name__, error=error)
+                )
                 warn(errors[-1])
                 return None
 
         if self._combine(map(ask, self._predicates)):
             return None
-        return errors[0] if errors else f"the condition {self.__name__} is false"
+        return errors[0] if errors else tr("the condition {name} is false", name=self.__name__)
 
 
 def _as_predicate(predicate: Predicate) -> Predicate:
@@ -136,7 +144,7 @@ def unmet_requirement(requirements: Sequence[str]) -> str | None:
         except metadata.PackageNotFoundError:  # A checkout on PYTHONPATH has no metadata.
             version = getattr(sys.modules.get(requirement.name), "__version__", None)
         if version is None:
-            return f"needs {text}, which is not installed"
+            return tr("needs {text}, which is not installed", text=text)
         if not requirement.specifier.contains(version, prereleases=True):
-            return f"needs {text}, and {version} is installed"
+            return tr("needs {text}, and {version} is installed", text=text, version=version)
     return None

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from npuport.language import tr
 from npuport.patch.errors import PatchError
 
 Step = Callable[[Any], Any]
@@ -104,7 +105,13 @@ def fill(container: Any, wanted: Any) -> None:
     ignored = [key for key in now if key not in wanted and key in after]
     ignored += [key for key in wanted if key not in after and key not in container]
     if ignored:
-        raise PatchError(f"this {type(container).__name__} ignores a change of {ignored[0]!r}")
+        raise PatchError(
+            tr(
+                "this {kind} ignores a change of {ignored!r}",
+                kind=type(container).__name__,
+                ignored=ignored[0],
+            )
+        )
 
 
 def _fill_in_order(container: dict[Any, Any], now: dict[Any, Any], wanted: dict[Any, Any]) -> None:

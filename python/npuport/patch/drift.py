@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from npuport.language import tr
 from npuport.patch.body import mark
 from npuport.patch.errors import PatchError
 
@@ -17,7 +18,9 @@ class Expected(tuple[str, ...]):
 def expects(*fingerprints: str) -> Callable[[_Member], _Member]:
     """Apply the patch only if what this member replaces has one of these fingerprints."""
     if not fingerprints or not all(isinstance(text, str) for text in fingerprints):
-        raise TypeError("@expects takes one or more fingerprints; `npuport patch list` shows them")
+        raise TypeError(
+            tr("@expects takes one or more fingerprints; `npuport patch list` shows them")
+        )
     return lambda member: mark(member, Expected(fingerprints), "expects")
 
 
@@ -47,7 +50,9 @@ def _text(thing: Any) -> str:
         # Unlike dedenting, this leaves the lines inside a string alone.
         tree: Any = ast.parse(f"if True:\n{source}" if source[0].isspace() else source)
     except (OSError, TypeError, SyntaxError):
-        raise PatchError(f"{thing!r} has no Python source to take a fingerprint of") from None
+        raise PatchError(
+            tr("{thing!r} has no Python source to take a fingerprint of", thing=thing)
+        ) from None
     return outline(tree.body[0].body if source[0].isspace() else tree.body)
 
 

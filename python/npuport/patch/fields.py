@@ -6,33 +6,39 @@ from collections.abc import Iterator
 from types import FunctionType, MemberDescriptorType
 from typing import Any
 
+from npuport.language import tr
+
 
 def why_ineffective(target: type, name: str, value: Any) -> str | None:
     """Why setting the attribute would not do what the same line does in the class's own body."""
     is_plain = not hasattr(type(value), "__get__")
     if name == "__slots__":
-        return "a class's slots are fixed when it is made"
+        return tr("a class's slots are fixed when it is made")
     if issubclass(target, enum.Enum) and (
         name in target.__members__ or (is_plain and not name.startswith("_"))
     ):
-        return "an enum's members are fixed when it is made; replace the enum in its module"
+        return tr("an enum's members are fixed when it is made; replace the enum in its module")
     if hasattr(type(value), "__set__"):
         return None
-    remedy = "; use a @wrapper on its constructor"
+    remedy = tr("; use a @wrapper on its constructor")
     if name in _foreign_fields(target):
-        return f"the field's default was copied when the class was made{remedy}"
+        return tr("the field's default was copied when the class was made{remedy}", remedy=remedy)
     held = next((vars(owner)[name] for owner in target.__mro__ if name in vars(owner)), None)
     if isinstance(held, MemberDescriptorType) and not name.startswith("__"):
-        return f"it is a slot of the instances{remedy}"
+        return tr("it is a slot of the instances{remedy}", remedy=remedy)
     if (field := _field(target, name)) is None:
         return None
     if isinstance(value, type(field)) or type(value).__hash__ is None:
-        return f"a dataclass's default must be a plain, immutable value{remedy}"
+        return tr("a dataclass's default must be a plain, immutable value{remedy}", remedy=remedy)
     if _has_factory(field):
-        return f"its default comes from a factory{remedy}"
+        return tr("its default comes from a factory{remedy}", remedy=remedy)
     for owner in _heirs(target, name):
         if (owner is target or "__init__" in vars(owner)) and not _takes_default(owner, name):
-            return f"{owner.__name__} has no generated __init__ with a default for it{remedy}"
+            return tr(
+                "{owner} has no generated __init__ with a default for it{remedy}",
+                owner=owner.__name__,
+                remedy=remedy,
+            )
     return None
 
 

@@ -8,6 +8,7 @@ from itertools import accumulate
 from types import ModuleType
 from typing import Any
 
+from npuport.language import tr
 from npuport.patch import summary
 from npuport.patch.errors import PatchError
 
@@ -23,7 +24,9 @@ def check_name(name: str) -> str:
     modules, colon, attributes = name.partition(":")
     parts = modules.split(".") + (attributes.split(".") if colon else [])
     if not all(part.isidentifier() for part in parts):
-        raise ValueError(f"{name!r} is not of the form 'package.module' or 'package.module:Name'")
+        raise ValueError(
+            tr("{name!r} is not of the form 'package.module' or 'package.module:Name'", name=name)
+        )
     return name
 
 
@@ -61,7 +64,13 @@ def resolve(target: object, *, load: bool = False) -> Any:
             importlib.import_module(module)
         reached = module
     if not reached:
-        raise PatchError(f"cannot patch {target}: {modules_of(target)[0]} is not installed")
+        raise PatchError(
+            tr(
+                "cannot patch {target}: {module} is not installed",
+                target=target,
+                module=modules_of(target)[0],
+            )
+        )
     if is_running(reached):
         raise NotImported(reached)
     found = sys.modules[reached]
@@ -69,7 +78,14 @@ def resolve(target: object, *, load: bool = False) -> Any:
         try:
             found = getattr(found, part)
         except AttributeError:
-            raise PatchError(f"cannot patch {target}: {reached} has no {part!r}") from None
+            raise PatchError(
+                tr(
+                    "cannot patch {target}: {reached} has no {part!r}",
+                    target=target,
+                    reached=reached,
+                    part=part,
+                )
+            ) from None
         reached += f".{part}"
     return found
 

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
+from npuport.language import tr, translatable
 from npuport.patch import conditions, imports, summary
 from npuport.patch.body import Body, PatchMeta
 from npuport.patch.summary import Status, SummaryRow
@@ -45,7 +46,7 @@ class Patch:
         if reason := self._why_skipped():
             summary.entries[self] = self._entry("skipped", reason)
             if not summary.importing:  # A plugin's summary follows.
-                summary.say(f"Skipped {self.name} ({reason})")
+                summary.say(tr("Skipped {name} ({reason})", name=self.name, reason=reason))
             return 0
         self._attempt()
         return len(summary.entries[self]["changes"])
@@ -53,13 +54,19 @@ class Patch:
     def rehearse(self) -> int:
         # Importing the targets would set off a patch that is waiting for them.
         if (status := self._status()) in ("applied", "waiting"):
-            summary.say(f"{self.name} is already {status}.")
+            summary.say(
+                tr(
+                    "{name} is already {status}.",
+                    name=self.name,
+                    status=tr(summary.STATUS_NAMES[status]),
+                )
+            )
             return 0
         if reason := self._why_skipped():
             entry = self._entry("skipped", reason)
         else:
             entry = self._changed(self.load_targets(), dry_run=True)
-        summary.say(summary.render([entry], "NPU Patch Dry Run"))
+        summary.say(summary.render([entry], translatable("NPU Patch Dry Run")))
         return len(entry["changes"])
 
     def undo(self) -> None:
@@ -86,18 +93,22 @@ class Patch:
             targets = [imports.resolve(target) for target in self.targets]
             entry = self._changed(targets, dry_run=False)
         except imports.NotImported as module:
-            entry = self._entry("waiting", f"until {module} is imported")
+            entry = self._entry("waiting", tr("until {module} is imported", module=module))
             names = [target for target in self.targets if isinstance(target, str)]
             modules = [module for name in names for module in imports.modules_of(name)]
             imports.after_import(modules, self._attempt)
         except BaseException as error:
             self.revert()
             summary.entries[self] = self._entry("failed", str(error))
-            error.add_note(f"{self.name} ({self.location}) was not applied.")
+            error.add_note(
+                tr("{name} ({location}) was not applied.", name=self.name, location=self.location)
+            )
             raise
         summary.entries[self] = entry
         if entry["status"] == "drifted":
-            summary.warn(f"{self.name} was not applied: {entry['reason']}")
+            summary.warn(
+                tr("{name} was not applied: {reason}", name=self.name, reason=entry["reason"])
+            )
 
     def _changed(self, targets: list[Any], *, dry_run: bool) -> SummaryRow:
         entry = self._entry("applied", "")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
+from npuport.language import any_of, tr
 from npuport.patch import conditions, imports, private, references
 from npuport.patch.body import Body, PatchMeta, mark
 from npuport.patch.drift import Expected, fingerprint
@@ -60,7 +61,9 @@ class MemberPatch(Patch):
 
     def select(self, why_not: Callable[[], str | None]) -> str | None:
         if self.targets[0] is None:
-            raise TypeError(f"{self.name} has no target: derive it from NPUPatchHelper[Target]")
+            raise TypeError(
+                tr("{name} has no target: derive it from NPUPatchHelper[Target]", name=self.name)
+            )
         reasons = {
             name: conditions.why_not(self._marks(name, conditions.ConditionalPatch), why_not)
             for name in self.names
@@ -68,7 +71,7 @@ class MemberPatch(Patch):
         self.skipped = {name: reason for name, reason in reasons.items() if reason}
         if len(self.skipped) < len(self.names):
             return None
-        return "; ".join(dict.fromkeys(self.skipped.values())) or "it has no members"
+        return "; ".join(dict.fromkeys(self.skipped.values())) or tr("it has no members")
 
     def change(self, targets: list[Any], entry: SummaryRow, *, dry_run: bool) -> None:
         target = _checked(targets[0])
@@ -104,14 +107,21 @@ class MemberPatch(Patch):
             if expected := self.expected(name):
                 where, was = f"{describe(target)}.{name}", self.slot(target, name).original()
                 if was is ABSENT:
-                    found.append(f"{where} no longer exists")
+                    found.append(tr("{where} no longer exists", where=where))
                     continue
                 try:
                     now = fingerprint(was)
                 except PatchError:
-                    now = f"a {type(was).__name__} without source"
+                    now = tr("a {kind} without source", kind=type(was).__name__)
                 if now not in expected:
-                    found.append(f"{where} has changed: it is {now}, not {' or '.join(expected)}")
+                    found.append(
+                        tr(
+                            "{where} has changed: it is {now}, not {expected}",
+                            where=where,
+                            now=now,
+                            expected=any_of(expected),
+                        )
+                    )
         return found
 
     def expected(self, name: str) -> list[str]:
@@ -125,7 +135,14 @@ class MemberPatch(Patch):
         if isinstance(target, ModuleType) and isinstance(value, staticmethod):
             value = value.__func__
         elif isinstance(target, ModuleType) and isinstance(value, classmethod | property):
-            raise TypeError(f"{self.name}.{name} is a {type(value).__name__}: modules have none")
+            raise TypeError(
+                tr(
+                    "{name}.{other_name} is a {kind}: modules have none",
+                    name=self.name,
+                    other_name=name,
+                    kind=type(value).__name__,
+                )
+            )
         elif name in ("__init_subclass__", "__class_getitem__") and callable(value):
             value = classmethod(value)  # As a class statement would have made it.
         wraps = _WRAPS in self.body.marks[name]
@@ -139,7 +156,13 @@ class MemberPatch(Patch):
         slot.set_layers([*slot.layers, layer])
         self.applied[layer] = slot
         if slot.installed is before and before is not layer.value and not _shows(slot, layer):
-            raise PatchError(f"{describe(slot.target)} ignores an assignment to {slot.name}")
+            raise PatchError(
+                tr(
+                    "{target} ignores an assignment to {name}",
+                    target=describe(slot.target),
+                    name=slot.name,
+                )
+            )
         entry["rebound"] += [f"{module.__name__}.{name}" for module, name in slot.followers]
         if is_first and slot.served is not slot.installed:
             entry["stale"] += [
@@ -165,7 +188,9 @@ def _row(slot: Slot, layer: Layer) -> Change:
 
 def _checked(target: object) -> object:
     if not isinstance(target, type | ModuleType):
-        raise TypeError(f"NPUPatchHelper patches a class or a module, not {target!r}")
+        raise TypeError(
+            tr("NPUPatchHelper patches a class or a module, not {target!r}", target=target)
+        )
     return target
 
 
@@ -203,6 +228,12 @@ def original(patch: type[NPUPatchHelper[Any]], name: str) -> Any:
     slot = next((slot for layer, slot in state.applied.items() if layer.name == name), None)
     slot = slot or state.slot(state.load_targets()[0], name)
     if (found := slot.original()) is ABSENT:
-        raise PatchError(f"{describe(slot.target)} had no {name!r} before it was patched")
+        raise PatchError(
+            tr(
+                "{target} had no {name!r} before it was patched",
+                target=describe(slot.target),
+                name=name,
+            )
+        )
     binds = not slot.is_global and hasattr(type(found), "__get__")
     return found.__get__(None, slot.target) if binds else found

@@ -6,6 +6,7 @@ from enum import Enum
 from functools import partial
 from typing import Any, Self
 
+from npuport.language import tr
 from npuport.patch import containers, imports
 from npuport.patch.body import running_body
 from npuport.patch.naming import name_of
@@ -69,21 +70,37 @@ class PatchOperation:
     def check(self, target: object) -> None:
         if not isinstance(target, MutableMapping | list):
             raise TypeError(
-                f"a variable patch edits a mutable mapping or a list, not {reprlib.repr(target)}"
+                tr(
+                    "a variable patch edits a mutable mapping or a list, not {target}",
+                    target=reprlib.repr(target),
+                )
             )
         modes = [
             mode.value for mode in (DictMode if isinstance(target, MutableMapping) else ListMode)
         ]
         kind = type(target).__name__
         if self.mode not in modes:
-            raise ValueError(f"a {kind} has no mode {self.mode!r}, only {', '.join(modes)}")
+            raise ValueError(
+                tr(
+                    "a {kind} has no mode {mode!r}, only {modes}",
+                    kind=kind,
+                    mode=self.mode,
+                    modes=", ".join(modes),
+                )
+            )
         takes_keys = self.mode == DictMode.DELETE.value
         if (
             not takes_keys
             and isinstance(target, MutableMapping)
             and not isinstance(self.source, Mapping)
         ):
-            raise TypeError(f"a {kind} is edited with D(a dict), not {reprlib.repr(self.source)}")
+            raise TypeError(
+                tr(
+                    "a {kind} is edited with D(a dict), not {source}",
+                    kind=kind,
+                    source=reprlib.repr(self.source),
+                )
+            )
 
     def apply(self) -> None:
         """Make this one edit now. It has no gate and no undo: those are a patch class's."""
@@ -144,10 +161,18 @@ class Builder:
     ) -> Self:
         is_dict = isinstance(mode, DictMode)
         if not isinstance(target, (MutableMapping if is_dict else list, str)):
-            builder, kind = ("D", "dict or another mutable mapping") if is_dict else ("L", "list")
+            builder, kind = (
+                ("D", tr("dict or another mutable mapping")) if is_dict else ("L", "list")
+            )
             raise TypeError(
-                f"{builder}({self._name}) edits a {kind}, "
-                f"and {_label(target)} is of type {type(target).__name__}"
+                tr(
+                    "{builder}({name}) edits a {kind}, and {target} is of type {other_kind}",
+                    builder=builder,
+                    name=self._name,
+                    kind=kind,
+                    target=_label(target),
+                    other_kind=type(target).__name__,
+                )
             )
         self._operations.append(
             PatchOperation(source, target, mode, self.description, _source_name=name or self._name)
@@ -160,7 +185,9 @@ class DictPatch(Builder):
 
     def __init__(self, data: Mapping[Any, Any], description: str | None = None) -> None:
         if not isinstance(data, Mapping):
-            raise TypeError(f"D takes a dict, not {type(data).__name__}; lists are L's")
+            raise TypeError(
+                tr("D takes a dict, not {kind}; lists are L's", kind=type(data).__name__)
+            )
         super().__init__(data, description)
 
     def merge_into(self, target_obj: DictTarget) -> Self:

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from importlib.metadata import EntryPoint, entry_points
 
+from npuport.language import tr
 from npuport.patch import aliases, imports, summary
 from npuport.patch.errors import PatchError
 
@@ -55,8 +56,13 @@ class Plugin:
         except Exception as error:
             self.error = f"{type(error).__name__}: {error}"
             raise PatchError(
-                f"the plugin {self.name} failed to patch {self.library} ({self.error}). "
-                "Set NPUPORT_PLUGINS=off to run without plugins."
+                tr(
+                    "the plugin {name} failed to patch {library} ({error}). Set "
+                    "NPUPORT_PLUGINS=off to run without plugins.",
+                    name=self.name,
+                    library=self.library,
+                    error=self.error,
+                )
             ) from error
         finally:
             self.owners = [owner for owner in summary.entries if owner not in before]

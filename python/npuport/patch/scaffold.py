@@ -9,6 +9,7 @@ import jinja2
 
 from npuport.errors import UsageError
 from npuport.fs.changes import Changes
+from npuport.language import tr
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _FILES = {
@@ -32,18 +33,25 @@ def scaffold(folder: Path, library: str | None) -> list[Path]:
     package = folder.resolve().name.replace("-", "_")
     if not _is_module_name(package):
         raise UsageError(
-            f"{package!r} cannot name a package: use ASCII letters, digits, '-' and '_', "
-            "starting with a letter"
+            tr(
+                "{package!r} cannot name a package: use ASCII letters, digits, '-' and '_', "
+                "starting with a letter",
+                package=package,
+            )
         )
     if library is None and not package.endswith("_npu"):
-        raise UsageError(f"say which library {package} patches, with --library")
+        raise UsageError(tr("say which library {package} patches, with --library", package=package))
     library = library or package.removesuffix("_npu")
     if not _is_module_name(library):
-        raise UsageError(f"--library takes the name of a top-level import, not {library!r}")
+        raise UsageError(
+            tr("--library takes the name of a top-level import, not {library!r}", library=library)
+        )
     if package in (library, "npuport", "torch", "torch_npu", *sys.stdlib_module_names):
-        raise UsageError(f"a plugin named {package} would hide the module of that name")
+        raise UsageError(
+            tr("a plugin named {package} would hide the module of that name", package=package)
+        )
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UsageError(f"{folder} exists and is not an empty folder")
+        raise UsageError(tr("{folder} exists and is not an empty folder", folder=folder))
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any
 
+from npuport.language import tr
 from npuport.patch import fields, references
 from npuport.patch.errors import PatchConflict, PatchError
 from npuport.patch.references import Global
@@ -92,16 +93,36 @@ class Slot:
         rival = next((other for other in self.layers if not other.wraps), None)
         if layer.wraps:
             if not callable(_function(rival.value if rival else self.original())):
-                raise PatchError(f"{layer.patch} wraps {where}, and there is no such function")
+                raise PatchError(
+                    tr(
+                        "{patch} wraps {where}, and there is no such function",
+                        patch=layer.patch,
+                        where=where,
+                    )
+                )
         elif rival:
             raise PatchConflict(
-                f"{layer.patch} ({layer.location}) replaces {where}, which {rival.patch} "
-                f"({rival.location}) already replaces. Undo one, or make one a @wrapper."
+                tr(
+                    "{patch} ({location}) replaces {where}, which {other_patch} "
+                    "({other_location}) already replaces. Undo one, or make one a @wrapper.",
+                    patch=layer.patch,
+                    location=layer.location,
+                    where=where,
+                    other_patch=rival.patch,
+                    other_location=rival.location,
+                )
             )
         elif not self.is_global and (
             reason := fields.why_ineffective(self.target, self.name, layer.value)
         ):
-            raise PatchError(f"{layer.patch} cannot set {where}: {reason}")
+            raise PatchError(
+                tr(
+                    "{patch} cannot set {where}: {reason}",
+                    patch=layer.patch,
+                    where=where,
+                    reason=reason,
+                )
+            )
 
     def set_layers(self, layers: list[Layer]) -> None:
         if (now := vars(self.target).get(self.name, ABSENT)) is not self.installed:

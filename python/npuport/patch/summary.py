@@ -5,7 +5,16 @@ import sys
 from types import ModuleType
 from typing import Any, Literal, TypedDict
 
+from npuport.language import all_of, tr, translatable
+
 Status = Literal["applied", "waiting", "skipped", "drifted", "failed"]
+STATUS_NAMES = {
+    "applied": translatable("applied"),
+    "waiting": translatable("waiting"),
+    "skipped": translatable("skipped"),
+    "drifted": translatable("drifted"),
+    "failed": translatable("failed"),
+}
 _STALE_SHOWN = 8
 
 
@@ -81,7 +90,9 @@ def record_patch_entry(target_obj: object, patch_obj: object, changes: list[Chan
     entry = new_entry(describe(target_obj), describe(patch_obj), location(caller()))
     for change in changes:
         if missing := sorted(Change.__required_keys__ - change.keys()):
-            raise ValueError(f"the change {change!r} lacks {' and '.join(missing)}")
+            raise ValueError(
+                tr("the change {change!r} lacks {missing}", change=change, missing=all_of(missing))
+            )
         entry["changes"].append(change.copy())
     entries[object()] = entry
 
@@ -90,7 +101,7 @@ def print_patch_summary() -> None:
     """Print every patch with its changes, or the reason why it made none. Only rank 0 prints."""
     global _shown
     _shown = dict(entries)
-    say(render(list(entries.values())) if entries else "[NPU Patch] No patches applied.")
+    say(render(list(entries.values())) if entries else tr("[NPU Patch] No patches applied."))
 
 
 def print_news(*, first: bool = False) -> None:
@@ -104,22 +115,27 @@ def print_news(*, first: bool = False) -> None:
         say(render(settled))
 
 
-def render(shown: list[SummaryRow], title: str = "NPU Patch Summary") -> str:
-    lines = [f" {title} ".center(51, "=")]
+def render(shown: list[SummaryRow], title: str = translatable("NPU Patch Summary")) -> str:
+    lines = [f" {tr(title)} ".center(51, "=")]
     for number, entry in enumerate(shown, start=1):
-        lines += [f"{number}. Target: {entry['target']}", f"   Patch : {entry['patch_class']}"]
+        lines += [
+            tr("{number}. Target: {target}", number=number, target=entry["target"]),
+            tr("   Patch : {patch}", patch=entry["patch_class"]),
+        ]
         if entry["status"] != "applied":
-            lines.append(f"   {entry['status'].capitalize()}: {entry['reason']}")
+            lines.append(f"   {tr(STATUS_NAMES[entry['status']]).capitalize()}: {entry['reason']}")
         if entry["conditions"]:
-            lines.append(f"   When  : {', '.join(entry['conditions'])}")
+            lines.append(tr("   When  : {conditions}", conditions=", ".join(entry["conditions"])))
         stale = entry["stale"][:_STALE_SHOWN]
         if more := len(entry["stale"]) - len(stale):
-            stale.append(f"and {more} more")
+            stale.append(tr("and {count} more", count=more))
         lists = {
-            "Changes": ["{action:<8} {kind:<11} {name}".format(**row) for row in entry["changes"]],
-            "Skipped": [f"{name}: {reason}" for name, reason in entry["skipped"].items()],
-            "Rebound": entry["rebound"],
-            "Still holding the original": stale,
+            tr("Changes"): [
+                "{action:<8} {kind:<11} {name}".format(**row) for row in entry["changes"]
+            ],
+            tr("Skipped"): [f"{name}: {reason}" for name, reason in entry["skipped"].items()],
+            tr("Rebound"): entry["rebound"],
+            tr("Still holding the original"): stale,
         }
         for heading, rows in lists.items():
             if rows:

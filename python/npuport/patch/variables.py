@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from npuport.language import plural, tr
 from npuport.patch import containers
 from npuport.patch.body import Body
 from npuport.patch.lifecycle import Patch, PatchClass
@@ -14,7 +15,9 @@ class _VariablePatch(Patch):
     def __init__(self, name: str, body: Body, requires: str | Sequence[str]) -> None:
         super().__init__(name, body, requires)
         if body.pending_marks or any(body.marks.values()):
-            raise TypeError(f"{name} applies as a whole: decorate the class, not one of its lines")
+            raise TypeError(
+                tr("{name} applies as a whole: decorate the class, not one of its lines", name=name)
+            )
         written: list[PatchOperation] = []
         for event in body.events:
             if isinstance(event, Builder):
@@ -28,7 +31,7 @@ class _VariablePatch(Patch):
         return ", ".join(dict.fromkeys(operation.target_name for operation in self.operations))
 
     def select(self, why_not: Callable[[], str | None]) -> str | None:
-        return why_not() if self.operations else "it has no operations"
+        return why_not() if self.operations else tr("it has no operations")
 
     def change(self, targets: list[Any], entry: SummaryRow, *, dry_run: bool) -> None:
         for operation, target in zip(self.operations, targets, strict=True):
@@ -43,8 +46,15 @@ class _VariablePatch(Patch):
             )
         if not dry_run:
             lines = [operation.description for operation in self.operations]
-            lines.append(f"{self.name} completed ({len(lines)} operation{'s' * (len(lines) != 1)})")
-            say("\n✓ ".join([f"Applying {self.name}...", *lines]))
+            lines.append(
+                tr(
+                    "{name} completed ({count} operation{s})",
+                    name=self.name,
+                    count=len(lines),
+                    s=plural(len(lines)),
+                )
+            )
+            say("\n✓ ".join([tr("Applying {name}...", name=self.name), *lines]))
 
     def revert(self) -> None:
         containers.withdraw(self)

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from npuport.errors import UsageError
 from npuport.fs.changes import Changes, exclusive
 from npuport.fs.project import list_files
+from npuport.language import tr
 from npuport.port.compat import lacking
 from npuport.port.generated import COMPAT, OPS, not_to_commit
 from npuport.port.git_exclude import exclude_from_git
@@ -49,7 +50,7 @@ def apply(root: Path, *, force: bool = False) -> Applied:
         ]
         names = sorted({*recorded, *find_ported_files(root, files)})
         if not names and not (root / NAME).exists():
-            raise UsageError(f"{root} holds no port; `npuport review` writes one")
+            raise UsageError(tr("{root} holds no port; `npuport review` writes one", root=root))
         if not names:
             return Applied([], [], resumed)
 
@@ -61,12 +62,12 @@ def apply(root: Path, *, force: bool = False) -> Applied:
                 for name, content in ported.items()
                 if (why := _danger(root, manifest, provenance, name, content))
             ),
-            "Run `npuport review` again, then apply.",
+            tr("Run `npuport review` again, then apply."),
         )
         if not force:
             _reject(
                 _defects(root, manifest, ported, files),
-                "Fix that and review again, or apply it as it is with --force.",
+                tr("Fix that and review again, or apply it as it is with --force."),
             )
         copied = _replace(root, manifest, ported)
         uses = Uses(root, {*files, *manifest.applied} - manifest.generated.keys(), {})
@@ -98,7 +99,7 @@ def _replace(root: Path, manifest: Manifest, ported: Mapping[str, bytes]) -> lis
 
 def _reject(reasons: Iterable[str], advice: str) -> None:
     if lines := [f"  {reason}" for reason in reasons]:
-        raise UsageError("\n".join(["nothing was applied.", *lines, advice]))
+        raise UsageError("\n".join([tr("nothing was applied."), *lines, advice]))
 
 
 def _danger(
@@ -106,17 +107,17 @@ def _danger(
 ) -> str | None:
     """Why replacing this original might lose someone's work, if it might."""
     if name not in manifest.ported_files:
-        return "no review has seen its ported file"
+        return tr("no review has seen its ported file")
     if not (root / name).is_file():
-        return "it was removed after its ported file was made"
+        return tr("it was removed after its ported file was made")
     original = (root / name).read_bytes()
     if original == ported:
         return None
     if manifest.ported_files[name].original == UNKNOWN:
-        return "its ported file may have been made for an older version of it"
+        return tr("its ported file may have been made for an older version of it")
     origins = provenance.unedited(name, ported) or [manifest.ported_files[name]]
     if all(origin.original != digest(original) for origin in origins):
-        return "it has changed since its ported file was made"
+        return tr("it has changed since its ported file was made")
     return None
 
 
@@ -124,7 +125,7 @@ def _defects(
     root: Path, manifest: Manifest, ported: Mapping[str, bytes], files: Collection[str]
 ) -> list[str]:
     """Why the port would not work once it is applied."""
-    defects = ["the port failed its verification"] if manifest.failed else []
+    defects = [tr("the port failed its verification")] if manifest.failed else []
     edited = {
         name: text
         for name, text in ported.items()
@@ -132,7 +133,11 @@ def _defects(
     }
     if edited:
         reasons = scan(root, skip=set(files) - edited.keys(), overlay=edited).unparsed()
-        defects += [f"{n}{PORTED_SUFFIX} is broken: {reasons[n]}" for n in edited if n in reasons]
+        defects += [
+            tr("{name} is broken: {error}", name=n + PORTED_SUFFIX, error=reasons[n])
+            for n in edited
+            if n in reasons
+        ]
     for name, written in manifest.generated.items():
         module, path = PurePosixPath(name), root / name
         if module.name not in (COMPAT, OPS) or not path.parent.is_dir():
@@ -140,12 +145,18 @@ def _defects(
         if not any(module.stem.encode() in text for text in ported.values()):
             continue
         if not path.is_file():
-            defects.append(f"{name} is missing")
+            defects.append(tr("{name} is missing", name=name))
         elif digest(text := path.read_bytes()) != written:
             try:
                 ast.parse(text, name)
             except (SyntaxError, ValueError) as error:
-                defects.append(f"{name} is broken: {error}")
+                defects.append(tr("{name} is broken: {error}", name=name, error=error))
             if module.name == COMPAT and (lost := lacking(text, Uses(root, ported, ported))):
-                defects.append(f"{name} was edited, and lacks {', '.join(lost)}; move it away")
+                defects.append(
+                    tr(
+                        "{name} was edited, and lacks {lost}; move it away",
+                        name=name,
+                        lost=", ".join(lost),
+                    )
+                )
     return defects

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.port import RUNTIME
 from npuport.port.adapters import compose_npu_ops, wants_early_flash_attn
 from npuport.port.bundle import bundle_script
@@ -70,7 +71,13 @@ def places(root: Path, manifest: Manifest) -> dict[str, str]:
         spare = str(usual.with_stem(f"{usual.stem}_npuport"))
         taken = spare in manifest.generated or _is_foreign(root, manifest, role)
         if taken and _is_foreign(root, manifest, spare):
-            raise UsageError(f"{role} and {spare} are both the project's own; rename one")
+            raise UsageError(
+                tr(
+                    "{role} and {spare} are both the project's own; rename one",
+                    role=role,
+                    spare=spare,
+                )
+            )
         chosen[role] = spare if taken else role
     return chosen
 

@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
 
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.port.run_findings import StoredRunFinding
 from npuport.redact import redact
 
@@ -82,7 +83,13 @@ class Manifest:
             fields = json.loads(path.read_bytes())
             version = fields.pop("format")
             if version > FORMAT:
-                raise UsageError(f"{path} has format {version}, which needs a newer npuport")
+                raise UsageError(
+                    tr(
+                        "{path} has format {version}, which needs a newer npuport",
+                        path=path,
+                        version=version,
+                    )
+                )
             ported_files = {name: Origin(**origin) for name, origin in fields.pop("twins").items()}
             left_out = {name: Origin(**was) for name, was in fields.pop("left_out", {}).items()}
             found = [StoredRunFinding.load(**one) for one in fields.pop("lessons")]
@@ -97,8 +104,12 @@ class Manifest:
             )
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise UsageError(
-                f"{path} is not a manifest of a port ({error}). Restore it, or move it away "
-                "and review again: no ported file that was edited by hand will be overwritten."
+                tr(
+                    "{path} is not a manifest of a port ({error}). Restore it, or move it away "
+                    "and review again: no ported file that was edited by hand will be overwritten.",
+                    path=path,
+                    error=error,
+                )
             ) from None
         return manifest
 
@@ -123,7 +134,7 @@ def check_inside(names: Iterable[str]) -> None:
     """ValueError for a stored path that leaves the project."""
     for name in names:
         if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:
-            raise ValueError(f"{name} is outside the project")
+            raise ValueError(tr("{name} is outside the project", name=name))
 
 
 def merged(*uses: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:

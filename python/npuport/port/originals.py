@@ -12,6 +12,7 @@ from typing import Any
 from npuport.errors import UsageError
 from npuport.fs.changes import Changes, mode_of
 from npuport.fs.project import KEPT_FOLDER
+from npuport.language import tr
 from npuport.port.manifest import Manifest, check_inside, digest
 
 _FORMAT = 1
@@ -101,7 +102,7 @@ class Originals:
         try:
             fields = json.loads(self._index.read_bytes())
             if fields["format"] > _FORMAT:
-                raise UsageError(f"{self._index} needs a newer npuport")
+                raise UsageError(tr("{index} needs a newer npuport", index=self._index))
             check_inside(fields["files"])
             return {
                 name: [Replaced(**entry) for entry in entries]
@@ -110,8 +111,12 @@ class Originals:
             }
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise UsageError(
-                f"{self._index} is not a list of replaced originals ({error}). Move it away; "
-                "the copies beside it can still be put back by hand."
+                tr(
+                    "{index} is not a list of replaced originals ({error}). Move it away; the "
+                    "copies beside it can still be put back by hand.",
+                    index=self._index,
+                    error=error,
+                )
             ) from None
 
     def _committed(self) -> dict[str, str]:

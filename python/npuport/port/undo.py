@@ -5,6 +5,7 @@ from pathlib import Path
 
 from npuport.errors import UsageError
 from npuport.fs.changes import Changes, exclusive, mode_of
+from npuport.language import tr
 from npuport.port.git_exclude import exclude_from_git
 from npuport.port.manifest import NAME, PORTED_SUFFIX, Manifest, Origin, ported_path
 from npuport.port.originals import Originals
@@ -20,8 +21,11 @@ def undo(root: Path) -> list[str]:
         if not replaced:
             if manifest.applied:
                 raise UsageError(
-                    f"no originals are kept in {root}: the port was applied in another copy of "
-                    "the project, or by a release that kept none. Restore them from git."
+                    tr(
+                        "no originals are kept in {root}: the port was applied in another copy of "
+                        "the project, or by a release that kept none. Restore them from git.",
+                        root=root,
+                    )
                 )
             return []
 
@@ -29,7 +33,9 @@ def undo(root: Path) -> list[str]:
         for name, entry in replaced.items():
             origin, content = Origin(entry.original, entry.written), originals.read(name)
             if content is None:
-                rejections.append(f"  {name}: its original is no longer in git or in .npuport")
+                rejections.append(
+                    tr("  {name}: its original is no longer in git or in .npuport", name=name)
+                )
             elif why := _plan(root, name, content, origin, provenance, changes):
                 rejections.append(f"  {name}: {why}")
             manifest.ported_files[name] = origin
@@ -38,7 +44,7 @@ def undo(root: Path) -> list[str]:
                 StoredRunFinding.load(entry.original, finding) for finding in entry.lessons
             ]
         if rejections:
-            raise UsageError("\n".join(["nothing was undone.", *rejections]))
+            raise UsageError("\n".join([tr("nothing was undone."), *rejections]))
 
         unneeded = originals.forget_latest()
         restored = replaced.keys() - originals.replaced.keys()
@@ -60,12 +66,15 @@ def _plan(
     """Plan one original's return, or say why that would lose someone's work."""
     path, ported = root / name, ported_path(root, name)
     if path.is_symlink() or (path.exists() and not path.is_file()):
-        return "it is no longer a plain file; move it away"
+        return tr("it is no longer a plain file; move it away")
     if path.exists() and (current := path.read_bytes()) != content:
         if os.path.lexists(ported):
             waiting = ported.read_bytes()
             if waiting != current and not provenance.unedited(name, waiting):
-                return f"{name}{PORTED_SUFFIX} was edited by hand; apply it, or move it away"
+                return tr(
+                    "{name} was edited by hand; apply it, or move it away",
+                    name=name + PORTED_SUFFIX,
+                )
         changes.write(ported, current, mode_of(path) | 0o200, note_of(origin))
     changes.write(path, content)
     return None

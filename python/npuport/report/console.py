@@ -1,9 +1,11 @@
 """Colours, columns and spinners. Rich is slow to import, so a review's log does without it."""
 
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
@@ -15,6 +17,21 @@ from npuport.report.escaping import no_ci_command
 def plain_console(*, stderr: bool = False) -> Console:
     """A console that reads nothing in a project's text as markup."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def labelled(label: str, text: str) -> str:
+    """A line whose text starts in the same column as its neighbours', in either language."""
+    return f"{label}{' ' * (10 - cell_len(label))} {text}"
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """Lines of at most `width` columns. Chinese breaks anywhere but before its punctuation."""
+    lines = [""]
+    for word in re.findall(r"(?:[!-~]+|\S)[，。；：、）？]* ?", " ".join(text.split())):
+        if lines[-1] and cell_len(lines[-1] + word.rstrip()) > width:
+            lines.append("")
+        lines[-1] += word
+    return [line.rstrip() for line in lines]
 
 
 def print_trimmed(console: Console, content: RenderableType) -> None:

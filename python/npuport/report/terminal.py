@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from npuport.language import plural
 from npuport.report import verdict
 from npuport.report.escaping import visible
 from npuport.report.translations import messages, percent
@@ -77,7 +78,7 @@ def _port_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str
     labels = table["terminal"]
     more = labels["more"] if report else None
     files, lines = scan.inventory.files, scan.inventory.lines
-    yield labels["scanned"], labels["size"].format(files=files, s=_plural(files), lines=lines)
+    yield labels["scanned"], labels["size"].format(files=files, s=plural(files), lines=lines)
     skipped = [f"{entry.file}: {entry.reason}" for entry in scan.unreadable]
     skipped += [
         f"{f.file}:{f.line}: {f.message_in(lang)}" for f in scan.broken if f.rule == "syntax-error"
@@ -107,7 +108,7 @@ def _port_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str
         yield (
             labels["port"],
             labels["files"].format(
-                ported_files=ported_files, s=_plural(ported_files), added=len(added)
+                ported_files=ported_files, s=plural(ported_files), added=len(added)
             ),
         )
     kept = [f"{name}.npu" for name, ported in port.ported_files.items() if ported.by_hand]
@@ -129,7 +130,7 @@ def _run_rows(outcome: ReviewResult, report: Path | None) -> Iterator[tuple[str,
         yield labels["compared"], labels["values"].format(count=run.compared, reference=reference)
         yield "", labels["largest"].format(diff=percent(run.max_diff))
         if count := run.files_compared:
-            yield "", labels["written"].format(count=count, s=_plural(count))
+            yield "", labels["written"].format(count=count, s=plural(count))
     for failure in run.failures:
         stage = table["stage"][failure.stage]
         yield labels["failed"], table["cause"][failure.cause].format(stage=stage)
@@ -157,10 +158,6 @@ def _listed(label: str, items: list[str], more: str | None) -> Iterator[tuple[st
         yield "" if index else label, item
     if more and len(items) > _LISTED:
         yield "", more.format(count=len(items) - _LISTED)
-
-
-def _plural(count: int) -> str:
-    return "" if count == 1 else "s"
 
 
 def _folder(outcome: ReviewResult) -> str:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from npuport.fs.project import Project, Unreadable, read_source
+from npuport.language import tr
 from npuport.requirements.declarations import Declared, Package, parse
 from npuport.requirements.reading import read_declarations
 from npuport.requirements.releases import Releases, choose_releases
@@ -73,7 +74,7 @@ def read_environment(root: Path, project: Project) -> ProjectEnvironment:
             loaded[path] = read_source(root, path)
         if source := project.sources.get(path) or loaded.get(path):
             return source.text.decode(errors="replace")
-        raise ValueError("it is not among the project's files")
+        raise ValueError(tr("it is not among the project's files"))
 
     declared = read_declarations([*project.sources, *project.other_files], load)
     # The rules report a requirement in its file, whatever that is named.
@@ -83,7 +84,7 @@ def read_environment(root: Path, project: Project) -> ProjectEnvironment:
     project.unreadable += (
         Unreadable(
             p.file,
-            f"line {p.line}: {p.reason}" if p.line else p.reason,
+            tr("line {line}: {reason}", line=p.line, reason=p.reason) if p.line else p.reason,
             scanned=not is_metadata(p.file),
         )
         for p in dict.fromkeys(declared.problems)

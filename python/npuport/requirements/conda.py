@@ -6,6 +6,7 @@ from dataclasses import replace
 import yaml
 
 from npuport._native.scan import refuse_if_far_too_deep
+from npuport.language import tr
 from npuport.requirements import pip_files
 from npuport.requirements.declarations import Package, SourceFile, parse
 
@@ -46,7 +47,7 @@ def _items(mapping: yaml.Node, key: str) -> list[yaml.Node]:
 def _package(text: str) -> Package:
     match = _SPEC.match(re.sub(r"([<>!~=,])\s+", r"\1", text))
     if not match:
-        raise ValueError("no package is named")
+        raise ValueError(tr("no package is named"))
     name, operator, version, build = match.groups()
     package = parse(name.strip("_"))
     package = replace(package, name=_NAMES_FOR_PIP.get(package.name, package.name))

@@ -10,6 +10,8 @@ from urllib.parse import parse_qs, unquote
 # The rest of `packaging` is imported where it is used: a project may declare nothing.
 from packaging.specifiers import SpecifierSet
 
+from npuport.language import tr
+
 Use = Literal["needed", "conda", "constraint", "optional"]
 """`conda`: needed, but under conda's name. `constraint`: a pin that itself installs nothing."""
 
@@ -62,7 +64,7 @@ def parse(text: str) -> Package:
 
     text = text.strip()
     if not text.replace("\t", " ").isprintable():
-        raise ValueError("a control character in a requirement")
+        raise ValueError(tr("a control character in a requirement"))
     if not (_URL.match(text) or _PATH.match(text)):
         found = Requirement(text)
         return Package(
@@ -197,7 +199,7 @@ class SourceFile:
             found = convert(text)
             packages = [found] if isinstance(found, Package) else list(found)
         except (ValueError, TypeError, AttributeError) as error:
-            self.problem(line, f"not a valid requirement: {error}")
+            self.problem(line, tr("not a valid requirement: {error}", error=error))
             return
         use = "optional" if self.use == "optional" else use or self.use
         self.declared.declarations += (
@@ -207,7 +209,7 @@ class SourceFile:
 
     def option(self, flag: str, value: str = "") -> None:
         if not value.isprintable():
-            self.problem(0, f"a control character in the value of {flag}")
+            self.problem(0, tr("a control character in the value of {flag}", flag=flag))
         else:
             self.declared.options.append(Option(flag, value, self.use, self.entry))
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NoReturn
 
+from npuport.language import tr
 from npuport.requirements.declarations import SourceFile, Use, parse
 
 _MOST_NESTED = 20
@@ -65,17 +66,19 @@ def include(file: SourceFile, path: str, number: int, use: Use) -> None:
     """Follows -r or -c."""
     if "://" in path:
         file.option("--constraint" if use == "constraint" else "--requirement", path)
-        file.problem(number, "includes a URL, which is not fetched")
+        file.problem(number, tr("includes a URL, which is not fetched"))
         return
     included, includers = file.beside(path), (*file.includers, file.path)
     try:
         if included in includers:
-            raise ValueError("it includes itself")
+            raise ValueError(tr("it includes itself"))
         if len(includers) > _MOST_NESTED:
-            raise ValueError(f"files are nested more than {_MOST_NESTED} deep")
+            raise ValueError(
+                tr("files are nested more than {most_nested} deep", most_nested=_MOST_NESTED)
+            )
         text = file.load(included)
     except ValueError as error:
-        file.problem(number, f"cannot include {path}: {error}")
+        file.problem(number, tr("cannot include {path}: {error}", path=path, error=error))
         return
     if use == "constraint":
         file.option("--constraint", included)

@@ -9,6 +9,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from npuport.fs.toml import load_toml
+from npuport.language import tr
 from npuport.requirements import pip_files, poetry
 from npuport.requirements.declarations import Package, SourceFile, from_source, parse
 
@@ -52,7 +53,7 @@ def read(file: SourceFile) -> None:
 
 def _strings(values: object) -> list[str]:
     if not isinstance(values, list):
-        raise ValueError("a table of dependencies is not a list")
+        raise ValueError(tr("a table of dependencies is not a list"))
     # A dependency group may hold tables too, which name other groups.
     return [value for value in values if isinstance(value, str)]
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from pathlib import PurePosixPath
 
+from npuport.language import tr
 from npuport.requirements.declarations import Declared, Problem, SourceFile, Use
 
 MARK = "Written by npuport"
@@ -57,11 +58,11 @@ def read_declarations(paths: Iterable[str], load: Callable[[str], str]) -> Decla
         try:
             readers[path](file)
         except (ValueError, configparser.Error) as error:
-            file.problem(0, f"its requirements cannot be read: {error}")
+            file.problem(0, tr("its requirements cannot be read: {error}", error=error))
         except (RecursionError, MemoryError):  # Python's parser gives up with either.
-            file.problem(0, "its requirements cannot be read: it nests too deeply")
+            file.problem(0, tr("its requirements cannot be read: it nests too deeply"))
         except (AttributeError, KeyError, TypeError):
-            file.problem(0, "its requirements cannot be read: they are not laid out as usual")
+            file.problem(0, tr("its requirements cannot be read: they are not laid out as usual"))
     return declared
 
 
@@ -112,7 +113,7 @@ def _read_yaml(file: SourceFile) -> None:
         conda.read(file)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 0
-        file.problem(line, f"its requirements cannot be read: {error.problem}")
+        file.problem(line, tr("its requirements cannot be read: {problem}", problem=error.problem))
     except yaml.YAMLError as error:
         raise ValueError(str(error)) from error
 

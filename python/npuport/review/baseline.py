@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.port.manifest import digest
 from npuport.review.blocker_list import ListedBlocker
 from npuport.scan import Blocker
@@ -46,21 +47,32 @@ class Baseline:
         try:
             stored = json.loads(path.read_bytes())
             if type(stored["format"]) is not int:
-                raise ValueError("its format is not a whole number")
+                raise ValueError(tr("its format is not a whole number"))
             if stored["format"] != FORMAT:
                 raise UsageError(
-                    f"{path} is a baseline of format {stored['format']}, and this npuport reads "
-                    f"format {FORMAT}; upgrade npuport"
+                    tr(
+                        "{path} is a baseline of format {format}, and this npuport reads format "
+                        "{known}; upgrade npuport",
+                        path=path,
+                        format=stored["format"],
+                        known=FORMAT,
+                    )
                 )
             counts: Counter[Key] = Counter()
             for row in stored["accepted"]:
                 counts[Key(row["file"], row["rule"], row["fingerprint"])] += row["count"]
         except FileNotFoundError:
-            raise UsageError(f"there is no baseline {path}; --update-baseline writes it") from None
+            raise UsageError(
+                tr("there is no baseline {path}; --update-baseline writes it", path=path)
+            ) from None
         except KeyError as error:
-            raise UsageError(f"{path} is not a baseline: it lacks the key {error}") from None
+            raise UsageError(
+                tr("{path} is not a baseline: it lacks the key {error}", path=path, error=error)
+            ) from None
         except (ValueError, TypeError, RecursionError) as error:
-            raise UsageError(f"{path} is not a baseline: {error}") from None
+            raise UsageError(
+                tr("{path} is not a baseline: {error}", path=path, error=error)
+            ) from None
         return cls(counts)
 
     def to_bytes(self) -> bytes:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from npuport.errors import UsageError
 from npuport.fs.locks import abandoned, try_lock
+from npuport.language import tr
 
 # git's two spellings: SCHEME://HOST/PATH, and USER@HOST:PATH as scp has it.
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
@@ -33,11 +34,11 @@ def project_folder(source: str) -> Path:
     """The folder named `source`, as an absolute path."""
     path = Path(source)
     if path.is_file():
-        raise UsageError(f"{source} is a file; name the project's folder")
+        raise UsageError(tr("{source} is a file; name the project's folder", source=source))
     if not source or not path.is_dir():
-        raise UsageError(f"no such folder: {source}")
+        raise UsageError(tr("no such folder: {source}", source=source))
     if not os.access(path, os.R_OK | os.X_OK):
-        raise UsageError(f"cannot read {source}: permission denied")
+        raise UsageError(tr("cannot read {source}: permission denied", source=source))
     return path.resolve()
 
 
@@ -46,14 +47,16 @@ def clone(url: str) -> Path:
     shown = without_credentials(url)
     name = re.split(r"[/:]", re.sub(r"/*(\.git)?/*$", "", url))[-1]
     if name in ("", ".", ".."):
-        raise UsageError(f"{shown} names no repository")
+        raise UsageError(tr("{shown} names no repository", shown=shown))
     target = Path.cwd() / name
     for folder in abandoned(target.parent, f"{_CLONING}*"):
         shutil.rmtree(folder, ignore_errors=True)
     if os.path.lexists(target):
-        raise UsageError(f"./{name} exists already; review that folder, or move it away")
+        raise UsageError(
+            tr("./{name} exists already; review that folder, or move it away", name=name)
+        )
     if shutil.which("git") is None:
-        raise UsageError(f"cloning {shown} needs git, which is not installed")
+        raise UsageError(tr("cloning {shown} needs git, which is not installed", shown=shown))
     import ctypes  # A review of a folder need not wait for it.
 
     prctl = ctypes.CDLL(None).prctl
@@ -70,7 +73,13 @@ def clone(url: str) -> Path:
             preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),  # It ends with us.
         )
         if git.returncode != 0:
-            raise UsageError(f"cannot clone {shown}\n{without_credentials(git.stderr.strip())}")
+            raise UsageError(
+                tr(
+                    "cannot clone {shown}\n{stderr}",
+                    shown=shown,
+                    stderr=without_credentials(git.stderr.strip()),
+                )
+            )
         draft.rename(target)
     return target
 

@@ -22,6 +22,7 @@ from npuport._native.scan import Inventory
 from npuport.chips import Chip, all_chips
 from npuport.diagnostics import Diagnostic, Lang, Rule, find_rule
 from npuport.fs.project import Unreadable, read_project, text_of
+from npuport.language import tr, translatable
 from npuport.requirements import ProjectEnvironment, read_environment
 from npuport.scan.configs import Entry, read_ini
 
@@ -29,7 +30,9 @@ Category = Literal[
     "operators", "weights", "performance", "memory", "boundary", "concurrency", "configuration"
 ]
 
-_NOT_UTF8 = "not UTF-8, and declares no encoding; it is ported, but quoted with \ufffd in places"
+_NOT_UTF8 = translatable(
+    "not UTF-8, and declares no encoding; it is ported, but quoted with � in places"
+)
 
 _BUILDERS = ("CUDAExtension", "load", "load_inline")  # Each call makes an extension of its own.
 
@@ -154,7 +157,7 @@ def scan(
     listed = found.findings
     garbled = {each.finding.file for each in listed if "\ufffd" in each.before}
     garbled = {path for path in garbled if not project.sources[path].is_decoded}
-    unparsed += [Unreadable(path, _NOT_UTF8, scanned=True) for path in garbled]
+    unparsed += [Unreadable(path, tr(_NOT_UTF8), scanned=True) for path in garbled]
     broken = [each.finding for each in listed if each.verdict == "broken"]
     return Scan(
         inventory=found.inventory,

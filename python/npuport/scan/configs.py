@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from npuport.language import tr
+
 # The libraries read ASCII in the place of the file, so that their positions are its bytes and no
 # encoding stops them. Whatever a rule looks for is ASCII.
 _ASCII = bytes(byte if 32 <= byte < 127 or byte in b"\t\n\r" else ord("_") for byte in range(256))
@@ -62,7 +64,9 @@ def read_ini(text: bytes) -> tuple[list[Entry], str]:
     try:
         parser.read_file(counted())
     except configparser.ParsingError as failure:
-        error = f"line {failure.errors[0][0] - 1}: neither a section nor a key with a value"
+        error = tr(
+            "line {line}: neither a section nor a key with a value", line=failure.errors[0][0] - 1
+        )
 
     starts = [0]
     for line in lines:

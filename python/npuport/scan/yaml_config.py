@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import yaml
 
+from npuport.language import tr
 from npuport.scan.configs import Entry, as_ascii, plain_value
 
 MAX_DEPTH = 1000
@@ -42,11 +43,13 @@ def read_yaml(text: bytes) -> tuple[list[Entry], str]:
         try:
             reader.read(stream, start)
         except _TooDeep:
-            first_error = f"nested deeper than the limit of {MAX_DEPTH}"
+            first_error = tr("nested deeper than the limit of {max_depth}", max_depth=MAX_DEPTH)
         except yaml.MarkedYAMLError as error:
             at = start + (error.problem_mark.index if error.problem_mark else 0)
             line = text.count(b"\n", 0, at) + 1
-            first_error = first_error or f"line {line}: not valid YAML: {error.problem}"
+            first_error = first_error or tr(
+                "line {line}: not valid YAML: {problem}", line=line, problem=error.problem
+            )
             # A line that does not fit those above it may do well as a first line.
             line_start = text.rfind(b"\n", 0, at) + 1
             start = line_start if line_start > start else text.find(b"\n", at) + 1

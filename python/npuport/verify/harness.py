@@ -11,6 +11,7 @@ from typing import cast
 from npuport.diagnostics import Diagnostic
 from npuport.emulator import Options, Results, Session, is_not_emulated, is_rejection
 from npuport.errors import UsageError
+from npuport.language import tr
 from npuport.runtime.sandbox.isolation import NoSandboxError, Sandbox
 from npuport.runtime.sandbox.temporary import temporary_folder
 from npuport.verify import compiling, endings, leftovers, precisions
@@ -60,9 +61,9 @@ def verify(
     port on a plain CPU, if the original runs there. `tiny` builds library models small.
     """
     if not root.is_dir():
-        raise UsageError(f"{root} is not a folder")
+        raise UsageError(tr("{root} is not a folder", root=root))
     if not command.strip():
-        raise UsageError("the command to verify is empty")
+        raise UsageError(tr("the command to verify is empty"))
     options = Options(chip=chip, keep_going=True, emulate=emulate, compile_kernels=compile_kernels)
     with ending_cleanly(), temporary_folder() as folder, Session(options) as session:
         try:
@@ -70,7 +71,9 @@ def verify(
         except NoSandboxError as error:
             raise UsageError(str(error)) from None
         for name in filter(sandbox.leads_outside, port):
-            raise UsageError(f"cannot verify the port of {name}: it lies outside the project")
+            raise UsageError(
+                tr("cannot verify the port of {name}: it lies outside the project", name=name)
+            )
         runner = Runner(
             sandbox, port, command, folder, options.devices, steps, timeout, progress, watched
         )

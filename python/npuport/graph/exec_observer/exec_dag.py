@@ -9,6 +9,7 @@ import networkx as nx
 from npuport.graph.exec_observer.exec_trace import ExecutionTrace, OperatorRecord, TensorInfo
 from npuport.graph.exec_observer.formats import FORMATTERS
 from npuport.graph.exec_observer.garbage import collection_paused
+from npuport.language import tr
 
 FORMAT = 1
 """The version of a saved graph, as JSON and as a pickle."""
@@ -92,7 +93,7 @@ class ComputationGraph(nx.DiGraph):  # type: ignore[misc]
     def add_edge(self, edge: GraphEdge) -> None:
         source, target = edge.source_node_id, edge.target_node_id
         if source not in self._node or target not in self._node:
-            raise ValueError(f"{edge} joins a node that is not in the graph")
+            raise ValueError(tr("{edge} joins a node that is not in the graph", edge=edge))
         parallel = self._succ[source].get(target, {}).get("edges", ())
         super().add_edge(source, target, edges=(*parallel, edge))
         edge.graph = self
@@ -103,7 +104,7 @@ class ComputationGraph(nx.DiGraph):  # type: ignore[misc]
         """Remove a node and its edges."""
         node = self.get_node(node_id)
         if node is None:
-            raise ValueError(f"the graph has no node {node_id}")
+            raise ValueError(tr("the graph has no node {node_id}", node_id=node_id))
         edges = node.get_incoming_edges() + node.get_outgoing_edges()
         super().remove_node(node_id)
         node.graph = None
@@ -164,7 +165,13 @@ class ComputationGraph(nx.DiGraph):  # type: ignore[misc]
     def format(self, format_preset: str) -> str:
         """As text: `dot`, `json`, `model-explorer`, `html`, `svg` or a registered format."""
         if format_preset not in FORMATTERS:
-            raise KeyError(f"unknown format '{format_preset}': choose {', '.join(FORMATTERS)}")
+            raise KeyError(
+                tr(
+                    "unknown format '{format_preset}': choose {formatters}",
+                    format_preset=format_preset,
+                    formatters=", ".join(FORMATTERS),
+                )
+            )
         return FORMATTERS[format_preset](self)
 
     def _repr_svg_(self) -> str:

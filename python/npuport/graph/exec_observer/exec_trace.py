@@ -11,6 +11,7 @@ import torch
 
 from npuport.graph.exec_observer.garbage import collection_paused
 from npuport.graph.exec_observer.recorder import record
+from npuport.language import tr
 
 _HIDDEN_FRAMES = (__name__, "npuport.graph.known_values", "torch.nn.modules.module")
 
@@ -216,7 +217,7 @@ def _gradients(
     roots = [root for root in roots if root.requires_grad]
     leaves = {name: tensor for name, tensor in tensors.items() if tensor.requires_grad}
     if not roots or not leaves:
-        raise ValueError("there is no backward to trace: no output of the model requires grad")
+        raise ValueError(tr("there is no backward to trace: no output of the model requires grad"))
     seeds = [torch.ones_like(root) for root in roots]
     gradients = torch.autograd.grad(roots, list(leaves.values()), seeds, allow_unused=True)
     named = zip(leaves, gradients, strict=True)

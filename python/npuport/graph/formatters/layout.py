@@ -4,6 +4,7 @@ import functools
 from typing import TypedDict
 
 from npuport.errors import UsageError
+from npuport.language import tr
 
 BOX_HEIGHT = 26
 MAX_BOXES = 3000
@@ -26,8 +27,12 @@ def lay_out(widths: tuple[int, ...], links: tuple[tuple[int, int], ...]) -> Layo
 
     if len(widths) > MAX_BOXES:
         raise UsageError(
-            f"one module runs {len(widths)} operators of its own, and a page can lay out "
-            f"{MAX_BOXES}: trace a part of the model, or write the model-explorer format"
+            tr(
+                "one module runs {count} operators of its own, and a page can lay out "
+                "{max_boxes}: trace a part of the model, or write the model-explorer format",
+                count=len(widths),
+                max_boxes=MAX_BOXES,
+            )
         )
     graph = pygraphviz.AGraph(directed=True, splines="polyline", ranksep=0.35, nodesep=0.2)
     graph.graph_attr.update(nslimit=4, mclimit=0.5)  # Bounds the time on a large module.

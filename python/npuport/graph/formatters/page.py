@@ -13,7 +13,9 @@ from npuport.graph.exec_observer.exec_trace import Frame
 from npuport.graph.folding import fold
 from npuport.graph.formatters.layout import BOX_HEIGHT, lay_out
 from npuport.graph.formatters.sharing import Quoter
+from npuport.graph.marks import MARK_NAMES
 from npuport.graph.work import work_of
+from npuport.language import language, tr
 
 _BACKWARD = "(backward)"
 
@@ -32,12 +34,13 @@ def html_formatter(graph: ComputationGraph) -> str:
     data: dict[str, Any] = {
         "chip": graph.graph.get("chip"),
         "boxHeight": BOX_HEIGHT,
+        "words": {mark: tr(name) for mark, name in MARK_NAMES.items()} | {"found": tr("found")},
         "frames": [quoter.excerpt(frame) for frame in frames.values()],
         "root": _Boxes(graph, frame_index, quoter).module(()),
     }
     loader = jinja2.PackageLoader("npuport.graph", "page")
     template = jinja2.Environment(loader=loader, autoescape=True).get_template("page.html")
-    return template.render(title=data["root"]["label"], data=data)
+    return template.render(title=data["root"]["label"], data=data, tr=tr, lang=language())
 
 
 class _Boxes:
@@ -91,7 +94,10 @@ class _Boxes:
             "boundary": operator.is_boundary,
             "support": attributes.get("support"),
             "note": attributes.get("support_note"),
-            "details": [(t.varname, f"{t.type_text} on {t.device}") for t in tensors]
+            "details": [
+                (t.varname, tr("{type_text} on {device}", type_text=t.type_text, device=t.device))
+                for t in tensors
+            ]
             + [(name, str(self._quoter.scalar(value))) for name, value in operator.scalars.items()]
             + list(work_of(self._graph, attributes["node"]).items()),
             "stack": stack,

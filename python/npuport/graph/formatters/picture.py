@@ -10,6 +10,7 @@ from npuport.graph.folding import fold
 from npuport.graph.formatters.dot import COLOURS
 from npuport.graph.formatters.layout import MAX_BOXES
 from npuport.graph.work import bytes_of, duration, flops_of, seconds_in
+from npuport.language import tr
 
 # An operator, by its node's id, or a module's forward or backward.
 _Box = int | tuple[str, bool]
@@ -31,7 +32,7 @@ def draw(graph: ComputationGraph, depth: int = 3) -> Picture:
     import pygraphviz
 
     if depth < 1:
-        raise UsageError(f"the depth must be at least 1, not {depth}")
+        raise UsageError(tr("the depth must be at least 1, not {depth}", depth=depth))
     graph = fold(graph)
     members: dict[_Box, list[GraphNode]] = defaultdict(list)
     for node in graph.iter_nodes():
@@ -41,7 +42,13 @@ def draw(graph: ComputationGraph, depth: int = 3) -> Picture:
             module = ".".join(parts[:depth]), operator.backward
             members[module if len(parts) >= depth else node.id].append(node)
     if len(members) > MAX_BOXES:
-        raise UsageError(f"a picture has at most {MAX_BOXES} boxes, and this needs {len(members)}")
+        raise UsageError(
+            tr(
+                "a picture has at most {max_boxes} boxes, and this needs {count}",
+                max_boxes=MAX_BOXES,
+                count=len(members),
+            )
+        )
 
     picture = pygraphviz.AGraph(directed=True, ranksep=0.3, nslimit=4, mclimit=0.5)
     picture.node_attr.update(shape="box", style="filled", fontname="monospace", fontsize=10)
@@ -73,6 +80,9 @@ def _lines(graph: ComputationGraph, box: _Box, nodes: list[GraphNode]) -> list[s
     operators = [node.operator for node in nodes if not node.operator.is_boundary]
     moved, flops = sum(map(bytes_of, operators)), sum(filter(None, map(flops_of, operators)))
     seconds = sum(seconds_in(graph, node) or 0 for node in nodes)
-    lines += ["backward" * first.backward, f"{moved:,} bytes" if moved else ""]
-    lines += [f"{flops:,} FLOPs" if flops else "", f"about {duration(seconds)}" if seconds else ""]
+    lines += [tr("backward") * first.backward, tr("{moved:,} bytes", moved=moved) if moved else ""]
+    lines += [
+        f"{flops:,} FLOPs" if flops else "",
+        tr("about {time}", time=duration(seconds)) if seconds else "",
+    ]
     return list(filter(None, lines))

@@ -12,6 +12,7 @@ import torch
 from npuport.graph.exec_observer.exec_dag import FORMAT, ComputationGraph, GraphEdge, GraphNode
 from npuport.graph.exec_observer.exec_trace import OperatorRecord, TensorInfo
 from npuport.graph.formatters.sharing import Quoter
+from npuport.language import tr
 from npuport.sharing import Cleaner
 
 
@@ -57,12 +58,16 @@ def from_json(text: str | bytes) -> ComputationGraph:
     try:
         saved = json.loads(text)
         if saved["format"] > FORMAT:
-            raise ValueError(f"its format is {saved['format']}, so it needs a newer npuport")
+            raise ValueError(
+                tr("its format is {format}, so it needs a newer npuport", format=saved["format"])
+            )
         return _graph_from_json(saved)
     except KeyError as error:
-        raise ValueError(f"cannot load this as a saved graph: it lacks {error}") from None
+        raise ValueError(
+            tr("cannot load this as a saved graph: it lacks {error}", error=error)
+        ) from None
     except (ValueError, TypeError, IndexError, AttributeError) as error:
-        raise ValueError(f"cannot load this as a saved graph: {error}") from None
+        raise ValueError(tr("cannot load this as a saved graph: {error}", error=error)) from None
 
 
 def _graph_from_json(saved: dict[str, Any]) -> ComputationGraph:
@@ -109,7 +114,7 @@ def _tensor_to_json(tensor: TensorInfo) -> dict[str, Any]:
 def _tensor_from_json(saved: dict[str, Any]) -> TensorInfo:
     dtype = vars(torch).get(saved["dtype"])
     if not isinstance(dtype, torch.dtype):
-        raise ValueError(f"torch has no dtype '{saved['dtype']}'")
+        raise ValueError(tr("torch has no dtype '{dtype}'", dtype=saved["dtype"]))
     fields = {**saved, "dtype": dtype, "shape": torch.Size(saved["shape"])}
     fields.update((name, tuple(saved[name])) for name in ("stride", "sources"))
     return TensorInfo(**fields)

@@ -121,7 +121,7 @@ function select(box) {
     element("pre", {}, ...lines.map((text, i) =>
       element(first + i === lineno ? "mark" : "span", {}, `${String(first + i).padStart(4)}  ${text}`))));
   details.append(
-    box.support ? element("p", {}, element("b", {}, box.support), box.note ? `: ${box.note}` : "") : "",
+    box.support ? element("p", {}, element("b", {}, data.words[box.support]), box.note ? `: ${box.note}` : "") : "",
     element("table", {}, ...box.details.map((row) =>
       element("tr", {}, ...row.map((cell) => element("td", {}, cell))))),
     ...box.stack.map((index) => data.frames[index]).map((frame) =>
@@ -133,7 +133,7 @@ function select(box) {
 
 function list(found) {
   results.replaceChildren(
-    element("p", {}, `${found.length} found`),
+    element("p", {}, `${found.length} ${data.words.found}`),
     ...found.slice(0, MAX_RESULTS).map((box) =>
       element("button", { className: "link", onclick: () => select(box) }, `${box.label}  ${box.path}`)));
 }
@@ -159,6 +159,6 @@ if (data.chip) legend.append(`On ${data.chip}:`);
 for (const mark of MARKS) {
   const marked = boxes.filter((box) => !box.boxes && box.support === mark);
   if (!marked.length) continue;
-  legend.append(element("button", { className: mark, onclick: () => list(marked) }, `${marked.length} ${mark}`));
+  legend.append(element("button", { className: mark, onclick: () => list(marked) }, `${marked.length} ${data.words[mark]}`));
 }
 draw();

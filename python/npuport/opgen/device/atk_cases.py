@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from npuport.language import tr
 from npuport.opgen.atk import STAGES, read_cases
 from npuport.opgen.device import atk_inputs, binding, job
 from npuport.opgen.launching import stored_plugin_kernel
@@ -93,7 +94,7 @@ class _Runner:
                     each.cpu().contiguous().flatten().view(torch.uint8) for each in (there, here)
                 )
                 if not torch.equal(*bits):
-                    raise AssertionError("a tensor changed on its way to the device and back")
+                    raise AssertionError(tr("a tensor changed on its way to the device and back"))
 
         self.enter("direct")
         lists = [passed.argument.kind in ("Tensor[]", "Scalar[]", "bool[]") for passed in call]
@@ -113,7 +114,7 @@ class _Runner:
             self.adapted(**_on_device(arguments))
         except RuntimeError:
             return "refused", limit
-        return "adapter", f"it took a case that its spec rejects: {limit}"
+        return "adapter", tr("it took a case that its spec rejects: {limit}", limit=limit)
 
     def blame(self, error: Exception) -> str:
         status = _STATUS.search(str(error))

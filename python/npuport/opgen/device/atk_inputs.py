@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from npuport._native import opgen as native
+from npuport.language import tr
 from npuport.opgen.dtypes import ALIASES
 from npuport.opgen.plugin_kernel import passed_by
 
@@ -24,7 +25,7 @@ class Unusable(Exception):
 def _dtype(name: str) -> torch.dtype:
     dtype = getattr(torch, _DTYPES.get(name, name), None)
     if not isinstance(dtype, torch.dtype):
-        raise Unusable(f"torch has no dtype '{name}'")
+        raise Unusable(tr("torch has no dtype '{name}'", name=name))
     return dtype
 
 
@@ -36,7 +37,7 @@ def _between(bounds: Any) -> float:
 def _draw(values: Any, shape: list[int], dtype: torch.dtype) -> torch.Tensor:
     """`values` is a normal distribution, two bounds, or the values to choose from."""
     if math.prod(shape) > _MOST_ELEMENTS:
-        raise Unusable(f"a tensor has over {_MOST_ELEMENTS:,} elements")
+        raise Unusable(tr("a tensor has over {most:,} elements", most=_MOST_ELEMENTS))
     if isinstance(values, dict):
         return (torch.randn(shape) * _between(values["std"]) + _between(values["mean"])).to(dtype)
     listed = [
@@ -87,7 +88,7 @@ def aclnn_inputs(case: dict[str, Any], function: native.Function) -> dict[str, A
             argument = named[0].argument if named else arguments[position]
             found[argument.name] = _value(item, argument.kind)
     except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
-        raise Unusable(f"its inputs do not fit the prototype: {error!r}") from None
+        raise Unusable(tr("its inputs do not fit the prototype: {error!r}", error=error)) from None
     return found
 
 
@@ -125,5 +126,11 @@ def torch_arguments(
                 if change == {} and len(sources) == 1 and arguments.get(sources[0].name) == value:
                     break  # The case fails for another reason, which its run will show.
         else:
-            raise Unusable(f"no arguments of the torch function give {name}={value!r}")
+            raise Unusable(
+                tr(
+                    "no arguments of the torch function give {name}={value!r}",
+                    name=name,
+                    value=value,
+                )
+            )
     return arguments

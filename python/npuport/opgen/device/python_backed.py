@@ -11,6 +11,7 @@ import torch
 
 from npuport._native import opgen as native
 from npuport.emulator import machine
+from npuport.language import tr
 from npuport.opgen.dtypes import ACL_CODES
 
 #: It gets each argument as the emulator describes it. A tensor is a dict, for `view`.
@@ -45,7 +46,14 @@ def define(library: Path, prototype: native.Prototype, body: Body) -> None:
         if "*" not in argument.c_type:
             return value
         if (text := describe(argument.c_type.encode(), value)) is None:
-            raise TypeError(f"{argument.c_name} of {prototype.name} is no {argument.c_type}")
+            raise TypeError(
+                tr(
+                    "{c_name} of {name} is no {c_type}",
+                    c_name=argument.c_name,
+                    name=prototype.name,
+                    c_type=argument.c_type,
+                )
+            )
         return json.loads(text)
 
     def call(*values: Any) -> int:

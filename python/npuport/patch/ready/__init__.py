@@ -4,6 +4,7 @@ import functools
 import os
 import sys
 
+from npuport.language import tr
 from npuport.patch import conditions, imports
 from npuport.patch.errors import PatchError
 from npuport.patch.ready.base import ReadyPatch, tell
@@ -31,7 +32,7 @@ def select(*lists: str) -> list[str]:
     wanted = _named([word for word in words if not word.startswith("-")])
     off = [word[1:] for word in words if word.startswith("-")]
     if not wanted:
-        raise PatchError("no patch is named; `all,-NAME` is all but one")
+        raise PatchError(tr("no patch is named; `all,-NAME` is all but one"))
     off += _words(os.environ.get("NPUPORT_NO_PATCHES", ""))
     unwanted = set(patches()) if "all" in off else _named(off) | _disabled
     return [name for name in patches() if name in wanted - unwanted]
@@ -41,7 +42,7 @@ def enable(*lists: str) -> None:
     """Turn patches on. They wait for the import of torch, and apply only where it has an NPU."""
     for name in select(*lists):
         if (patch := patches()[name]).status in (None, "skipped") and patch not in _waiting:
-            patch.record("waiting", "until torch is imported")
+            patch.record("waiting", tr("until torch is imported"))
             patch.prepare()
             _waiting.append(patch)
     _apply_once_torch_is_loaded()
@@ -52,8 +53,11 @@ def disable(*lists: str) -> None:
     chosen = [patches()[name] for name in _named(_words(*lists))]
     if stuck := sorted(patch.name for patch in chosen if not patch.can_undo()):
         raise PatchError(
-            f"it is too late to turn off {', '.join(stuck)}: disable it before it applies, "
-            "or name it in NPUPORT_NO_PATCHES"
+            tr(
+                "it is too late to turn off {stuck}: disable it before it applies, or name it in "
+                "NPUPORT_NO_PATCHES",
+                stuck=", ".join(stuck),
+            )
         )
     for patch in chosen:
         _disabled.add(patch.name)
@@ -76,7 +80,13 @@ def _named(words: list[str]) -> set[str]:
         elif name := known.get(word.replace("_", "-")):
             names.add(name)
         else:
-            raise PatchError(f"there is no patch '{word}'; there are: all, {', '.join(patches())}")
+            raise PatchError(
+                tr(
+                    "there is no patch '{word}'; there are: all, {patches}",
+                    word=word,
+                    patches=", ".join(patches()),
+                )
+            )
     return names
 
 
@@ -104,6 +114,11 @@ def _apply(patch: ReadyPatch) -> None:
     except Exception as error:
         patch.record("failed", f"{type(error).__name__}: {error}")
         raise PatchError(
-            f"the patch {patch.name} failed ({type(error).__name__}: {error}). "
-            f"Set NPUPORT_NO_PATCHES={patch.name} to run without it."
+            tr(
+                "the patch {name} failed ({kind}: {error}). Set NPUPORT_NO_PATCHES={name} to run "
+                "without it.",
+                name=patch.name,
+                kind=type(error).__name__,
+                error=error,
+            )
         ) from error

@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from npuport.language import tr
 from npuport.patch.ready.base import ReadyPatch
 
 _FIXES = Path(__file__).parents[2] / "runtime" / "fixes"
@@ -21,9 +22,9 @@ class TransferToNpu(_ByImport):
     is_in_all = False
 
     def __init__(self) -> None:
-        reason = (
-            'The program says "cuda". torch_npu\'s transfer_to_npu sends that to the NPU, and also '
-            "turns TorchScript off."
+        reason = tr(
+            'The program says "cuda". torch_npu\'s transfer_to_npu sends that to the NPU, and '
+            "also turns TorchScript off."
         )
         super().__init__("cuda", "torch_npu.contrib.transfer_to_npu", reason)
 
@@ -33,9 +34,9 @@ class RunTimeFix(_ByImport):
         """The fix obeys a port's variables here too."""
         off = os.environ.get("NPU_COMPAT_NO_FIXES", "").replace(",", " ").split()
         if self.name in off or "all" in off:
-            return "named in NPU_COMPAT_NO_FIXES"
+            return tr("named in NPU_COMPAT_NO_FIXES")
         device = os.environ.get("NPU_COMPAT_DEVICE") or "npu"
-        return None if device == "npu" else f"NPU_COMPAT_DEVICE is {device}"
+        return None if device == "npu" else tr("NPU_COMPAT_DEVICE is {device}", device=device)
 
 
 def run_time_fixes() -> list[RunTimeFix]:

@@ -7,6 +7,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from npuport.language import tr, translatable
 from npuport.patch import conditions, imports
 from npuport.patch.ready.base import ReadyPatch, load_adapters, tell
 from npuport.patch.summary import Change
@@ -16,7 +17,11 @@ class Library(ReadyPatch):
     """Also the finder and the loader. It is asked last, so an installed library comes first."""
 
     def __init__(self, name: str, offers: str) -> None:
-        reason = f"{name} needs CUDA. Where it is not installed, an adapter offers {offers}."
+        reason = tr(
+            "{name} needs CUDA. Where it is not installed, an adapter offers {offers}.",
+            name=name,
+            offers=tr(offers),
+        )
         super().__init__(name, name, reason)
 
     def prepare(self) -> None:
@@ -30,7 +35,7 @@ class Library(ReadyPatch):
 
     def apply(self) -> None:
         if self.status != "applied":
-            self.record("waiting", f"until {self.name} is imported")
+            self.record("waiting", tr("until {name} is imported", name=self.name))
 
     def undo(self) -> None:
         if self in sys.meta_path:
@@ -63,7 +68,7 @@ class Library(ReadyPatch):
         if module.__name__ == self.name:
             changes = [Change(action="added", kind="module", name=path) for path in modules]
             self.record("applied")["changes"] = changes
-            tell(f"{self.name} is npuport's adapter")
+            tell(tr("{name} is npuport's adapter", name=self.name))
 
     def _made(self, module: ModuleType) -> bool:
         return getattr(module, "__loader__", None) is self
@@ -75,8 +80,8 @@ class Library(ReadyPatch):
 
 
 LIBRARIES = [
-    Library("flash_attn", "flash-attn 2's attention, rotary embedding and padding"),
-    Library("flash_attn_interface", "flash-attn 3's attention"),
-    Library("xformers", "its attention and masks"),
-    Library("apex", "its norms and optimisers"),
+    Library("flash_attn", translatable("flash-attn 2's attention, rotary embedding and padding")),
+    Library("flash_attn_interface", translatable("flash-attn 3's attention")),
+    Library("xformers", translatable("its attention and masks")),
+    Library("apex", translatable("its norms and optimisers")),
 ]

@@ -8,6 +8,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from npuport.language import tr, translatable
 from npuport.patch import imports
 from npuport.patch.ready.base import ReadyPatch, load_adapters, tell
 from npuport.patch.slots import Layer, Slot, slot_for
@@ -30,7 +31,7 @@ class ModelPatch(ReadyPatch):
         self._layers: dict[Layer, tuple[Slot, Function]] = {}
 
     def apply(self) -> None:
-        self.record("waiting", "until a model that has such a part is imported")
+        self.record("waiting", tr("until a model that has such a part is imported"))
         sys.meta_path.insert(0, self)
         self._pending |= {name for name in list(sys.modules) if re.fullmatch(self._modules, name)}
         self._patch_pending()
@@ -78,9 +79,11 @@ class ModelPatch(ReadyPatch):
             signature = f"{function.name}({', '.join(function.parameters)})"
             form = FORMS.get(function.digest) or FORMS.get(signature)
             if form is None:
-                left[function.label] = f"its code ({function.digest}) has no fused form"
+                left[function.label] = tr(
+                    "its code ({digest}) has no fused form", digest=function.digest
+                )
             elif _is_replaced(slot, module):
-                left[function.label] = "other code has replaced it"
+                left[function.label] = tr("other code has replaced it")
             else:
                 call = functools.partial(self._call, function, form)
                 layer = Layer(self.name, function.name, call, __name__, wraps=True)
@@ -89,7 +92,9 @@ class ModelPatch(ReadyPatch):
                 fused.append(function.label)
         if fused or left:
             entry = (
-                self.record("applied") if self._layers else self.record("waiting", "for a match")
+                self.record("applied")
+                if self._layers
+                else self.record("waiting", tr("for a match"))
             )
             entry["changes"] += [Change(action="wrapped", kind="callable", name=n) for n in fused]
             entry["skipped"] |= left
@@ -139,19 +144,26 @@ MODEL_PATCHES = [
         "rms-norm",
         _MODELS,
         r"(\w*RMSNorm|\w*T5LayerNorm)\.forward",
-        "transformers computes an RMS norm by six operators or more. npu_rms_norm is one.",
+        translatable(
+            "transformers computes an RMS norm by six operators or more. npu_rms_norm is one."
+        ),
     ),
     ModelPatch(
         "rotary",
         _MODELS,
         r"module\.apply_rotary_pos_emb\w*",
-        "transformers turns a query or a key by five operators. npu_rotary_mul is one.",
+        translatable(
+            "transformers turns a query or a key by five operators. npu_rotary_mul is one."
+        ),
     ),
     ModelPatch(
         "experts",
         r"transformers\.integrations\.moe",
         r"module\.(_grouped_mm|_default_apply_gate)",
-        "torch_npu has no kernel for torch._grouped_mm, which waits for the device and multiplies "
-        "expert by expert. npu_grouped_matmul is one launch, and npu_swiglu another.",
+        translatable(
+            "torch_npu has no kernel for torch._grouped_mm, which waits for the device and "
+            "multiplies expert by expert. npu_grouped_matmul is one launch, and npu_swiglu "
+            "another."
+        ),
     ),
 ]
