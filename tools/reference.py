@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from npuport.chips import rows
+from npuport.conformance.outcomes import KINDS, PASSING
 from npuport.diagnostics import rules
 
 from .checkouts import REPOSITORY
-from .conformance.outcomes import KINDS, PASSING, OutcomeList
+from .conformance.outcomes import OutcomeList
 
 _NOTE = "<!-- Written by `python -m tools.reference`. -->"
 _SOURCES = {

@@ -4,7 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from tools.conformance.outcomes import KINDS, OutcomeList
+from tools.conformance.outcomes import OutcomeList
+
+from npuport.conformance.outcomes import KINDS
 
 LISTS = sorted((Path(__file__).parents[2] / "conformance").glob("*.tsv"))
 CONFORMANCE = ("npuport", "run", "--emulate", sys.executable, "-m", "tools.conformance")

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ..conformance.outcomes import KINDS, CaseOutcome, OutcomeList
+from npuport.conformance.outcomes import KINDS, CaseOutcome
+
+from ..conformance.outcomes import OutcomeList
 
 _REJECTING = ("limit", "body")
 

@@ -8,11 +8,12 @@ from importlib import metadata
 from pathlib import Path
 
 from npuport.cli.options import positive
+from npuport.conformance.judge import Records, judge_hang
+from npuport.conformance.outcomes import PASSING
+from npuport.conformance.supervisor import Job, supervise
 
 from ..checkouts import revision
-from .judge import Records, judge_hang
-from .outcomes import PASSING, OutcomeList
-from .supervisor import Job, supervise
+from .outcomes import OutcomeList
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -70,7 +71,7 @@ def _jobs(args: argparse.Namespace, listed: OutcomeList) -> Iterable[tuple[str, 
 
     # The suites import torch, which takes seconds, so the arguments are checked first.
     if args.suite == "opinfo":
-        from . import opinfo
+        from npuport.conformance import opinfo
 
         return opinfo.jobs(args.dtype, args.samples, wanted, args.verbose)
 

@@ -1,26 +1,15 @@
-"""The outcome of a case, and the file that lists a suite's outcomes."""
+"""The file that lists a suite's outcomes."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
+
+from npuport.conformance.outcomes import KINDS, PASSING, CaseOutcome
 
 from ..checkouts import write_table
 
 FORMAT = "1"
-
-# From best to worst. A case with several calls gets the worst of theirs.
-KINDS = (
-    *("skip", "pass", "fallback", "refused", "reported", "not-emulated"),
-    *("fail", "wrong", "hang", "crash"),
-)
-PASSING = ("pass", "fallback")
-
-
-class CaseOutcome(NamedTuple):
-    case: str
-    kind: str
-    detail: str = ""
 
 
 @dataclass

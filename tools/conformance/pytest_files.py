@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 import torch_npu.testing.testcase  # noqa: F401  # It takes seconds, so the workers inherit it.
 
-from .judge import Records, judge_error, judge_success
-from .outcomes import KINDS, CaseOutcome
-from .supervisor import Channel, Job
+from npuport.conformance.judge import Records, judge_error, judge_success
+from npuport.conformance.outcomes import KINDS, CaseOutcome
+from npuport.conformance.supervisor import Channel, Job
 
 # A test's assertions are its own, and pytest's work on them and on tracebacks is most of its cost.
 _OPTIONS = ("-q", "-c", os.devnull, "-pno:cacheprovider", "--assert=plain", "--disable-warnings")

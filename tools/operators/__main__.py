@@ -6,11 +6,12 @@ import re
 import statistics
 from pathlib import Path
 
+from npuport.conformance.outcomes import CaseOutcome
 from npuport.emulator import machine, wheel
 from npuport.errors import UsageError
 
 from ..checkouts import REPOSITORY, revision
-from ..conformance.outcomes import CaseOutcome, OutcomeList
+from ..conformance.outcomes import OutcomeList
 from . import scoring
 from .length import measure
 

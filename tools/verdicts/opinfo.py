@@ -14,11 +14,10 @@ import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.testing._internal.opinfo.core import OpInfo, SampleInput
 
+from npuport.conformance.calls import arguments, mover
+from npuport.conformance.judge import Records, judge_error, judge_success
+from npuport.conformance.supervisor import Channel, supervise
 from npuport.graph import NativeModuleExtractor, mark_support
-
-from ..conformance.calls import arguments, mover
-from ..conformance.judge import Records, judge_error, judge_success
-from ..conformance.supervisor import Channel, supervise
 
 _WORST_FIRST = ("refused", "unknown", "cpu-fallback", "supported")
 # A run that the emulator cannot finish has no verdict, and the graph should have none either.

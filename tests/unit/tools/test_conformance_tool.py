@@ -3,7 +3,8 @@
 from types import SimpleNamespace
 
 import pytest
-from tools.conformance.judge import judge_difference
+
+from npuport.conformance.judge import judge_difference
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,11 @@ import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.testing._internal.opinfo.core import OpInfo, SampleInput
 
-from .calls import CALLS, Call, Move, mover
-from .compare import TOLERANCES, check_forms, check_values, on_host
-from .judge import Records, judge_difference, judge_error, judge_success
-from .outcomes import KINDS, CaseOutcome
-from .supervisor import Channel, Job
+from npuport.conformance.calls import CALLS, Call, Move, mover
+from npuport.conformance.compare import TOLERANCES, check_forms, check_values, on_host
+from npuport.conformance.judge import Records, judge_difference, judge_error, judge_success
+from npuport.conformance.outcomes import KINDS, CaseOutcome
+from npuport.conformance.supervisor import Channel, Job
 
 _OPERATORS_A_WORKER = 40
 _SEEDS_TO_SHOW_RANDOMNESS = 8

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from typing import cast
 
-from .outcomes import CaseOutcome
+from npuport.conformance.outcomes import CaseOutcome
 
 
 class Channel:

@@ -7,10 +7,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from npuport.conformance.outcomes import CaseOutcome
 from npuport.diagnostics import Diagnostic
 from npuport.emulator.records import is_not_emulated, is_rejection, read_findings
-
-from .outcomes import CaseOutcome
 
 # The first is how torch_npu marks a bad parameter, type or value, or a feature that it lacks. A
 # failed call of CANN has another code. The second is torch's text for a missing kernel.
