@@ -37,6 +37,8 @@ def open_notes(found):
         ("float2 pair; x[0] = pair.x;", "float2"),
         ("do { x[i] = 0; } while (--i);", "do"),
         ("switch (i) { default: x[0] = 1; case 1: x[1] = 1; }", "case"),
+        ("x[0] = overlap<float>(x, x + 5, i);", "overlap"),
+        ("x[0] = power<3>(x[1]);", "power"),
         ("((int*)(x + 1))[0] = 1;", "(int*)"),
     ],
 )
@@ -79,3 +81,18 @@ def test_any_body_gives_python_or_a_slot(tmp_path_factory, pieces):
     for ported in scan(root, find_chip("a2")).ported_files.values():
         for source in re.findall(r'R"python\((.*?)\)python"', ported.content.decode(), re.S):
             ast.parse(source)
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "is_left_to_cpp"),
+    [
+        ("const float EPS = 0.5;", "#define EPS 0.25", True),
+        ("#ifndef EPS\n#define EPS 0.25\n#endif", "", True),
+        ("#define EPS 0.25", "#define EPS 0.5", False),
+    ],
+)
+def test_a_macro_that_may_not_hold_is_left_to_the_build(scanned, own, other, is_left_to_cpp):
+    files = {"scale.cu": f"{own}\n{extension('x[i] = EPS;')}", "other.cuh": other}
+    ported = scanned(files, "a2").ported_files["scale.cu"].content.decode()
+    python, arguments = re.search(r'R"python(.*)python"(.*?);', ported, re.S).groups()
+    assert ("EPS" in arguments, "0.25" not in python) == (is_left_to_cpp, is_left_to_cpp)

@@ -26,6 +26,14 @@ std::string_view standard_constant(std::string_view name) {
   return {};
 }
 
+/// Whether `<T, 2>(` is next, which would also read as two comparisons.
+bool is_at_template_call(const Cursor& at) {
+  if (at.peek() != "<") return false;
+  std::size_t end = 1;
+  while (!is_one_of(at.peek(end), {"", ">", ">>", ";", ")", "?", "&&", "||"})) ++end;
+  return at.peek(end).starts_with('>') && at.peek(end + 1) == "(";
+}
+
 }  // namespace
 
 template <typename Part>
@@ -313,7 +321,8 @@ Value Translator::named_value() {
   if (at_.peek() == "(") return call(name, templates);
   // A constant of the file's or of a header's. An array or a struct is none that a launch can pass.
   if (is_one_of(at_.peek(), {"[", ".", "->", "{"}) || name == "warpSize" ||
-      name.starts_with("__") || name.starts_with("CUDA"))
+      name.starts_with("__") || name.starts_with("CUDA") || find_type(cpp) ||
+      is_at_template_call(at_))
     throw Untranslatable{cpp};
   return from_outside(cpp, name, {.kind = Kind::unknown});
 }

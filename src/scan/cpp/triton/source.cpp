@@ -119,6 +119,13 @@ void expand(const Code& code, const Visible& visible, int depth, Code& result) {
   }
 }
 
+/// Whether a macro's text is an int or a float that a launch can pass with no change of type.
+bool is_plain_number(std::string_view text) {
+  return text.find_first_of("0123456789") != std::string_view::npos &&
+         text.find_first_not_of("0123456789.eEf+-*/() ") == std::string_view::npos &&
+         text.starts_with(' ');
+}
+
 const Definitions::Texts* texts_in(const auto& table, std::string_view name) {
   const auto found = table.find(name);
   return found == table.end() ? nullptr : &found->second;
@@ -143,6 +150,9 @@ void Definitions::add_macros(const Tokens& tokens) {
     while (tokens[i].directive != 0 && tokens[body.end].directive == tokens[i].directive)
       ++body.end;
     if (body.size() > 0) text += tokens.spelling(body);
+    // The build's options may give it another value.
+    const bool is_default = tokens[i - 4].is("ifndef") && tokens[i - 3].is(tokens[i].text);
+    if (is_default && is_plain_number(text)) continue;
     macros_[std::string(tokens[i].text)].insert(std::move(text));
   }
 }
@@ -166,7 +176,10 @@ const Definitions::Texts* Definitions::function(std::string_view name) const {
 }
 
 const Definitions::Texts* Visible::macro(std::string_view name) const {
-  return file.macro(name) ? file.macro(name) : project.macro(name);
+  if (file.macro(name) || file.function(name)) return file.macro(name);
+  // The kernel may not see the file that defines it, and have a constant of that name.
+  const Definitions::Texts* texts = project.macro(name);
+  return texts && is_plain_number(*texts->begin()) ? nullptr : texts;
 }
 
 const Definitions::Texts* Visible::function(std::string_view name) const {

@@ -47,7 +47,7 @@ struct Visible {
 
   const Definitions::Texts* macro(std::string_view name) const;
   const Definitions::Texts* function(std::string_view name) const;
-  /// A macro with no parameters and several texts is left as a name, for C++ to resolve.
+  /// A macro with several texts, and another file's number, is left as a name for C++ to resolve.
   Code expanded(std::string_view text) const;
 };
 
