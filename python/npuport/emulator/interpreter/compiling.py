@@ -131,6 +131,12 @@ class _Globals(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
+def _is_compiled_as_one(parameter: Any, value: Any) -> bool:
+    """Triton compiles a kernel anew for an integer that is 1."""
+    is_one = value.dtype == tl.int32 and value.handle.data.item() == 1
+    return is_one and not parameter.do_not_specialize
+
+
 def _job(launch: Launch, constants: dict[str, Any]) -> dict[str, Any]:
     source, signature, known = _Source(launch.kernel), {}, dict(constants)
     for parameter in launch.kernel.params:
@@ -141,12 +147,7 @@ def _job(launch: Launch, constants: dict[str, Any]) -> dict[str, Any]:
             signature[name], known[name] = "*i8", None
         elif isinstance(value, tl.tensor):
             signature[name] = _type_name(value.dtype)
-            # Triton compiles a kernel anew for an integer that is 1.
-            if (
-                value.dtype == tl.int32
-                and value.handle.data == 1
-                and not parameter.do_not_specialize
-            ):
+            if _is_compiled_as_one(parameter, value):
                 known[name] = 1
         else:
             raise _UnwritableError(f"its argument {name} is no number and no tensor")
@@ -220,10 +221,10 @@ class Compiler:
     @staticmethod
     def _key(launch: Launch) -> object:
         kinds = [
-            (value.dtype.name, value.dtype == tl.int32 and value.handle.data.item() == 1)
-            if isinstance(value, tl.tensor)
+            (value.dtype.name, _is_compiled_as_one(parameter, value))
+            if isinstance(value := launch.arguments[parameter.name], tl.tensor)
             else repr(value)
-            for value in launch.arguments.values()
+            for parameter in launch.kernel.params
         ]
         return launch.kernel.fn, launch.kernel.src, repr((kinds, sorted(launch.options.items())))
 

@@ -54,7 +54,9 @@ def _checked(pointers: Any, mask: Any, verb: str) -> Any:
     """`mask` as an array, less the lanes that leave their memory."""
     launch, dtype = running.launch(), pointers.get_element_ty()
     launch.check_dtype(dtype)
-    lanes = np.broadcast_to(mask.data if isinstance(mask, Handle) else mask, pointers.data.shape)
+    lanes = mask.data if isinstance(mask, Handle) else mask
+    if lanes.shape != pointers.data.shape:
+        lanes = np.full(pointers.data.shape, lanes)
     addresses, size = pointers.data[lanes], interpreter._get_np_dtype(dtype).itemsize
     origin = pointers.attr.get(_ORIGIN)
     if not addresses.size or (stray := _stray(addresses, size, origin)) is None:

@@ -1,7 +1,7 @@
 """Spares each program the work on types that an earlier one has done, which is most of its time.
 
 An operator goes through Triton once for each pair of operand types. What that came to, one numpy
-function on one dtype, is then repeated.
+function on one dtype, is then repeated. So are plain loads and stores, and `tl.where`.
 """
 
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import triton.language as tl
 
-from .patching import Builder, Function, Handle, plain, replace
+from .patching import Builder, Function, Handle, builder, plain, replace, semantic
 
 _REFLECTED = ("add", "sub", "mul", "truediv", "mod", "and", "or", "xor", "lshift")
 _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
@@ -42,16 +42,22 @@ def _repeating(step: tuple[Any, Any, Any], result: Any, is_reflected: bool, othe
 
 
 def _advancing(result: Any) -> Function:
-    """A pointer plus a tensor of offsets."""
+    """A pointer plus offsets."""
     size = np.uint64(max(result.dtype.element_ty.primitive_bitwidth // 8, 1))
     result_type = result.type
 
     def advance(self: Any, other: Any) -> Any:
         pointers = self.handle
-        data = pointers.data + other.handle.data.astype(np.uint64) * size
+        steps = other.handle.data if isinstance(other, tl.tensor) else np.array([plain(other)])
+        data = pointers.data + steps.astype(np.uint64) * size
         return tl.tensor(Handle(data, pointers.dtype, dict(pointers.attr)), result_type)
 
     return advance
+
+
+def _kind(value: Any) -> str:
+    """All that Triton's treatment of an operand depends on."""
+    return value.type.name if isinstance(value, tl.tensor) else repr(plain(value))
 
 
 def _shorten(name: str, is_reflected: bool) -> None:
@@ -59,8 +65,7 @@ def _shorten(name: str, is_reflected: bool) -> None:
 
     @replace(tl.tensor, f"__{'r' * is_reflected}{name}__")
     def operate(original: Function, self: Any, other: Any, _semantic: object = None) -> Any:
-        is_tensor = isinstance(other, tl.tensor)
-        key = self.type.name, other.type.name if is_tensor else repr(plain(other))
+        key = self.type.name, _kind(other)
         if shortcut := known.get(key):
             return shortcut(self, other)
         _steps.clear()
@@ -68,8 +73,85 @@ def _shorten(name: str, is_reflected: bool) -> None:
         if not result.dtype.is_ptr():
             if len(_steps) == 1:
                 _remember(known, key, _repeating(_steps[0], result, is_reflected, other))
-        elif name == "add" and is_tensor and self.dtype.is_ptr():
+        elif name == "add" and self.dtype.is_ptr():
             _remember(known, key, _advancing(result))
+        return result
+
+
+def _is_plain(pointer: Any, mask: Any, block: Any) -> bool:
+    """Whether `block` moves through these pointers with no conversion, and they are not widened."""
+    return (
+        isinstance(pointer.handle, Handle)
+        and isinstance(mask, tl.tensor | None)
+        and isinstance(block, tl.tensor)
+        and block.dtype == pointer.dtype.element_ty != tl.int1
+        and block.handle.data.shape == pointer.handle.data.shape
+    )
+
+
+def _lanes(mask: Any) -> Any:
+    return mask.handle if isinstance(mask, tl.tensor) else np.True_
+
+
+def _shorten_accesses() -> None:
+    loads: dict[Any, tuple[Any, Any]] = {}
+    stores: dict[Any, bool] = {}
+
+    @replace(tl, "load")
+    def load(
+        original: Function, pointer: Any, mask: Any = None, other: Any = None, *rest: Any, **by: Any
+    ) -> Any:
+        if rest or by or isinstance(other, tl.tensor):
+            return original(pointer, mask, other, *rest, **by)
+        key = _kind(pointer), _kind(mask), _kind(other)
+        if known := loads.get(key):
+            result_type, padding = known
+            data = builder.create_masked_load(pointer.handle, _lanes(mask), padding, *[None] * 3)
+            return tl.tensor(data, result_type)
+        result = original(pointer, mask, other)
+        if _is_plain(pointer, mask, result):
+            given = semantic.to_tensor(0 if plain(other) is None else plain(other))
+            one = semantic.cast(given, result.dtype).handle.data
+            padding = Handle(np.full(result.handle.data.shape, one), result.dtype)
+            _remember(loads, key, (result.type, padding))
+        return result
+
+    @replace(tl, "store")
+    def store(
+        original: Function, pointer: Any, value: Any, mask: Any = None, *rest: Any, **by: Any
+    ) -> None:
+        key = _kind(pointer), _kind(value), _kind(mask)
+        if key in stores and not rest and not by:
+            builder.create_masked_store(pointer.handle, value.handle, _lanes(mask))
+            return
+        original(pointer, value, mask, *rest, **by)
+        if _is_plain(pointer, mask, value):
+            _remember(stores, key, True)
+
+
+def _shorten_where() -> None:
+    known: dict[Any, tuple[Any, Any, list[Any]]] = {}
+
+    @replace(tl, "where")
+    def where(original: Function, condition: Any, x: Any, y: Any, **by: Any) -> Any:
+        key = _kind(condition), _kind(x), _kind(y)
+        if key in known:
+            result_type, dtype, constants = known[key]
+            first = x.handle.data if constants[0] is None else constants[0]
+            second = y.handle.data if constants[1] is None else constants[1]
+            data = np.where(condition.handle.data, first, second)
+            return tl.tensor(Handle(data, dtype), result_type)
+        result = original(condition, x, y, **by)
+        tensors = [each for each in (x, y) if isinstance(each, tl.tensor)]
+        is_alike = all(each.dtype == result.dtype for each in tensors)
+        if isinstance(condition, tl.tensor) and is_alike and not result.dtype.is_ptr():
+            constants = [
+                None
+                if isinstance(each, tl.tensor)
+                else semantic.scalar_constant(plain(each), result.dtype).handle.data
+                for each in (x, y)
+            ]
+            _remember(known, key, (result.type, result.dtype, constants))
         return result
 
 
@@ -103,6 +185,8 @@ def install() -> None:
         return original(self, left, right, operation)
 
     _share_types()
+    _shorten_accesses()
+    _shorten_where()
     for name in (*_REFLECTED, *_COMPARISONS):
         _shorten(name, is_reflected=False)
     for name in _REFLECTED:

@@ -38,6 +38,23 @@ def test_arithmetic_rounds_as_torch_does(dtype):
     same(run(compute, x, y), torch.where(x > y, x * y + x, y.abs() - 1.5))
 
 
+@triton.jit
+def shifted_rows(x, out, PADDING: tl.constexpr):
+    rows, columns = tl.program_id(0) * 2 + tl.arange(0, 2)[:, None], tl.arange(0, 8)[None, :]
+    block = tl.load(x + rows * 8 + columns + -1, columns > 0, PADDING)
+    tl.store(out + rows * 8 + columns, tl.where(rows == 4, 3, block), mask=columns < 7)
+
+
+@pytest.mark.parametrize("dtype", [*FLOATS, torch.int8])
+@pytest.mark.parametrize("padding", [0, -2.3])
+def test_later_programs_pad_mask_and_select_as_the_first_does(dtype, padding):
+    x = (10 * torch.randn(6, 8)).to(dtype)
+    out, expected = torch.ones_like(x).npu(), x.roll(1, 1)
+    shifted_rows[(3,)](x.npu(), out, padding)
+    expected[:, 0], expected[4], expected[:, 7] = padding, 3, 1
+    same(out.cpu(), expected)
+
+
 def test_operands_of_two_types_in_either_order():
     def compute(x, y):
         whole = (3 - y) % 4 + (7 % y) - (y << 1) + (1 << y) + (y ^ 5) + (y > 2) + (-7 // y)
