@@ -18,7 +18,7 @@ from npuport.scan import Scan
 _SUFFIXES = (".cu", ".cuh", ".h", ".hpp")
 _STRING = re.compile(r'R"python\(.*?\)python"|"(?:\\.|[^"\\\n])*"', re.S)
 _DEFINED = re.compile(
-    r"(?:struct|enum(?: class)?|using) (?!namespace)(\w+)|typedef [^;{]*?(\w+);"
+    r"(?:struct|enum(?: class)?|using) (?!namespace)(\w+)|typedef (?:[^;{]|\{[^}]*\})*?(\w+);"
     r"|(?<!\w)(?!__\w+__|NPU_)(\w+)\s*(?:\(|=|\[)"
 )
 _TEMPLATE = re.compile(r"\s*template\s*<([^{;]*?)>(?=\s*\w)")
@@ -49,7 +49,8 @@ def _declarations(text: str) -> Iterator[str]:
             start = mark.end()
             continue
         depth += (mark[0] == "{") - (mark[0] == "}")
-        if depth == 0:
+        has_name_behind = mark[0] == "}" and code[start:].lstrip().startswith("typedef")
+        if depth == 0 and not has_name_behind:
             yield text[start : mark.end()] + ";"
             start = mark.end()
 

@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from npuport.emulator.records import read_findings
+from tools.checkouts import revision
 from tools.kernels import outcomes
 
 Operator = Callable[..., torch.Tensor]
@@ -133,25 +133,31 @@ def main(checkout: Path) -> None:
     importlib.import_module("torch_npu")
     torch.manual_seed(0)
     operators = _operators(importlib.import_module("liger_kernel.transformers.functional"))
-    records, rows = Path(os.environ["NPUPORT_RECORDS"]), []
+    rows = {}
     for dtype, limit in LIMITS.items():
         for name, (shapes, ligers, torchs) in operators.items():
-            case, earlier = f"{name} {dtype}".replace("torch.", ""), len(read_findings(records))
+            case = f"{name} {dtype}".replace("torch.", "")
+            earlier = len(outcomes.compiler_findings())
             inputs = [torch.randn(shape).to(dtype) for shape in shapes]
             try:
                 found = _with_gradients(ligers, [each.to("npu") for each in inputs])
             except Exception as error:
-                rows.append((case, "failed", repr(error)))
+                rows[case] = "failed", repr(error)
                 continue
             wanted = _with_gradients(torchs, [each.float() for each in inputs])
             errors = [(a - b).norm() / b.norm() for a, b in zip(found, wanted, strict=True)]
             worst = float(torch.stack(errors).max())
-            findings = read_findings(records)[earlier:]
-            if alarms := [each.message for each in findings if each.severity != "advice"]:
-                rows.append((case, "finding", f"{worst:.0e}; {alarms[0]}"))
+            findings = outcomes.compiler_findings()[earlier:]
+            alarms = [
+                each.message
+                for each in findings
+                if each.severity != "advice" or each.fields.get("case") == "unfinished"
+            ]
+            if alarms:
+                rows[case] = "finding", f"{worst:.0e}; {alarms[0]}"
             else:
-                rows.append((case, "equal" if worst < limit else "differs", f"{worst:.0e}"))
-    about = f"{outcomes.commit_of(checkout)}. The detail is the largest relative error."
+                rows[case] = "equal" if worst < limit else "differs", f"{worst:.0e}"
+    about = f"{revision(checkout)}. The detail is the largest relative error."
     outcomes.write("liger", about, rows)
 
 

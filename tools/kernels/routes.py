@@ -4,20 +4,21 @@
 
 A kernel is `host` if it is not translated. It is `equal` if its translation compiles for the
 910B3, and writes what the kernel itself does (comparing.py). One that a run has not reached is
-`untried`, and keeps its earlier outcome under --only.
+`untried`. The list keeps the outcomes of other checkouts, and those that --only leaves out.
 """
 
 import argparse
 import importlib
-import os
 import re
 import tempfile
 from pathlib import Path
 
 from npuport.chips import find_chip
-from npuport.emulator.records import read_findings
 from npuport.scan import scan
+from tools.checkouts import revision
 from tools.kernels import comparing, extracting, outcomes
+
+_NOTE = ". The detail of `host` is what was not translated."
 
 
 def _kernels(checkout: Path, folder: Path) -> dict[str, str | tuple[str, str]]:
@@ -41,9 +42,12 @@ def _kernels(checkout: Path, folder: Path) -> dict[str, str | tuple[str, str]]:
 
 def main(checkouts: list[Path], only: str) -> None:
     importlib.import_module("torch_npu")
-    about = ", ".join(map(outcomes.commit_of, checkouts))
-    about += ". The detail of `host` is what was not translated."
-    rows, earlier = {}, outcomes.read("routes")
+    about, earlier = outcomes.read("routes")
+    listed = [*about.removesuffix(_NOTE).split(", "), *map(revision, checkouts)]
+    about = ", ".join({each.split()[0]: each for each in listed}.values()) + _NOTE
+    names = {checkout.name for checkout in checkouts}
+    rows = {case: row for case, row in earlier.items() if case.partition("/")[0] not in names}
+    earlier = {case: row for case, row in earlier.items() if row[0] != "host"}
     with tempfile.TemporaryDirectory() as work:
         cases: list[str] = []
         translated = {}
@@ -68,14 +72,15 @@ def main(checkouts: list[Path], only: str) -> None:
                 rows[case] = "not-compared", f"it does not build alone: {errors[number]}"
             else:
                 rows[case] = comparing.compare(library, number, name, translated[number][0])
-            for finding in read_findings(Path(os.environ["NPUPORT_RECORDS"])):
+            for finding in outcomes.compiler_findings():
                 if finding.fields.get("case") == "unfinished" and finding.fields["kernel"] == name:
                     rows[case] = "failed", finding.message
-            outcomes.write("routes", about, ((case, *row) for case, row in rows.items()))
+            outcomes.write("routes", about, rows)
+    outcomes.write("routes", about, rows)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checkouts", type=Path, nargs="+")
+    parser.add_argument("checkouts", type=lambda name: Path(name).resolve(), nargs="+")
     parser.add_argument("--only", default="", help="try these, and keep the others' outcomes")
     main(**vars(parser.parse_args()))

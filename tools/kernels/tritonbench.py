@@ -1,12 +1,14 @@
 """Ports the files of TritonBench-G, and runs each on the emulator. They compare no values.
 
-    npuport run --keep-going python -m tools.kernels.tritonbench CHECKOUT [SECONDS [STRIDE]]
+    npuport run --keep-going python -m tools.kernels.tritonbench CHECKOUT [--only PATTERN]
 
-A file is `cut-off` if it has raised nothing in SECONDS of CPU time. STRIDE thins the files out.
+A file is `cut-off` if it has raised nothing when its CPU time is up.
 """
 
+import argparse
 import importlib
 import os
+import re
 import runpy
 import shutil
 import signal
@@ -15,6 +17,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tools.checkouts import revision
 from tools.kernels import outcomes
 
 
@@ -31,14 +34,17 @@ def _outcome(file: Path, seconds: float) -> tuple[str, str]:
         os._exit(0)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if status == -signal.SIGPROF:
-        return "cut-off", ""
+        return "cut-off", f"at {seconds:g} s"
     if status:
         return "failed", f"ended with {status}"
     return ("failed", said.read_text()) if said.exists() else ("ran", "")
 
 
-def main(checkout: Path, seconds: float = 60, stride: float = 1) -> None:
-    files = sorted((checkout / "data" / "TritonBench_G_v1").glob("*.py"))[:: int(stride)]
+def main(checkout: Path, seconds: float, only: str) -> None:
+    files = sorted((checkout / "data" / "TritonBench_G_v1").glob("*.py"))
+    _, earlier = outcomes.read("tritonbench")
+    rows = {file.stem: earlier.get(file.stem, ("untried", "")) for file in files}
+    files = [file for file in files if re.search(only, file.stem)]
     with tempfile.TemporaryDirectory() as folder:
         for file in files:
             shutil.copy(file, folder)
@@ -47,10 +53,14 @@ def main(checkout: Path, seconds: float = 60, stride: float = 1) -> None:
         sys.path.append(folder)
         for name in ("torch", "torch_npu", "triton"):  # once, for all the children
             importlib.import_module(name)
-        rows = [(file.stem, *_outcome(Path(folder, file.name), seconds)) for file in files]
-    about = f"{outcomes.commit_of(checkout)}, with a stride of {stride:g} and {seconds:g} s a file."
-    outcomes.write("tritonbench", about, rows)
+        for file in files:
+            rows[file.stem] = _outcome(Path(folder, file.name), seconds)
+            outcomes.write("tritonbench", revision(checkout), rows)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *map(float, sys.argv[2:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkout", type=Path)
+    parser.add_argument("--seconds", type=float, default=60, help="of CPU time, for each file")
+    parser.add_argument("--only", default="", help="run these, and keep the others' outcomes")
+    main(**vars(parser.parse_args()))
