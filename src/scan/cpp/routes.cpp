@@ -35,8 +35,11 @@ Route route_of(const CppFile& file, const DeviceFunction& kernel, const triton::
   try {
     // A macro's body is one line, and could not hold the translation.
     if (file.tokens[kernel.qualifier].directive != 0) throw triton::Untranslatable{"#define"};
-    const triton::Translation translation =
+    triton::Translation translation =
         triton::translate(definition_of(file.tokens, kernel), own, file.project.device_code);
+    translation.lines.insert(
+        translation.lines.begin(),
+        "# On the A2 and A3 a launch runs this, and not the C++ below. Change both or neither.");
     std::string arguments = raw_string(file, translation.lines);
     for (const std::string& argument : translation.arguments) {
       const std::string ported =

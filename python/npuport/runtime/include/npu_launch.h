@@ -6,6 +6,8 @@
 // An Ascend C SIMT kernel takes only numbers and pointers, so a struct goes field by field. Its
 // grid has at most 65,535 blocks, so a larger one is launched in parts: the parameters NPU_GRID say
 // which part this is, and NPU_BLOCK gives the kernel the blockIdx and gridDim of the whole.
+//
+// A chip with no SIMT mode runs the kernel's NPU_TRITON or NPU_SLOT instead (routed/launch.h).
 #pragma once
 
 #include <algorithm>

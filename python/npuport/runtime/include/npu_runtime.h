@@ -39,9 +39,11 @@
 
 #ifdef NPU_PORT_CUDA
 #include "cuda/runtime.h"
+#define NPU_CONSTANT __device__
 #define NPU_LAUNCH_BOUNDS(...) __launch_bounds__(__VA_ARGS__)
 #else
 #include "npu_device.h"
+#define NPU_CONSTANT
 #define NPU_LAUNCH_BOUNDS(threads, ...) __launch_bounds__(threads)
 #endif
 

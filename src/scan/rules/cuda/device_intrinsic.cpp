@@ -35,7 +35,23 @@ static bool has_full_mask(const Tokens& tokens, std::size_t open) {
   return tokens.opens(open) && !arguments.empty() && is_full_mask(tokens, arguments[0]);
 }
 
+/// Whether a qualifier is of one constant with its value, which needs no memory on the device.
+static bool is_of_a_constant(const Tokens& tokens, std::size_t qualifier) {
+  const Span whole = tokens.statement(qualifier);
+  const Span head{whole.first, tokens.find(whole, {"="})};
+  return qualifier < head.end && head.end < whole.end && tokens.has(head, {"const", "constexpr"}) &&
+         !tokens.has(head, {"(", "[", "*", "&", "<", "operator"}) && !tokens.has(whole, {","}) &&
+         !tokens[whole.end].is("{");
+}
+
+static void report_constant(CppFile& file, std::size_t at) {
+  file.report(at, {.api = std::string(file.tokens[at].text),
+                   .replacement = "NPU_CONSTANT",
+                   .fix = syntax::replace(file.tokens.range(at), "NPU_CONSTANT")});
+}
+
 static void check_qualifier(CppFile& file, std::size_t at) {
+  if (is_of_a_constant(file.tokens, at)) return report_constant(file, at);
   const Span rest{at, file.tokens.statement(at).end};
   const bool is_variable = !file.is_device_code(at) && file.tokens[at].directive == 0 &&
                            !file.tokens[at - 1].is("]") && !file.tokens.has(rest, {"__shared__"});
@@ -67,6 +83,10 @@ static void check(CppFile& file) {
     if (is_pattern && (tokens[use.name.first].text.ends_with("__") ||
                        tokens[use.name.first].text.starts_with("__builtin")))
       continue;
+    if (use.row->key() == "__constant__" && is_of_a_constant(tokens, use.name.first)) {
+      report_constant(file, use.name.first);
+      continue;
+    }
     Report report = translate(file, use);
     if (use.row->key().ends_with("_sync") && !has_full_mask(tokens, use.name.end)) {
       report.fix.clear();

@@ -14,9 +14,11 @@ extern const Rule rule{
     .problem = {"The launch needs CUDA's compiler, and may have more blocks than the chip takes.",
                 "该启动依赖 CUDA 编译器，且线程块数可能超过芯片上限。"},
     .steps = {"Use `NPU_LAUNCH`. It passes structs field by field, splits a grid of more than "
-              "65,535 blocks, and runs on the host where CANN's compiler is missing.",
+              "65,535 blocks, and runs on the host where CANN's compiler is missing.\n"
+              "On the A2 and A3 it starts no SIMT code, but the kernel's translation or its slot.",
               "改用 `NPU_LAUNCH`：它逐字段传递结构体，拆分超过 65535 个线程块的网格，并在没有 CANN "
-              "编译器时于主机上运行。"},
+              "编译器时于主机上运行。\n"
+              "在 A2 和 A3 上它不启动 SIMT 代码，而是启动核函数的译文或其 `NPU_SLOT`。"},
     .before =
         "#include <cuda_runtime.h>\n"
         "void run(float* x, int n) { scale<<<n / 256, 256>>>(x); }\n",

@@ -1,5 +1,6 @@
 // Kernels for check_routes.py. Each `run_NAME` takes floats in and out, and integers out.
 #include <cuda_runtime.h>
+#include <curand_kernel.h>
 
 namespace at {
 using Index = int;  // as an extension of torch's would name it
@@ -9,7 +10,7 @@ using Index = int;  // as an extension of torch's would name it
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < (n); i += blockDim.x * gridDim.x)
 #define RUN(name) extern "C" void run_##name(const float* x, float* y, int* z, at::Index n)
 
-constexpr float kFloor = 1e-3f;
+__constant__ const float kFloor = 1e-3f;
 
 template <typename T>
 __device__ T between(const T* x, T place, int n, int& reads) {
@@ -94,6 +95,46 @@ __global__ void sums(const float* x, float* y, int n) {
   if (threadIdx.x == 0) y[blockIdx.x] = part[0] + last + seen;
 }
 RUN(sums) { sums<<<50, 4, 16>>>(x, y, n); }
+
+// Each round's result is read, and then overwritten with no barrier between.
+__global__ void rounds(const float* x, float* y) {
+  __shared__ float best[8];
+  const int t = threadIdx.x;
+  float below = 99;
+  for (int round = 0;;) {
+    best[t] = x[t] < below ? x[t] : -99;
+    __syncthreads();
+    for (int step = 4; step > 0; step /= 2) {
+      if (t < step) best[t] = max(best[t], best[t + step]);
+      __syncthreads();
+    }
+    below = best[0];
+    y[8 * round + t] = below;
+    best[t] = 0;
+    if (++round == 3) break;
+    __syncthreads();
+  }
+}
+RUN(rounds) { rounds<<<1, 8>>>(x, y); }
+
+// Right only if a warp's threads go in step.
+__global__ void in_step(const float* x, float* y) {
+  __shared__ volatile float sum[12];
+  const int t = threadIdx.x;
+  sum[t + 4] = x[t];
+  if (t < 4) sum[t] = 0;
+  for (int step = 1; step < 8; step *= 2) sum[t + 4] += sum[t + 4 - step];
+  y[t] = sum[t + 4];
+}
+RUN(in_step) { in_step<<<1, 8>>>(x, y); }
+
+__global__ void noise(float* y) {
+  curandState state;
+  curand_init(7, threadIdx.x, 0, &state);
+  y[threadIdx.x] = curand_uniform(&state);
+  y[100 + threadIdx.x] = curand_normal(&state);
+}
+RUN(noise) { noise<<<1, 100>>>(y); }
 
 __global__ void shuffles(const float* x, float* y) {
   y[threadIdx.x] = __shfl_down_sync(0xffffffff, x[threadIdx.x], 1);

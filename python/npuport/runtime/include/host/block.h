@@ -219,7 +219,10 @@ class Block {
                " threads reach this barrier; the others have returned",
            place);
     }
-    for (const Waiter& waiter : waiting_) ready_.push_back(waiter.fiber);
+    // Thread 0 goes last. Many kernels read a reduction's result from its place, which it then
+    // overwrites with no barrier between, and on a GPU the reads come first.
+    ready_.resize(count_);
+    for (const Waiter& waiter : waiting_) ready_[count_ - 1 - waiter.thread] = waiter.fiber;
     waiting_.clear();
   }
 

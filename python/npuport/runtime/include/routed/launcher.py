@@ -129,7 +129,13 @@ def _defined(source: str, is_triton: bool) -> dict[str, Any]:
 def _on_scalars(source: str, lane: str) -> str:
     source = re.sub(r"tl\.max\((\w+)\.to\(tl\.int32\), 0\) > 0", r"\1", source)
     source = source.replace("tl.broadcast_to(", "(").replace(", [LANES])", ")")
-    return source.replace("tl.arange(0, LANES)", lane)
+    tree = ast.parse(source.replace("tl.arange(0, LANES)", lane))
+    for call in ast.walk(tree):
+        # The compiler fails on a scalar that it has loaded for a mask alone, and for no value.
+        if isinstance(call, ast.Call) and re.match(r"tl\.(store|atomic)", ast.unparse(call.func)):
+            _, value, mask = call.args
+            call.args[1] = ast.Call(ast.Name("tl.where"), [mask, value, ast.Constant(0)], [])
+    return ast.unparse(tree)
 
 
 def _names(nodes: list[ast.stmt], use: type) -> set[str]:
@@ -142,13 +148,43 @@ def _without_loops(body: list[Any]) -> list[ast.stmt]:
     return [each for part in inner for each in part if isinstance(each, ast.Assign)]
 
 
+def _has_barrier(statement: ast.stmt) -> bool:
+    return "debug_barrier" in ast.dump(statement)
+
+
+def _in_step(body: list[Any], shared: dict[str, str]) -> list[ast.stmt]:
+    """Adds a barrier between a read and a write of one array, for kernels that count on a warp."""
+
+    def clash(first: set[tuple[str, bool]], second: set[tuple[str, bool]]) -> bool:
+        return any((array, not is_read) in first for array, is_read in second)
+
+    result: list[ast.stmt] = []
+    earlier: set[tuple[str, bool]] = set()
+    for each in body:
+        accesses = re.findall(r"tl\.(load|store|atomic_\w+)\((\w+)", ast.unparse(each))
+        uses = {(shared[name], verb == "load") for verb, name in accesses if name in shared}
+        if isinstance(each, ast.While):
+            each.body = _in_step(each.body, shared)
+        if _has_barrier(each):
+            earlier = set()
+        elif clash(earlier, uses):
+            result += ast.parse("tl.debug_barrier()").body
+            earlier = uses
+        else:
+            earlier |= uses
+        result.append(each)
+    return result
+
+
 @functools.lru_cache(maxsize=None)  # noqa: UP033
-def _in_turns(source: str) -> tuple[str, int]:
+def _in_turns(source: str, shared: tuple[tuple[int, str], ...]) -> tuple[str, int]:
     """A translation on scalars, whose threads take turns from one barrier to the next.
 
-    Also how many variables each thread keeps in `spill_area` meanwhile.
+    Also how many variables each thread keeps in `spill_area` meanwhile. `shared` has the places
+    of the arguments that are shared memory, each with a name for that memory.
     """
     tree: Any = ast.parse(_on_scalars(source, "thread"))
+    parameters = [each.arg for each in tree.body[-1].args.args if each.arg != "spill_area"]
     task, turns = tree.body[-1].body[-1], []
     threads = "blockDim_x * blockDim_y * blockDim_z"
 
@@ -166,7 +202,7 @@ def _in_turns(source: str) -> tuple[str, int]:
         result: list[ast.stmt] = []
         pending: list[ast.stmt] = []
         for each in body:
-            if "debug_barrier" not in ast.dump(each):
+            if not _has_barrier(each):
                 pending.append(each)
                 continue
             mask = ast.unparse(each.test) if isinstance(each, ast.While) else ""
@@ -174,9 +210,9 @@ def _in_turns(source: str) -> tuple[str, int]:
             pending = []
             if mask:
                 each.test, each.body = ast.Name(f"any_{mask}", ast.Load()), split(each.body, mask)
-        return result + turn(pending, loop) if pending else result
+        return result + turn(pending, loop) if pending or loop else result
 
-    body = task.body[1:]
+    body = _in_step(task.body[1:], {parameters[place]: memory for place, memory in shared})
     own = _names(body, ast.Store)
     slots: dict[str, int] = {}
     # A thread that is not there gives each variable its type.
@@ -202,7 +238,14 @@ def _in_turns(source: str) -> tuple[str, int]:
     return ast.unparse(tree), len(slots)
 
 
-def _start(name: str, source: str, arguments: list[Any], programs: int, **sizes: Any) -> None:
+def _start(
+    name: str,
+    source: str,
+    arguments: list[Any],
+    shared: dict[int, str],
+    programs: int,
+    **sizes: Any,
+) -> None:
     """Huawei's compiler fails on most loops that carry vectors, so there threads go one by one.
 
     The emulator has the compiler check that form, and runs the wide one, which it does far sooner.
@@ -210,7 +253,7 @@ def _start(name: str, source: str, arguments: list[Any], programs: int, **sizes:
     narrow, narrow_sizes = source, dict(sizes)
     if " while " in source and "THREADS_COOPERATE" in _defined(source, True):
         source = source.replace("def kernel(", "def kernel(spill_area, ")
-        narrow, count = _in_turns(source)
+        narrow, count = _in_turns(source, tuple(shared.items()))
         arguments = [_memory(count * programs * sizes["LANES"], torch.int64), *arguments]
     elif " while " in source:
         narrow = _on_scalars(source, "0")
@@ -240,7 +283,10 @@ def _run_translation(name: str, source: str, launch: _Launch) -> None:
 
     dynamic_bytes, dynamic = -(-max(launch.shared_bytes, 1) // 32) * 32, None
     arguments: list[Any] = []
+    shared: dict[int, str] = {}
     for each in map(_Argument._make, launch.translated or ()):
+        if each.kind in ("shared", "dynamic"):
+            shared[len(arguments)] = str(len(arguments)) if each.kind == "shared" else each.kind
         dtype = getattr(torch, each.dtype.replace("float64", "float32"))
         if each.kind == "number":
             arguments.append(each.number)
@@ -257,7 +303,7 @@ def _run_translation(name: str, source: str, launch: _Launch) -> None:
             count = each.value * (lanes if each.kind == "local" else 1)
             arguments += [_memory(programs * count, dtype), count]
     arguments += [*launch.grid, *launch.block]
-    _start(name, source, arguments, programs, PARTS=parts, LANES=lanes)
+    _start(name, source, arguments, shared, programs, PARTS=parts, LANES=lanes)
 
 
 def _allocations(launch: _Launch) -> list[range]:

@@ -17,7 +17,7 @@ from ..record.recorder import Recorder
 _HERE = Path(__file__).parent
 _EXECUTOR = _HERE.parents[2] / "runtime" / "include"
 _MARK = b"built with host_cuda.h"
-_HEADERS = """cuda.h cuda_bf16.h cuda_fp16.h cuda_runtime.h cuda_runtime_api.h
+_HEADERS = """cuda.h cuda_bf16.h cuda_fp16.h cuda_runtime.h cuda_runtime_api.h curand_kernel.h
     device_launch_parameters.h ATen/cuda/Atomic.cuh ATen/cuda/CUDAApplyUtils.cuh
     ATen/cuda/CUDAContext.h ATen/cuda/Exceptions.h c10/cuda/CUDAException.h c10/cuda/CUDAGuard.h
     c10/cuda/CUDAStream.h THC/THCAtomics.cuh""".split()  # noqa: SIM905

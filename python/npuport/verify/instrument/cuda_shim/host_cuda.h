@@ -5,10 +5,12 @@
 #pragma once
 
 #define NPU_PORT_CPU
-#include <npu_runtime.h>
+#include <npu_random.h>
 
 #include <cfloat>
+#include <map>
 
+#undef __global__  // host_nvcc.py finds the kernels by it.
 #define __device__
 #define __constant__
 #define __noinline__
@@ -34,6 +36,7 @@
 #define atomicSub asc_atomic_sub
 #define gpuAtomicAdd asc_atomic_add
 #define gpuAtomicAddNoReturn asc_atomic_add
+using npu_port::curand_init;
 using __half = half;
 using __nv_bfloat16 = bfloat16_t;
 
@@ -117,4 +120,28 @@ auto launch(Call call, dim3 grid, dim3 block, size_t bytes = 0, cudaStream_t = n
   };
 }
 
+using Launcher = void (*)(const void* kernel, dim3 grid, dim3 block, void** addresses, size_t);
+[[gnu::visibility("hidden")]] inline std::map<const void*, Launcher> launchers;
+
+/// host_nvcc.py writes `(void*)kernel` as `address_of(kernel)`, which keeps its parameters' types.
+template <class... Parameters>
+void* address_of(void (*kernel)(Parameters...)) {
+  void* const address = reinterpret_cast<void*>(kernel);
+  launchers[address] = [](const void* same, dim3 grid, dim3 block, void** addresses, size_t bytes) {
+    const auto call = reinterpret_cast<void (*)(Parameters...)>(const_cast<void*>(same));
+    std::apply(launch(call, grid, block, bytes),
+               std::tuple<Parameters...>{*static_cast<Parameters*>(*addresses++)...});
+  };
+  return address;
+}
+
 }  // namespace host_cuda
+
+inline cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** addresses,
+                                    size_t bytes = 0, cudaStream_t = nullptr) {
+  const auto found = host_cuda::launchers.find(kernel);
+  if (found == host_cuda::launchers.end())
+    throw std::runtime_error("on the host, cudaLaunchKernel takes only `(void*)kernel`");
+  found->second(kernel, grid, block, addresses, bytes);
+  return cudaSuccess;
+}

@@ -12,6 +12,10 @@ _MARKER = re.compile(r'^(# \d+ "(.*)"[ \d]*\n)', re.M)
 _LAUNCH = re.compile(
     r"(?P<kernel>\(\s*)?[\w:]+\s*(?:<(?:[^<>;]|<[^<>;]*>)*>\s*)?(?(kernel)\)\s*)<<<(?P<shape>[^;]*?)>>>"
 )
+_KERNEL = re.compile(r"\b__global__\b[\w\s]*?(\w+)\s*\(")
+_ADDRESS = re.compile(
+    r"\(\s*(?:const\s+)?void\s*\*\s*\)\s*&?\s*((\w+)(?:\s*<(?:[^<>;]|<[^<>;]*>)*>)?)"
+)
 _DYNAMIC = re.compile(
     r"extern\s+__shared__\s+(?:__attribute__\s*\(\(.*?\)\)\)\s*)?([^;\[]*?)(\w+)\s*\[\s*\]"
 )
@@ -23,6 +27,7 @@ _ON_THE_HOST = {
     r"\bkCUDA\b": "kCPU",
     r"\b(DispatchKey|DeviceType)::(\s*(?:Autograd)?)CUDA\b": r"\1::\2CPU",
     r"\b__shared__\b": "thread_local",
+    r"\b__global__\b": "",
 }
 
 
@@ -43,9 +48,15 @@ def for_the_host(preprocessed: str, libraries: tuple[str, ...]) -> str:
         # A marker may stand in the middle of a launch.
         runs[-1].append(text if is_own and runs[-1] else marker + text)
     texts = ["".join(run) for run in runs]
+    kernels = set(_KERNEL.findall("".join(texts[1::2])))
+
+    def address(cast: re.Match[str]) -> str:
+        return f"host_cuda::address_of({cast[1]})" if cast[2] in kernels else cast[0]
+
     for index in range(1, len(texts), 2):
         text = _LAUNCH.sub(_launch, texts[index]) if "<<<" in texts[index] else texts[index]
         text = _DYNAMIC.sub(r"auto* \2 = npu_port::dynamic_ubuf<\1>()", text)
+        text = _ADDRESS.sub(address, text)
         for pattern, replacement in _ON_THE_HOST.items():
             text = re.sub(pattern, replacement, text)
         texts[index] = text
