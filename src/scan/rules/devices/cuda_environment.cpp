@@ -55,10 +55,56 @@ static std::optional<Report> judge(const auto& file, std::string_view name) {
 
 /// Whether the value is a list of device numbers that an NPU would reject.
 static bool is_out_of_order(std::string_view name, std::string_view value) {
-  const std::vector<std::string_view> numbers = split(value, ',');
+  std::vector<std::string_view> numbers = split(value, ',');
+  std::ranges::transform(numbers, numbers.begin(), trim);
   return name == visible_devices && std::ranges::all_of(numbers, is_digits) &&
          !std::ranges::is_sorted(numbers, {},
                                  [](auto number) { return std::pair(number.size(), number); });
+}
+
+/// What the variable that `name` names is set to there. Null if it is not set.
+static Node value_set(const PythonFile& file, Node name) {
+  const Node holder = name.parent();
+  if (holder.is("subscript") && holder.parent().is("assignment") && is_assigned(holder))
+    return holder.parent()["right"];
+  if (holder.is("pair") && name.field() == "key") return holder["value"];
+  const Call* call = file.call_taking(name);
+  const bool sets =
+      call && is_one_of(call->method, {"setdefault", "putenv"}) && call->positional(0) == name;
+  return sets ? call->positional(1) : Node();
+}
+
+/// Whether a second evaluation gives the same, as that of `pool.pop()` does not.
+static bool is_repeatable(Node value) {
+  for (const Node part : value.walk()) {
+    if (part.is("call") && !is_one_of(after_last(part["function"].text(), '.'),
+                                      {"str", "int", "join", "map", "range", "format"}))
+      return false;
+  }
+  return true;
+}
+
+/// Sets `counterpart` to the same value. It needs no import, and so still comes before torch is
+/// loaded. Empty where no edit can.
+static Edits set_beside(const PythonFile& file, Node name, Node value,
+                        const std::string& counterpart) {
+  const Node holder = name.parent();
+  if (holder.is("subscript")) {
+    if (holder.parent()["type"]) return {};  // An annotated assignment has one target.
+    return syntax::insert(holder.range().end,
+                          concat({" = ", holder["value"].text(), "[", counterpart, "]"}));
+  }
+  if (!is_repeatable(value)) return {};
+  if (holder.is("pair")) {
+    if (!holder.parent().is("dictionary")) return {};
+    return syntax::insert(holder.range().end, concat({", ", counterpart, ": ", value.text()}));
+  }
+  const Node call = name.ancestor({"call"});
+  const std::uint32_t begin = call.range().begin;
+  if (!call.parent().is("expression_statement") || !file.lines.starts_line(begin)) return {};
+  return syntax::insert(begin,
+                        concat({call["function"].text(), "(", counterpart, ", ", value.text(), ")",
+                                file.lines.line_end(), file.lines.indent_at(begin)}));
 }
 
 static void check_python(PythonFile& file) {
@@ -68,32 +114,15 @@ static void check_python(PythonFile& file) {
     std::optional<Report> report = judge(file, name);
     if (!report) continue;
 
-    const Node lookup = string.parent();
-    const Call* call = file.call_taking(string);
-    const std::string counterpart = quoted_like(string, report->replacement);
-    const bool is_stored =
-        lookup.is("subscript") && lookup.parent().is("assignment") && is_assigned(lookup);
-    if (!is_stored && !lookup.is("pair") &&
-        !(call && is_one_of(call->method, {"setdefault", "putenv"}))) {
-      if (name != visible_devices || !(call || lookup.is({"subscript", "comparison_operator"})))
-        continue;
+    if (const Node value = value_set(file, string)) {
+      if (!report->verdict && !is_out_of_order(name, string_body(value)))
+        report->fix = set_beside(file, string, value, quoted_like(string, report->replacement));
+    } else if (name == visible_devices &&
+               (file.call_taking(string) ||
+                string.parent().is({"subscript", "comparison_operator"}))) {
       report->fix = syntax::replace(string.range(), "npu_compat.VISIBLE_DEVICES");
-    } else if (report->verdict || is_out_of_order(name, string_body(lookup.parent()["right"]))) {
-      // It has no counterpart that takes the same value.
-    } else if (is_stored) {
-      // This needs no import, and so still comes before torch is loaded.
-      report->fix = syntax::insert(lookup.range().end,
-                                   concat({" = ", lookup["value"].text(), "[", counterpart, "]"}));
-    } else if (lookup.is("pair") && lookup["value"].is({"string", "identifier", "attribute"})) {
-      report->fix = syntax::insert(lookup.range().end,
-                                   concat({", ", counterpart, ": ", lookup["value"].text()}));
-    } else if (call && call->node.parent().is("expression_statement") &&
-               file.lines.starts_line(call->node.range().begin)) {
-      const Range range = call->node.range();
-      report->fix = syntax::insert(
-          range.begin,
-          concat({call->function.text(), "(", counterpart, ", ", call->positional(1).text(), ")",
-                  file.lines.line_end(), file.lines.indent_at(range.begin)}));
+    } else {
+      continue;
     }
     file.report(string, std::move(*report));
   }
