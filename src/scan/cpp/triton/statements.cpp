@@ -109,8 +109,9 @@ void Translator::return_statement() {
     const Value value = expression();
     if (const std::optional<Value> result = functions_.back().result) assign(*result, value);
   }
-  // Nothing follows the last statement of a function.
-  if (at_.peek(1) != "}" || !at_.peek(2).empty()) leave(functions_.back().mask);
+  // Nothing follows the last statement of a function, but for the next turn of a loop around it.
+  const bool is_last = at_.peek(1) == "}" && at_.peek(2).empty();
+  if (!is_last || !functions_.back().loops.empty()) leave(functions_.back().mask);
 }
 
 void Translator::statement() {

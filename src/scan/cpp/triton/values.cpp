@@ -105,6 +105,11 @@ Value integer(std::string code, bool varies) {
 }
 
 Value literal(std::string_view word) {
+  // Within a number, an apostrophe only parts its digits.
+  if (word.starts_with('\'')) {
+    if (word.size() != 3) throw Untranslatable{std::string(word)};
+    return literal(std::to_string(static_cast<unsigned char>(word[1])));
+  }
   const std::string text = lower(replaced(word, "'", ""));
   const bool is_hex = text.starts_with("0x");
   Value value;

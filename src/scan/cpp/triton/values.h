@@ -63,7 +63,7 @@ struct Variable {
 
 Value number(Type type, std::string code, bool varies);
 Value integer(std::string code, bool varies = false);
-/// Throws Untranslatable unless `word` is a number.
+/// Throws Untranslatable unless `word` is a number or a plain character.
 Value literal(std::string_view word);
 
 /// As C++ converts it.
