@@ -100,6 +100,11 @@ class Translator {
     return values;
   }
 
+  /// An index or an item of a list, which C++ puts beside an operator where Python does not.
+  Value as_operand(Node node) const {
+    return node.is("conditional_expression") ? bracketed((*this)(node)) : (*this)(node);
+  }
+
   Value builtin(std::string_view name, const std::vector<Node>& operands) const {
     return apply_builtin(name, each(operands), context_.anchor);
   }
@@ -164,7 +169,7 @@ class Translator {
     }
     std::vector<std::string> cpp, python;
     for (const Node choice : choices.children()) {
-      cpp.push_back(builtin("==", {left, choice}).cpp);
+      cpp.push_back(apply_builtin("==", {(*this)(left), as_operand(choice)}, context_.anchor).cpp);
       python.push_back((*this)(choice).python);
     }
     return {Kind::boolean, (wanted ? "(" : "!(") + joined(cpp, " || ") + ")",
@@ -203,8 +208,9 @@ class Translator {
 
   Value subscript(Node whole, Node index) const {
     if (!index.is("slice")) {
-      const bool of_shape = whole.is("attribute") && whole["attribute"].text() == "shape";
-      return of_shape ? builtin(".size", {whole["object"], index}) : builtin("[]", {whole, index});
+      if (whole.is("attribute") && whole["attribute"].text() == "shape")
+        return builtin(".size", {whole["object"], index});
+      return apply_builtin("[]", {(*this)(whole), as_operand(index)}, context_.anchor);
     }
     Value start{Kind::integer, "0", ""}, stop{Kind::integer, "INT64_MAX", ""};
     std::string outside(index.text());

@@ -68,6 +68,19 @@ def test_an_expression_has_its_value(make, parameter, given, expression, value):
     assert run(found)[0][1] == value
 
 
+@pytest.mark.parametrize(
+    ("expression", "cpp"),
+    [
+        ("int(n in [1 if last else 2])", "n == (last ? 1 : 2)"),
+        ("int(flags[-1 if last else 0])", "flags.at((last ? -1 : 0) < 0 ?"),
+    ],
+)
+def test_a_choice_stays_whole_where_cpp_makes_it_an_operand(make, expression, cpp):
+    parameters = "Tensor x, int n, bool last, bool[2] flags"
+    found = make(parameters, LIKE, f"call:\n  k: {expression}", arguments=(X, "int64_t k", OUT))
+    assert cpp in kernel(found)
+
+
 def test_an_expression_too_deep_for_python_is_refused(make):
     lines = LIKE, f"call:\n  k: {'(' * 990}1{')' * 990}", "samples: tensor(3)"
     with pytest.raises(UsageError, match="too many nested parentheses"):
