@@ -6,17 +6,14 @@
 
 #include "aclnn_doc/definition.h"
 #include "aclnn_doc/doc.h"
+#include "bindings/grammar.h"
 
 namespace nb = nanobind;
 using namespace npuport;
 using namespace npuport::aclnn_doc;
+using bindings::grammar;
 
 namespace {
-
-syntax::Grammar grammar(nb::handle language) {
-  const auto capsule = nb::cast<nb::capsule>(language);
-  return syntax::Grammar(static_cast<const TSLanguage*>(capsule.data("tree_sitter.Language")));
-}
 
 #define FIELD(Class, name) def_ro(#name, &Class::name)
 

@@ -5,6 +5,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "bindings/grammar.h"
 #include "opgen/consistency.h"
 #include "opgen/draft.h"
 #include "opgen/kernel.h"
@@ -14,6 +15,7 @@ namespace nb = nanobind;
 using namespace nb::literals;
 using namespace npuport;
 using namespace npuport::opgen;
+using bindings::grammar;
 
 namespace {
 
@@ -21,11 +23,6 @@ constexpr const char* kOlder[] = {"", "aclnn", "legacy", "error"};
 
 Spec::Older older_named(std::string_view name) {
   return static_cast<Spec::Older>(std::ranges::find(kOlder, name) - kOlder);
-}
-
-syntax::Grammar grammar(nb::handle language) {
-  const auto capsule = nb::cast<nb::capsule>(language);
-  return syntax::Grammar(static_cast<const TSLanguage*>(capsule.data("tree_sitter.Language")));
 }
 
 template <class Item>

@@ -9,6 +9,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/environment.h"
+#include "bindings/grammar.h"
 #include "bindings/shared.h"
 #include "scan/libraries.h"
 #include "scan/statement.h"
@@ -18,6 +19,7 @@ namespace nb = nanobind;
 using namespace nb::literals;
 using namespace npuport;
 using namespace npuport::scan;
+using bindings::grammar;
 using bindings::lang_named;
 
 namespace {
@@ -39,13 +41,6 @@ std::vector<nb::str> all_shown(const Texts& texts) {
 #define TEXT(Class, name) def_prop_ro(#name, [](const Class& self) { return shown(self.name); })
 
 using Capsules = nb::typed<nb::dict, nb::str, nb::object>;
-
-syntax::Grammar grammar(const Capsules& capsules, const char* name) {
-  const void* language =
-      PyCapsule_GetPointer(nb::object(capsules[name]).ptr(), "tree_sitter.Language");
-  if (!language) throw nb::python_error();
-  return syntax::Grammar(static_cast<const TSLanguage*>(language));
-}
 
 void bind_inventory(nb::module_& m) {
   using Share = Inventory::LanguageShare;
@@ -168,8 +163,8 @@ ScanResult scan_sources(const std::vector<std::pair<std::string_view, nb::bytes>
   for (const auto& [path, text] : texts) sources.push_back({path, {text.c_str(), text.size()}});
   for (const std::string_view path : other_files) sources.push_back({path, ""});
 
-  Grammars grammars{grammar(capsules, "bash"), grammar(capsules, "json"),
-                    grammar(capsules, "python"), grammar(capsules, "toml")};
+  Grammars grammars{grammar(capsules["bash"]), grammar(capsules["json"]),
+                    grammar(capsules["python"]), grammar(capsules["toml"])};
   constexpr std::size_t many_files = 16;
   if (texts.size() >= many_files) grammars.python.unpack();
   Options options{.target = {chip}, .lang = lang_named(lang), .run_findings = std::move(findings)};
@@ -219,7 +214,7 @@ NB_MODULE(scan, m) {
   m.def(
       "statement_at",
       [](std::string_view source, int line, const Capsules& capsules) {
-        const Statement found = statement_at(grammar(capsules, "python"), source, line);
+        const Statement found = statement_at(grammar(capsules["python"]), source, line);
         return std::tuple(found.line, found.end_line, found.text);
       },
       "source"_a, "line"_a, "grammars"_a);

@@ -6,7 +6,8 @@
 namespace npuport::syntax {
 
 /// JSON with zeros in the place of what Python writes and tree-sitter's grammar lacks: the sign in
-/// 1e+20, NaN and Infinity. Every other byte, and every string, stays where and as it was.
+/// 1e+20, NaN and Infinity. Every byte keeps its place, but read strings from the original: their
+/// escaped line ends are overwritten, for speed.
 std::string with_plain_numbers(std::string_view json);
 
 }  // namespace npuport::syntax

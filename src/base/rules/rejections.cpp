@@ -9,6 +9,13 @@ constexpr Phrase kElsewhere{
     {" {?That is allowed on {chips:and}|No chip is known to allow that}.{? ({code})}",
      "{?{chips:and} 允许此调用|已知的芯片都不允许此调用}。{?（{code}）}"}};
 
+constexpr Text kChangeTheCall{
+    "In the ported file, give the call a dtype, rank and shape that the chip accepts, or compute "
+    "it on the CPU.\n"
+    "Review again with `--run`, to see that the results hold.",
+    "在适配文件中改用芯片支持的数据类型、维数和形状，或改在CPU上计算。\n"
+    "用 `--run` 重新审查，确认结果不变。"};
+
 }  // namespace
 
 std::vector<RuleInfo> rejection_rules() {
@@ -39,11 +46,7 @@ std::vector<RuleInfo> rejection_rules() {
                     {"HCCL on {chip} has no {dtype} reduction.",
                      "{chip} 上的 HCCL 不支持 {dtype} 归约。"}},
                    kElsewhere},
-       .steps = {"In the ported file, give the call a dtype, rank and shape that the chip accepts, "
-                 "or compute it on the CPU.\n"
-                 "Review again with `--run`, to see that the results hold.",
-                 "在适配文件中改用芯片支持的数据类型、维数和形状，或改在CPU上计算。\n"
-                 "用 `--run` 重新审查，确认结果不变。"}},
+       .steps = kChangeTheCall},
       {.name = "refused-rank",
        .is_rejection = true,
        .title = {"Number of dimensions that the chip rejects", "芯片不支持的维数"},
@@ -55,11 +58,7 @@ std::vector<RuleInfo> rejection_rules() {
                    "{chip} 上的 {operator} 要求 {argument} {?为 {allowed:or}|为 {least} 至 "
                    "{most}|至多 {most}} 维，实际为 {rank} 维。{>elsewhere}"},
        .phrases = {kElsewhere},
-       .steps = {"In the ported file, give the call a dtype, rank and shape that the chip accepts, "
-                 "or compute it on the CPU.\n"
-                 "Review again with `--run`, to see that the results hold.",
-                 "在适配文件中改用芯片支持的数据类型、维数和形状，或改在CPU上计算。\n"
-                 "用 `--run` 重新审查，确认结果不变。"}},
+       .steps = kChangeTheCall},
       {.name = "refused-shape",
        .is_rejection = true,
        .title = {"Shape that the chip rejects", "芯片不支持的形状"},
@@ -85,17 +84,12 @@ std::vector<RuleInfo> rejection_rules() {
               "掩码形状为 {allowed:or}（{?sparse_mode={sparse_mode}|掩码不沿 query 或 key "
               "广播}），实际为 {shape}"}},
             kElsewhere},
-       .steps = {"In the ported file, give the call a dtype, rank and shape that the chip accepts, "
-                 "or compute it on the CPU.\n"
-                 "Review again with `--run`, to see that the results hold.",
-                 "在适配文件中改用芯片支持的数据类型、维数和形状，或改在CPU上计算。\n"
-                 "用 `--run` 重新审查，确认结果不变。"}},
+       .steps = kChangeTheCall},
       {.name = "refused-argument",
        .is_rejection = true,
        .title = {"Arguments that the chip rejects", "芯片不支持的参数"},
        .problem = {"A call's sizes, dtypes, formats or options break a condition that its operator "
-                   "has on this "
-                   "chip.",
+                   "has on this chip.",
                    "调用的尺寸、数据类型、格式或选项不满足它在该芯片上的约束。"},
        .message = {"{operator} on {chip} needs `{needs}`{? where `{when}`}, and has {values:and}.",
                    "{chip} 上的 {operator} {?在 `{when}` 时}要求 `{needs}`，实际为 {values:and}。"},
@@ -122,11 +116,7 @@ std::vector<RuleInfo> rejection_rules() {
                     {"{operator} is a SIMT kernel, and {chip} has no SIMT mode.",
                      "{operator} 是 SIMT 核函数，而 {chip} 没有 SIMT 模式。"}},
                    kElsewhere},
-       .steps = {"In the ported file, give the call a dtype, rank and shape that the chip accepts, "
-                 "or compute it on the CPU.\n"
-                 "Review again with `--run`, to see that the results hold.",
-                 "在适配文件中改用芯片支持的数据类型、维数和形状，或改在CPU上计算。\n"
-                 "用 `--run` 重新审查，确认结果不变。"}},
+       .steps = kChangeTheCall},
       {.name = "sync-in-capture",
        .is_rejection = true,
        .title = {"Host synchronisation while a graph is captured", "图捕获期间的主机同步"},

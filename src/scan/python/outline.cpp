@@ -10,13 +10,9 @@ namespace {
 
 std::vector<std::string> roles_of(const PythonFile& file) {
   const auto uses = [&](Words names) {
-    return std::ranges::any_of(file.references, [&](const Reference& reference) {
-      return std::ranges::any_of(names, [&](auto name) { return is_under(reference.name, name); });
-    });
+    return std::ranges::any_of(names, [&](auto name) { return refers_to(file, name); });
   };
-  const auto calls = [&](std::string_view method) {
-    return std::ranges::any_of(file.calls, [&](const Call& call) { return call.method == method; });
-  };
+  const auto calls = [&](std::string_view method) { return calls_method(file, {method}); };
 
   std::vector<std::string> roles;
   const auto add = [&](bool holds, Text role) {

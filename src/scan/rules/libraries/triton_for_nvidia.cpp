@@ -80,7 +80,7 @@ static void check_dot(PythonFile& file, const Call& call) {
   Report report{.api = std::string(argument.text()), .replacement = "tl.dot", .needs_cuda = true};
   if (!is_plain) {
     report.fix = syntax::replace(precision.range(), quoted_like(precision, "ieee"));
-  } else if (const Node earlier = argument.previous(); earlier && !earlier.is("comment")) {
+  } else if (const Node earlier = argument.previous()) {
     const Range removed{earlier.range().end, argument.range().end};
     if (!contains(removed.in(file.text), "#")) report.fix = syntax::replace(removed, "");
   }
