@@ -2,6 +2,7 @@
 // pages that are touched. Device memory moves into a SharedFile when it is exported.
 #include "emulator/runtime/memory.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
@@ -103,6 +104,9 @@ struct Memory {
   void charge(int device, size_t size) {
     record_memory_in_use(physical_device(device), in_use[device] + size);
     in_use[device] += size;
+    // What moves to a device leaves a hole in the host's heap, which no later tensor will fill.
+    constexpr size_t worth_trimming = size_t{16} << 20;
+    if (size >= worth_trimming) malloc_trim(0);
   }
 
   void* add_region(const Region& region) {

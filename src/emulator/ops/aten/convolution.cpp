@@ -1,5 +1,6 @@
 // Convolutions.
 #include "emulator/ops/aten/cube.h"
+#include "emulator/ops/aten/slices.h"
 #include "emulator/ops/operator.h"
 
 namespace npuport::ops {
@@ -26,22 +27,33 @@ at::DimVector output_padding_of(Ints given, bool transposed) {
 OPERATOR(aclnnConvolution, In self, In weight, MaybeIn bias, Ints stride, Ints padding,
          Ints dilation, bool transposed, Ints output_padding, int64_t groups, Out out,
          int8_t cube_math) {
-  out = at::convolution(cube_operand(self, cube_math), cube_operand(weight, cube_math),
-                        upcast(bias), stride, by_axis(padding, self), dilation, transposed,
-                        output_padding_of(output_padding, transposed), groups);
+  const at::Tensor filter = cube_operand(weight, cube_math);
+  for (const Samples& some : in_slices(self, out, weight.numel())) {
+    some.of(out).store(at::convolution(cube_operand(some.of(self), cube_math), filter, upcast(bias),
+                                       stride, by_axis(padding, self), dilation, transposed,
+                                       output_padding_of(output_padding, transposed), groups));
+  }
 }
 
 OPERATOR(aclnnConvolutionBackward, In grad, In self, In weight, Ints bias_sizes, Ints stride,
          Ints padding, Ints dilation, bool transposed, Ints output_padding, int64_t groups,
          Flags wanted, int8_t cube_math, MaybeOut grad_self, MaybeOut grad_weight,
          MaybeOut grad_bias) {
-  const auto result = at::convolution_backward(
-      cube_operand(grad, cube_math), cube_operand(self, cube_math), cube_operand(weight, cube_math),
-      Ints{grad.size(1)}, stride, by_axis(padding, self), dilation, transposed,
-      output_padding_of(output_padding, transposed), groups, {wanted[0], wanted[1], wanted[2]});
-  if (wanted[0]) grad_self = std::get<0>(result);
-  if (wanted[1]) grad_weight = std::get<1>(result);
-  if (wanted[2]) grad_bias = std::get<2>(result);
+  const at::Tensor filter = cube_operand(weight, cube_math);
+  const bool gives_input = wanted[0] && grad_self.defined();
+  require(!gives_input || grad_self.sizes() == self.sizes(),
+          "the input's gradient must have the input's shape");
+  at::Tensor by_weight, by_bias;
+  for (const Samples& some : in_slices(self, grad, weight.numel())) {
+    const auto [of_input, of_weight, of_bias] = at::convolution_backward(
+        cube_operand(some.of(grad), cube_math), cube_operand(some.of(self), cube_math), filter,
+        Ints{grad.size(1)}, stride, by_axis(padding, self), dilation, transposed,
+        output_padding_of(output_padding, transposed), groups, {wanted[0], wanted[1], wanted[2]});
+    if (gives_input) some.of(grad_self).store(of_input);
+    if (wanted[1]) by_weight = by_weight.defined() ? by_weight.add_(of_weight) : of_weight;
+    if (wanted[2]) by_bias = by_bias.defined() ? by_bias.add_(of_bias) : of_bias;
+  }
+  store(std::tuple(by_weight, by_bias), grad_weight, grad_bias);
 }
 
 OPERATOR(aclnnConvDepthwise2d, In self, In weight, Ints kernel, MaybeIn bias, Ints stride,

@@ -1,4 +1,5 @@
 // Average and maximum pooling.
+#include "emulator/ops/aten/slices.h"
 #include "emulator/ops/operator.h"
 
 namespace npuport::ops {
@@ -79,11 +80,14 @@ OPERATOR(aclnnMaxPool3dWithArgmaxBackward, In grad, Moved self, In indices, Ints
 
 OPERATOR(aclnnMaxPool2dWithMask, In self, Ints kernel, Ints stride, Ints padding, Ints dilation,
          bool ceil_mode, Out out, Out mask) {
-  const auto [maxima, indices] =
-      at::max_pool2d_with_indices(self, kernel, stride, padding, dilation, ceil_mode);
-  out = maxima;
   mask.zero_();
-  if (const at::Tensor kept = indices_in(mask, out.sizes()); kept.defined()) kept.copy_(indices);
+  const at::Tensor kept = indices_in(mask, out.sizes());
+  for (const Samples& some : in_slices(self, out)) {
+    const auto [maxima, indices] =
+        at::max_pool2d_with_indices(some.of(self), kernel, stride, padding, dilation, ceil_mode);
+    some.of(out).store(maxima);
+    if (kept.defined()) some.of(kept).store(indices);
+  }
 }
 
 OPERATOR(aclnnMaxPool2dWithMaskBackward, In grad, In self, Moved mask, Ints kernel, Ints stride,

@@ -1,0 +1,27 @@
+"""A large batch is computed a few samples at a time, with the result of the whole."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.testing import assert_close
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda x, weight, bias: F.conv2d(x, weight, bias, padding=1),
+        lambda x, weight, bias: F.conv_transpose2d(x, weight, bias, stride=1),
+        lambda x, weight, bias: F.max_pool2d(x, 3, 2) + weight.sum() + bias.sum(),
+    ],
+)
+def test_slices_of_unequal_size_add_up(layer):
+    # Small integers, whose sums are exact in any order.
+    given = [
+        torch.randint(-1, 2, shape).float() for shape in ((5, 2, 384, 384), (2, 2, 3, 3), (2,))
+    ]
+    results = []
+    for device in ("cpu", "npu"):
+        inputs = [tensor.to(device).requires_grad_() for tensor in given]
+        out = layer(*inputs)
+        results.append([out, *torch.autograd.grad(out, inputs, out.detach().sign())])
+    assert_close(*results, check_device=False, rtol=0, atol=0)
