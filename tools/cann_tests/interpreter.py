@@ -296,7 +296,7 @@ class Interpreter:
             return this._replace(chip=self._chip)
         if name == "size":
             return len(this)
-        if name == "push_back":
+        if name in ("push_back", "emplace_back"):
             this.append(self._value(nodes[0]))
         elif name == "ValueRange":
             this.bounds = tuple(map(self._value, nodes))

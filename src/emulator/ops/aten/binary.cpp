@@ -29,6 +29,10 @@ OPERATOR(aclnnInplaceAdd, InOut self, In other, Scalar alpha) { self.add_(other,
 OPERATOR(aclnnInplaceAdds, InOut self, Scalar other, Scalar alpha) { self.add_(other, alpha); }
 
 OPERATOR(aclnnSub, In self, In other, Scalar alpha, Out out) {
+  // ATen does not subtract booleans.
+  if (self.scalar_type() == at::kBool && other.scalar_type() == at::kBool) {
+    return out.store(at::sub(self.to(at::kLong), other.to(at::kLong), alpha.toLong()));
+  }
   at::sub_out(out, self, other, alpha);
 }
 OPERATOR(aclnnSubs, In self, Scalar other, Scalar alpha, Out out) {
@@ -85,7 +89,8 @@ OPERATOR(aclnnRemainderTensorTensor, In self, In other, Out out) {
   at::remainder_out(out, self, other);
 }
 OPERATOR(aclnnRemainderTensorScalar, In self, Scalar other, Out out) {
-  at::remainder_out(out, self, other);
+  const bool gives_nan = other.equal(0) && out.is_floating_point();
+  at::remainder_out(out, gives_nan ? self.to(out.scalar_type()) : self, other);
 }
 OPERATOR(aclnnRemainderScalarTensor, Scalar self, In other, Out out) {
   out = at::remainder(self, other);
@@ -95,12 +100,18 @@ OPERATOR(aclnnInplaceRemainderTensorScalar, InOut self, Scalar other) { self.rem
 OPERATOR(aclnnGcd, In self, In other, Out out) { at::gcd_out(out, self, other); }
 
 OPERATOR(aclnnPowTensorTensor, In self, In exponent, Out out) { at::pow_out(out, self, exponent); }
+/// In 16 bits ATen rounds some powers twice, in the elements that fill no vector of the host.
 OPERATOR(aclnnPowTensorScalar, In self, Scalar exponent, Out out) {
+  if (c10::isReducedFloatingType(self.scalar_type()) && !exponent.equal(2)) {
+    return out.store(upcast(self).pow(exponent));
+  }
   at::pow_out(out, self, exponent);
 }
 OPERATOR(aclnnPowScalarTensor, Scalar self, In exponent, Out out) { out = at::pow(self, exponent); }
 OPERATOR(aclnnInplacePowTensorTensor, InOut self, In exponent) { self.pow_(exponent); }
-OPERATOR(aclnnInplacePowTensorScalar, InOut self, Scalar exponent) { self.pow_(exponent); }
+OPERATOR(aclnnInplacePowTensorScalar, InOut self, Scalar exponent) {
+  aclnnPowTensorScalar_body(self, exponent, OutputOf<Access::write, false>(self));
+}
 
 OPERATOR(aclnnAtan2, In self, In other, Out out) { out = at::atan2(self, other); }
 OPERATOR(aclnnInplaceAtan2, InOut self, In other) { self = at::atan2(self, other); }

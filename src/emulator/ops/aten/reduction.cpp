@@ -100,8 +100,9 @@ OPERATOR(aclnnVarMean, In self, Ints dims, int64_t correction, bool keepdim, Out
   store(at::var_mean(self, or_all(dims), at::Scalar(correction), keepdim), variance, mean);
 }
 
+/// Before the 950 it casts any other dtype to float32, and so drops an imaginary part.
 OPERATOR(aclnnNorm, In self, Scalar p, Ints dims, bool keepdim, Out out) {
-  out = at::linalg_vector_norm(upcast(self), p, or_all(dims), keepdim);
+  out = at::linalg_vector_norm(self.to(at::kFloat), p, or_all(dims), keepdim);
 }
 
 OPERATOR(aclnnLinalgVectorNorm, In self, Scalar p, Ints dims, bool keepdim, Dtype dtype, Out out) {

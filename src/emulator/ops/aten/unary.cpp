@@ -30,7 +30,7 @@ OPERATOR(aclnnInplaceRoundDecimals, InOut self, int64_t decimals) {
 
 OPERATOR(aclnnReciprocal, In self, Out out) { at::reciprocal_out(out, self); }
 OPERATOR(aclnnSqrt, In self, Out out) { at::sqrt_out(out, self); }
-OPERATOR(aclnnRsqrt, In self, Out out) { at::rsqrt_out(out, self); }
+OPERATOR(aclnnRsqrt, In self, Out out) { at::rsqrt_out(out, upcast(self)); }
 OPERATOR(aclnnExp, In self, Out out) { at::exp_out(out, self); }
 OPERATOR(aclnnExp2, In self, Out out) { at::exp2_out(out, self); }
 OPERATOR(aclnnExpm1, In self, Out out) { at::expm1_out(out, self); }
@@ -40,7 +40,7 @@ OPERATOR(aclnnLog10, In self, Out out) { at::log10_out(out, self); }
 OPERATOR(aclnnLog1p, In self, Out out) { at::log1p_out(out, self); }
 OPERATOR(aclnnInplaceReciprocal, InOut self) { self.reciprocal_(); }
 OPERATOR(aclnnInplaceSqrt, InOut self) { self.sqrt_(); }
-OPERATOR(aclnnInplaceRsqrt, InOut self) { self.rsqrt_(); }
+OPERATOR(aclnnInplaceRsqrt, InOut self) { at::rsqrt_out(self, upcast(self)); }
 OPERATOR(aclnnInplaceExp, InOut self) { self.exp_(); }
 OPERATOR(aclnnInplaceExp2, InOut self) { self.exp2_(); }
 OPERATOR(aclnnInplaceExpm1, InOut self) { self.expm1_(); }

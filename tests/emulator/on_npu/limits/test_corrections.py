@@ -85,3 +85,8 @@ def test_an_operator_that_the_docs_do_not_deny_may_be_absent(findings):
     with pytest.raises(RuntimeError):
         sample(torch.float32)
     assert [found.rule for found in findings()] == ["refused-operator"]
+
+
+def test_booleans_are_subtracted_where_torch_raises():
+    left, right = torch.tensor([[True, True, False], [True, False, False]]).npu()
+    assert torch.ops.aten.sub(left, right).tolist() == [False, True, False]

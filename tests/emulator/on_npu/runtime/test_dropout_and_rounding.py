@@ -47,3 +47,20 @@ def test_iou_widens_the_boxes_and_not_their_intersection():
 def test_renorm_with_a_power_of_zero_counts_the_elements_that_are_not_zero():
     x = torch.tensor([[3.0, 0, 0, 0], [1, 2, 3, 4]])
     torch.testing.assert_close(x.npu().renorm(0, 0, 2).cpu(), x * torch.tensor([[1], [0.5]]))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("exponent", [-0.5, -2, 3])
+def test_a_power_is_rounded_once_wherever_its_element_lies(dtype, exponent):
+    x = (torch.rand(15) + 0.1).to(dtype)
+    wanted = x.float().pow(exponent).to(dtype)
+    assert torch.equal(x.npu().pow(exponent).cpu(), wanted)
+    assert torch.equal(x.npu().pow_(exponent).cpu(), wanted)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_an_inverse_root_is_rounded_once(dtype):
+    x = (torch.rand(15) + 0.1).to(dtype)
+    wanted = x.float().rsqrt().to(dtype)
+    assert torch.equal(x.npu().rsqrt().cpu(), wanted)
+    assert torch.equal(x.npu().rsqrt_().cpu(), wanted)
