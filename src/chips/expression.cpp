@@ -67,6 +67,17 @@ Term excess(const ArgumentValue& first, const ArgumentValue& second) {
   return most ? Term(*most) : std::nullopt;
 }
 
+/// Whether the first tensor can be expanded to the shape of the second.
+Term expands_to(const ArgumentValue& first, const ArgumentValue& second) {
+  const auto *from = std::get_if<TensorValue>(&first), *to = std::get_if<TensorValue>(&second);
+  if (from == nullptr || to == nullptr) return std::nullopt;
+  const auto fits = [](std::int64_t size, std::int64_t wanted) {
+    return size == 1 || size == wanted;
+  };
+  return truth(from->sizes.size() <= to->sizes.size() &&
+               std::ranges::equal(from->sizes, to->sizes.last(from->sizes.size()), fits));
+}
+
 bool is_contiguous(const TensorValue& tensor) {
   std::int64_t step = 1;
   for (std::size_t axis = tensor.strides.size(); axis-- > 0;) {
@@ -184,13 +195,13 @@ class Evaluator {
   }
 
   Term of_list(std::string_view function) {
-    if (!is_one_of(function, {"len", "min", "max", "excess"})) fail();
+    if (!is_one_of(function, {"len", "min", "max", "excess", "expands_to"})) fail();
     const ArgumentValue argument = arguments_(word());
-    if (function == "excess") {
+    if (function == "excess" || function == "expands_to") {
       expect(", ");
       const ArgumentValue other = arguments_(word());
       expect(")");
-      return excess(argument, other);
+      return function == "excess" ? excess(argument, other) : expands_to(argument, other);
     }
     expect(")");
     if (const auto* first = std::get_if<TensorValue>(&argument)) {
@@ -250,6 +261,8 @@ class Evaluator {
 
   static Term computed(const Term& left, char sign, const Term& right) {
     const auto a = number_of(left), b = number_of(right);
+    const auto* real = left ? std::get_if<double>(&*left) : nullptr;
+    if (real != nullptr && b && sign == '*') return *real * static_cast<double>(*b);
     if (!a || !b) return std::nullopt;
     if (sign == '/' || sign == '%') {
       if (*b <= 0) return std::nullopt;

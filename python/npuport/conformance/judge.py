@@ -66,10 +66,12 @@ def judge_difference(
 ) -> CaseOutcome:
     """For a result that is not the CPU's. `findings` are those of that very call.
 
-    A product in float16 explains only a result that `is_near`: within the tolerance of float16.
+    A product in float16 explains only a result that `is_near` what such products give.
     """
     telling = (*_TELL_OF_A_DIFFERENCE, "float16-product") if is_near else _TELL_OF_A_DIFFERENCE
-    rules = sorted({found.rule for found in findings if found.rule in telling})
+    rules = sorted(
+        {found.rule for found in findings if found.rule in telling or is_rejection(found)}
+    )
     if rules:
         return CaseOutcome(case, "reported", one_line(f"{error} ({', '.join(rules)})"))
     return CaseOutcome(case, "wrong", one_line(str(error)))

@@ -4,6 +4,7 @@ import functools
 import random
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from unittest import mock
 
 import torch
@@ -14,6 +15,7 @@ from npuport.conformance.calls import CALLS, Call, Move, mover
 from npuport.conformance.compare import TOLERANCES, check_forms, check_values, on_host
 from npuport.conformance.judge import Records, judge_difference, judge_error, judge_success
 from npuport.conformance.outcomes import KINDS, CaseOutcome
+from npuport.conformance.products import Float16Products
 from npuport.conformance.supervisor import Channel, Job
 
 _OPERATORS_A_WORKER = 40
@@ -40,11 +42,21 @@ def _values(run: Callable[[Move], object], move: Move, seed: int = 0) -> list[to
 
 
 def _check(
-    op: OpInfo, sample: SampleInput, call: Call, dtype: torch.dtype, tolerance: float
+    op: OpInfo,
+    sample: SampleInput,
+    call: Call,
+    dtype: torch.dtype,
+    tolerance: float,
+    reference: Callable[[], AbstractContextManager[object]] = nullcontext,
 ) -> bool:
-    """Whether there was anything to compare. Raises AssertionError for a wrong value."""
+    """Whether there was anything to compare. Raises AssertionError for a wrong value.
+
+    The CPU's values are computed within `reference`.
+    """
     run = functools.partial(call, op, sample)
-    if not (expected := _values(run, mover("cpu"))):
+    with reference():
+        expected = _values(run, mover("cpu"))
+    if not expected:
         return False
     actual = on_host(run(mover("npu")))
     check_forms(actual, expected)
@@ -55,7 +67,8 @@ def _check(
         check_values(actual, expected, tolerance, lambda: _values(run, widen))
     except AssertionError:
         # The NPU has a generator of its own, so only the form of a random result can agree.
-        draws = (_values(run, mover("cpu"), 1 + n) for n in range(_SEEDS_TO_SHOW_RANDOMNESS))
+        with reference():
+            draws = [_values(run, mover("cpu"), 1 + n) for n in range(_SEEDS_TO_SHOW_RANDOMNESS)]
         same = functools.partial(torch.allclose, rtol=0, atol=0, equal_nan=True)
         if all(all(map(same, draw, expected)) for draw in draws):
             raise
@@ -63,10 +76,10 @@ def _check(
 
 
 def _agrees_in_float16(op: OpInfo, sample: SampleInput, call: Call, dtype: torch.dtype) -> bool:
-    try:
-        return _check(op, sample, call, dtype, TOLERANCES[torch.float16])
-    except Exception:
-        return False
+    for reference in (nullcontext, Float16Products):
+        with suppress(Exception):
+            return _check(op, sample, call, dtype, TOLERANCES[torch.float16], reference)
+    return False
 
 
 def _outcome(

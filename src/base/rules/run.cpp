@@ -31,9 +31,9 @@ std::vector<RuleInfo> run_rules() {
        .message = {"{@case}", "{@case}"},
        .phrases =
            {{"pool-mask",
-             {"This max pool's indices are not torch's int64 positions: torch_npu gives an int8 "
+             {"This max pool's indices are not torch's int64 positions: torch_npu gives a "
               "mask of another shape, or int32 on the 950 and under use_compatible_impl(True).",
-              "此最大池化的索引不是 torch 的 int64 位置：torch_npu 给出形状不同的 int8 掩码，在 "
+              "此最大池化的索引不是 torch 的 int64 位置：torch_npu 给出形状不同的掩码，在 "
               "950 上或 use_compatible_impl(True) 时给出 int32。"}},
             {"pool-indices",
              {"This max pool's indices are int32, and not int64.",
@@ -51,6 +51,10 @@ std::vector<RuleInfo> run_rules() {
              {"Outside training this batch norm gives a mean and a deviation for each channel, "
               "where the CPU gives empty ones.",
               "非训练模式下，此批归一化会给出每个通道的均值和标准差，而 CPU 给出空张量。"}},
+            {"variance",
+             {"Under jit_compile this norm's third result is the variance, in one dimension, and "
+              "not the inverse of the deviation.",
+              "启用 jit_compile 时，此归一化的第三个结果是一维的方差，而不是标准差的倒数。"}},
             {"flat-statistics",
              {"For an empty batch native_layer_norm's mean and deviation have one dimension.",
               "批为空时，native_layer_norm 的均值和标准差只有一维。"}},
@@ -66,8 +70,10 @@ std::vector<RuleInfo> run_rules() {
              {"This bmm broadcasts a batch of one, where torch raises.",
               "此 bmm 会广播大小为 1 的批，而 torch 会报错。"}},
             {"condition",
-             {"{operator} on {chip} gives wrong values unless `{needs}`, and has {values:and}.",
-              "{chip} 上的 {operator} 仅在 `{needs}` 时结果正确，实际为 {values:and}。"}},
+             {"{operator} on {chip} gives another result than torch unless `{needs}`, and has "
+              "{values:and}.",
+              "{chip} 上的 {operator} 仅在 `{needs}` 时与 torch 的结果一致，实际为 "
+              "{values:and}。"}},
             {"strided-output",
              {"torch_npu leaves this call to torch's CPU kernel, which mishandles an `out` that is "
               "not contiguous.",

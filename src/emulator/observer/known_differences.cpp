@@ -11,6 +11,7 @@
 
 #include "emulator/observer/python_stack.h"
 #include "emulator/runtime/observer.h"
+#include "emulator/runtime/options.h"
 
 namespace npuport::observer {
 namespace {
@@ -21,7 +22,8 @@ bool asks_for_erf(Values inputs, bool /*is_direct*/) { return inputs[1].toString
 
 /// The other kernel, aclnnGeluV2, takes the form as an argument.
 bool launched_plain_gelu(Values /*outputs*/) {
-  return runtime::latest_launch() == "aclnnGelu" || runtime::latest_launch() == "Gelu";
+  return runtime::compiles_just_in_time() || runtime::latest_launch() == "aclnnGelu" ||
+         runtime::latest_launch() == "Gelu";
 }
 
 bool has_other_indices(Values outputs) {
@@ -32,7 +34,8 @@ bool has_other_indices(Values outputs) {
 
 /// torch computes an adaptive pool's indices even in the function that then drops them.
 bool hands_out_other_indices(Values outputs) {
-  return has_other_indices(outputs) && !is_within_function("_adaptive_max_pool3d");
+  return has_other_indices(outputs) && !is_within_function("_adaptive_max_pool1d") &&
+         !is_within_function("_adaptive_max_pool2d") && !is_within_function("_adaptive_max_pool3d");
 }
 
 bool target_wants_gradient(Values inputs, bool /*is_direct*/) {
@@ -61,6 +64,10 @@ bool has_packed_mask(Values outputs) { return outputs[1].toTensor().scalar_type(
 bool normalises_by_running_statistics(Values inputs, bool is_direct) {
   const auto training = std::ranges::find_if(inputs, &c10::IValue::isBool);
   return is_direct && training != inputs.end() && !training->toBool();
+}
+
+bool called_under_jit_compile(Values /*inputs*/, bool is_direct) {
+  return is_direct && runtime::compiles_just_in_time();
 }
 
 bool has_statistics(Values outputs) { return outputs[1].toTensor().numel() > 0; }
@@ -103,6 +110,10 @@ constexpr auto kKnownDifferences = std::to_array<KnownDifference>({
      "pool-mask"},
     {"aten::max_pool3d_with_indices", called_directly, has_other_indices, kOtherResult,
      "pool-indices"},
+    {"aten::adaptive_max_pool1d", called_directly, hands_out_other_indices, kOtherResult,
+     "pool-mask"},
+    {"aten::adaptive_max_pool2d", called_directly, hands_out_other_indices, kOtherResult,
+     "pool-mask"},
     {"aten::adaptive_max_pool3d", called_directly, hands_out_other_indices, kOtherResult,
      "pool-indices"},
     {"aten::binary_cross_entropy_with_logits", target_wants_gradient, nullptr, kOtherResult,
@@ -113,6 +124,10 @@ constexpr auto kKnownDifferences = std::to_array<KnownDifference>({
      "batch-statistics"},
     {"aten::_native_batch_norm_legit", normalises_by_running_statistics, has_statistics,
      kOtherResult, "batch-statistics"},
+    {"aten::native_batch_norm", called_under_jit_compile, returned, kOtherResult, "variance"},
+    {"aten::_native_batch_norm_legit", called_under_jit_compile, returned, kOtherResult,
+     "variance"},
+    {"aten::native_layer_norm", called_under_jit_compile, returned, kOtherResult, "variance"},
     {"aten::native_layer_norm", called_directly, has_flat_statistics, kOtherResult,
      "flat-statistics"},
     {"aten::narrow_copy", has_strided_output, nullptr, kOtherResult, "strided-output"},
@@ -129,8 +144,10 @@ constexpr auto kKnownDifferences = std::to_array<KnownDifference>({
 
 }  // namespace
 
-const KnownDifference* find_known_difference(std::string_view name) {
-  const auto* found = std::ranges::find(kKnownDifferences, name, &KnownDifference::name);
+const KnownDifference* find_known_difference(std::string_view name, Values inputs, bool is_direct) {
+  const auto* found = std::ranges::find_if(kKnownDifferences, [&](const KnownDifference& known) {
+    return known.name == name && known.may_apply(inputs, is_direct);
+  });
   return found != kKnownDifferences.end() ? found : nullptr;
 }
 

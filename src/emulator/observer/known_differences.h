@@ -19,7 +19,7 @@ struct KnownDifference {
   std::string_view phrase;  ///< Which of the rule's phrases tells of it (base/rules/run.cpp).
 };
 
-/// Null for an operator that has none.
-const KnownDifference* find_known_difference(std::string_view name);
+/// The first of the operator's that may apply to this call, or null.
+const KnownDifference* find_known_difference(std::string_view name, Values inputs, bool is_direct);
 
 }  // namespace npuport::observer

@@ -8,11 +8,12 @@
 #include <array>
 
 #include "base/text.h"
-#include "chips/traits.h"
+#include "emulator/observer/aclop_path.h"
 #include "emulator/observer/forward_lines.h"
 #include "emulator/observer/known_differences.h"
 #include "emulator/runtime/findings.h"
 #include "emulator/runtime/observer.h"
+#include "emulator/runtime/options.h"
 #include "emulator/runtime/runtime.h"
 
 namespace npuport::observer {
@@ -86,7 +87,7 @@ bool is_incidental_widening() {
 /// too (OpPreparation::CheckOut). torch's plain attention makes such a call.
 std::string_view overwritten_input_of_where(c10::ArrayRef<const c10::IValue> inputs) {
   if (inputs.size() != 4 || first_tensor(inputs, c10::kPrivateUse1) == nullptr ||
-      !chips::has_trait(runtime::chip(), "jit_compile")) {
+      !runtime::compiles_just_in_time()) {
     return {};
   }
   if (inputs[3].is(inputs[1])) return "self";
@@ -137,15 +138,14 @@ std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction& function
       }
     }
     if (bytes) report_fallback(*call, *bytes);
-  } else if (const KnownDifference* difference = find_known_difference(call->name)) {
-    const auto inputs = function.inputs();
-    if (first_tensor(inputs, c10::kPrivateUse1) != nullptr &&
-        difference->may_apply(inputs, call->outer == nullptr)) {
-      if (difference->did_apply != nullptr) {
-        call->difference = difference;
-      } else {
-        report_difference(*difference);
-      }
+  } else if (const auto inputs = function.inputs();
+             call->is_operator() && first_tensor(inputs, c10::kPrivateUse1) != nullptr) {
+    check_aclop_path(function);
+    const auto* difference = find_known_difference(call->name, inputs, call->outer == nullptr);
+    if (difference != nullptr && difference->did_apply == nullptr) {
+      report_difference(*difference);
+    } else {
+      call->difference = difference;
     }
   }
   if (call->is_operator()) running_operator = call.get();

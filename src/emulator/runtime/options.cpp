@@ -2,6 +2,7 @@
 // so each is accepted, and kept where torch_npu reads it back.
 #include "emulator/runtime/options.h"
 
+#include <atomic>
 #include <map>
 
 #include "chips/traits.h"
@@ -36,19 +37,27 @@ std::string compile_option(int32_t option) {
   return immortal<Options<std::string>>().get(option, compiles ? "enable" : "disable");
 }
 
+constexpr int32_t jit_compile_option = 10;  // ACL_OP_JIT_COMPILE
+
+/// A copy of that option, as every operator asks for it.
+std::atomic<bool>& jit_compile() {
+  static std::atomic<bool> is_on = compile_option(jit_compile_option) == "enable";
+  return is_on;
+}
+
 Status check_stream(void* stream) {
   return guarded([&] { find_stream(stream); });
 }
 
 }  // namespace
 
-bool compiles_just_in_time() {
-  constexpr int32_t jit_compile_option = 10;  // ACL_OP_JIT_COMPILE
-  return compile_option(jit_compile_option) == "enable";
-}
+bool compiles_just_in_time() { return jit_compile(); }
 
 NPUPORT_CANN_API Status aclSetCompileopt(int32_t option, const char* value) {
-  return guarded([&] { immortal<Options<std::string>>().set(option, &required(value)); });
+  return guarded([&] {
+    immortal<Options<std::string>>().set(option, &required(value));
+    jit_compile() = compile_option(jit_compile_option) == "enable";
+  });
 }
 
 NPUPORT_CANN_API size_t aclGetCompileoptSize(int32_t option) {

@@ -13,6 +13,8 @@ namespace {
 ArgumentValue sample_argument(std::string_view name) {
   static constexpr std::array<std::int64_t, 3> kSizes{2, 3, 80};
   if (name == "x") return TensorValue{.dtype = "int8", .format = 29, .sizes = kSizes};
+  static constexpr std::array<std::int64_t, 2> kRow{1, 80};
+  if (name == "row") return TensorValue{.dtype = "int8", .sizes = kRow};
   if (name == "window") return std::span<const std::int64_t>(kSizes);
   static constexpr std::array<std::int64_t, 4> kEnds{4, 4, 76, 0};
   if (name == "ends") return std::span<const std::int64_t>(kEnds);
@@ -25,17 +27,31 @@ ArgumentValue sample_argument(std::string_view name) {
 std::optional<bool> holds(std::string_view text) { return evaluate(text, sample_argument).holds; }
 
 TEST(Expression, ComputesAsPythonDoes) {
-  for (const char* text :
-       {"x.shape[-1] // heads == 16", "1 + 2 * 3 == 7", "(1 + 2) * 3 % 4 == 1", "x.size == 480",
-        "x.dtype in ('int4', 'int8')", "layout not in ('TND')", "window[1] < 4", "heads >= 5",
-        "x.ndim > 2 and x.format != 2", "1 == 1 or 1 == 2 and 1 == 2", "x.shape == x.shape",
-        "mask is None and x is not None", "eps > 0 and 1 >= eps", "len(window) == 3",
-        "min(window) + max(window) == 82", "can_cast(x.dtype, 'float16')", "len(x) == 1",
-        "excess(window, ends) == 5", "excess(ends, window) == 2"}) {
+  for (const char* text : {"x.shape[-1] // heads == 16",
+                           "1 + 2 * 3 == 7",
+                           "(1 + 2) * 3 % 4 == 1",
+                           "x.size == 480",
+                           "x.dtype in ('int4', 'int8')",
+                           "layout not in ('TND')",
+                           "window[1] < 4",
+                           "heads >= 5",
+                           "x.ndim > 2 and x.format != 2",
+                           "1 == 1 or 1 == 2 and 1 == 2",
+                           "x.shape == x.shape",
+                           "mask is None and x is not None",
+                           "eps > 0 and 1 >= eps",
+                           "len(window) == 3",
+                           "min(window) + max(window) == 82",
+                           "can_cast(x.dtype, 'float16')",
+                           "len(x) == 1",
+                           "excess(window, ends) == 5",
+                           "excess(ends, window) == 2",
+                           "eps * 4 == 2",
+                           "expands_to(row, x)"}) {
     EXPECT_EQ(holds(text), true) << text;
   }
   for (const char* text : {"heads < 5", "heads > 5", "heads <= 4", "heads in (1, 2)", "eps == 0",
-                           "can_cast('float16', x.dtype)"}) {
+                           "can_cast('float16', x.dtype)", "expands_to(x, row)", "eps * 3 == 1"}) {
     EXPECT_EQ(holds(text), false) << text;
   }
 }

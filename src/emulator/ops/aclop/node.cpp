@@ -2,6 +2,8 @@
 
 #include <c10/util/strides.h>
 
+#include <algorithm>
+
 #include "emulator/ops/aclop/format.h"
 #include "emulator/ops/core/hidden.h"
 
@@ -97,6 +99,11 @@ const Definition* Definition::find(std::string_view name) {
 
 void Definition::run(std::span<const Port> inputs, std::span<const Port> outputs,
                      const Attributes& attributes) const {
+  // torch_npu passes inputs for an empty result that ATen would reject, such as none at all.
+  const auto is_empty = [](const Port& port) {
+    return port && c10::multiply_integers(port->sizes) == 0;
+  };
+  if (!outputs.empty() && std::ranges::all_of(outputs, is_empty)) return;
   const Hidden hidden;
   try {
     Node node(name, inputs, outputs, attributes);

@@ -75,8 +75,9 @@ ACLOP(BN3DTrainingReduceGrad) { BNTrainingReduceGrad_body(op); }
 /// The gradient's operator is given no epsilon, so we leave it in the variance.
 ACLOP(LayerNorm) {
   op.implied({"begin_norm_axis", "begin_params_axis"});
-  const auto [y, mean, rstd] = at::native_layer_norm(upcast(op[0]), op[1].sizes(), upcast(op[1]),
-                                                     upcast(op[2]), op.real("epsilon"));
+  const at::Tensor scale = at::atleast_1d(upcast(op[1])), offset = at::atleast_1d(upcast(op[2]));
+  const auto [y, mean, rstd] =
+      at::native_layer_norm(upcast(op[0]), scale.sizes(), scale, offset, op.real("epsilon"));
   op.give(y, mean, rstd.pow(-2));
 }
 ACLOP(LayerNormGrad) {

@@ -104,12 +104,15 @@ ACLOP(LogSoftmaxGrad) {
 }
 
 ACLOP(NLLLoss) {
-  op.give(at::nll_loss_forward(upcast(op[0]), op[1].to(at::kLong), upcast(op[2]),
+  op.give(at::nll_loss_forward(upcast(op[0]), op[1].flatten().to(at::kLong), upcast(op[2]),
                                loss_reduction(op), ignored_class(op)));
 }
 ACLOP(NLLLossGrad) {
-  op.give(at::nll_loss_backward(upcast(op[1]), upcast(op[0]), op[2].to(at::kLong), upcast(op[3]),
-                                loss_reduction(op), ignored_class(op), upcast(op[4])));
+  const int64_t reduction = loss_reduction(op);
+  const at::Tensor grad = reduction == at::Reduction::None ? op[1].flatten() : op[1];
+  op.give(at::nll_loss_backward(upcast(grad), at::atleast_2d(upcast(op[0])),
+                                op[2].flatten().to(at::kLong), upcast(op[3]), reduction,
+                                ignored_class(op), upcast(op[4])));
 }
 ACLOP(SigmoidCrossEntropyWithLogitsV2) {
   op.give(at::binary_cross_entropy_with_logits(upcast(op[0]), upcast(op[1]), upcast(op[2]),

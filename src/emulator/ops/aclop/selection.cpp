@@ -26,7 +26,7 @@ ACLOP(GatherV2) {
 ACLOP(GatherV2D) { op.give(take_along(op[0], op[1], op.integer("axis"))); }
 ACLOP(Gather) {
   op.implied({"validate_indices"});
-  op.give(take_along(op[0], op[1], 0));
+  op.give(op[0].index({op[1].to(at::kLong)}));
 }
 ACLOP(GatherElements) { op.give(op[0].gather(op.integer("dim"), op[1].to(at::kLong))); }
 
@@ -39,6 +39,12 @@ ACLOP(ScatterElements) {
 }
 ACLOP(InplaceIndexAdd) {
   op.give(op[0].index_add(op.integer("axis"), op[1].flatten(), op[2], op[3].item()));
+}
+
+/// torch_npu makes the two operands on the host: zeros where to fill, and the value there.
+ACLOP(IndexFillD) {
+  op.implied({"dim"});
+  op.give(at::where(op[1].to(at::kBool), op[0], op[2]));
 }
 
 ACLOP(Index) { op.give(op[0].index(indices_by_axis(op, 1, 3))); }

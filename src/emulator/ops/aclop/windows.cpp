@@ -88,7 +88,11 @@ ACLOP(Conv2DBackpropInput) { op.give(Convolution(op).input_gradient(op.ints(0), 
 ACLOP(Conv2DBackpropFilter) { op.give(Convolution(op).filter_gradient(op[0], op.ints(1), op[2])); }
 
 ACLOP(Conv3D) { Conv2D_body(op); }
-ACLOP(Conv3DTranspose) { Conv2DTranspose_body(op); }
+/// torch_npu leaves the output padding to be inferred from the result's sizes.
+ACLOP(Conv3DTranspose) {
+  const at::Tensor result = Convolution(op).input_gradient(op.ints(0), op[2], op[1]);
+  op.give(op[3].defined() ? result + op[3].view({-1, 1, 1, 1}) : result);
+}
 ACLOP(Conv3DBackpropInput) { Conv2DBackpropInput_body(op); }
 ACLOP(Conv3DBackpropFilter) { Conv2DBackpropFilter_body(op); }
 
