@@ -33,6 +33,7 @@ COMMANDS = {
     "generate": translatable("stream text from a model that runs in the decoder engine"),
     "skills": translatable("install guides to these commands for a coding agent"),
     "doctor": translatable("say what was found on this machine, and what to fix"),
+    "selfcheck": translatable("on a card: write a file of where it differs from the emulator"),
 }
 
 

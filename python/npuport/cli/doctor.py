@@ -9,6 +9,7 @@ from npuport.emulator import Options, Session, machine, wheel
 from npuport.errors import UsageError
 from npuport.language import tr
 from npuport.report.console import labelled
+from npuport.report.progress import waiting
 
 _TRIAL = """
 import torch, torch_npu
@@ -90,7 +91,7 @@ def _cann() -> str:
 def _trial(emulate: bool) -> str:
     if wheel.own_version() is None and not wheel.private_folder().exists():
         return tr("not run, for want of torch_npu")
-    with Session(Options(emulate=emulate)) as session:
+    with Session(Options(emulate=emulate)) as session, waiting(tr("trial")):
         try:
             trial = subprocess.run(
                 [sys.executable, "-P", "-c", _TRIAL],

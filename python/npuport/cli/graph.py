@@ -12,6 +12,7 @@ from npuport.cli.outputs import check_outputs, check_replaceable, enclosing_proj
 from npuport.diagnostics import Diagnostic
 from npuport.errors import UsageError
 from npuport.language import language, tr, translatable
+from npuport.report import progress
 from npuport.report.escaping import visible
 from npuport.sharing import Cleaner
 
@@ -68,10 +69,13 @@ def run(args: argparse.Namespace) -> int:
     from npuport.graph.loading import Request, load_graph
 
     request = Request(args.device, args.decode, args.backward, args.trust_remote_code)
-    graph = load_graph(args.target, request)
-    differences = diff(graph, load_graph(args.diff, request)) if args.diff else []
     cleaner = Cleaner(Path.cwd(), targets)
-    findings = [cleaner.finding(finding) for finding in _mark(graph, args)]
+    with progress.steps() as start:
+        start(tr("Tracing the model"))
+        graph = load_graph(args.target, request)
+        differences = diff(graph, load_graph(args.diff, request)) if args.diff else []
+        start(tr("Checking its operators"))
+        findings = [cleaner.finding(finding) for finding in _mark(graph, args)]
 
     written = fold(graph) if args.fold else graph
     outputs = []

@@ -36,6 +36,7 @@ from npuport.opgen.reading import read_api_doc
 from npuport.opgen.step_result import StepResult
 from npuport.redact import redact
 from npuport.report.console import labelled
+from npuport.report.progress import waiting
 
 Action = Callable[[argparse.Namespace], int]
 
@@ -260,7 +261,8 @@ def _execute(args: argparse.Namespace, checkout: Checkout, name: str, confirm: b
 def _go_on(args: argparse.Namespace, checkout: Checkout, name: str) -> int:
     generated = name in checkout.operators() and checkout.entry(name).has("gen_opapi")
     last = "check" if getattr(args, "no_build", False) or generated else "summary"
-    status = _show(args, steps.resume(checkout, name, _options(args, checkout, name), last))
+    options = _options(args, checkout, name)
+    status = _show(args, steps.resume(checkout, name, options, last, during=waiting))
     done = (
         tr("done")
         if status == 0 and last == "summary"
@@ -326,7 +328,9 @@ def _extension_step(args: argparse.Namespace, extension: Extension, name: str, s
         options = Options(chip=chip, devices=1, emulate=args.emulate)
         return testing.run_extension(extension, name, options, getattr(args, "also", []))
 
-    return _show(args, [(step, steps.attempted(work))])
+    with waiting(step):
+        outcome = steps.attempted(work)
+    return _show(args, [(step, outcome)])
 
 
 def _create(args: argparse.Namespace) -> int:
@@ -419,7 +423,9 @@ def _step(args: argparse.Namespace, step: str, work: Callable[[Checkout], StepRe
     if Extension.is_at(args.checkout):
         return _extension_step(args, Extension(args.checkout), args.name, step)
     checkout = _checkout(args)
-    return _show(args, [(step, steps.perform(checkout, args.name, step, lambda: work(checkout)))])
+    with waiting(step):
+        outcome = steps.perform(checkout, args.name, step, lambda: work(checkout))
+    return _show(args, [(step, outcome)])
 
 
 def _build(args: argparse.Namespace) -> int:

@@ -17,7 +17,7 @@ _SOURCE = re.compile(
 )
 # How each of our outputs starts: the results, SARIF, DOT, Model Explorer's JSON, and the pages.
 _OUTPUT = re.compile(
-    rb'\{\s*"format": \d+,\s*"(?:status|launches|findings|attributes|passed|fits)"'
+    rb'\{\s*"format": \d+,\s*"(?:status|launches|findings|attributes|passed|fits|soc)"'
     rb'|\{\s*"version": "2\.1\.0",\s*"runs"|digraph fx_graph |\{"label": "[^"]*", "graphs"'
     rb'|\{"traceEvents": \[\{"name": "process_name"|<!doctype html>.*npuport estimate</title>'
     rb"|\s*<!doctype html>.*(?:npuport graph</title>|'unsafe-inline'; script-src 'sha256-)",

@@ -1,6 +1,7 @@
 """The steps that follow the writing of an operator's files, each ticked off as it passes."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 
 from npuport.diagnostics import Diagnostic
 from npuport.emulator import Options
@@ -69,9 +70,13 @@ def _write_summary(generated: Generated, file: str, text: str) -> None:
 
 
 def resume(
-    checkout: Checkout, name: str, options: Options, last: str = STEPS[-1]
+    checkout: Checkout,
+    name: str,
+    options: Options,
+    last: str = STEPS[-1],
+    during: Callable[[str], AbstractContextManager[object]] = nullcontext,
 ) -> Iterator[tuple[str, StepResult]]:
-    """Go on from the first step that is not done, until one fails."""
+    """Go on from the first step that is not done, until one fails. Each runs within `during`."""
     checklist, plugin_kernel = (
         Checklist.find(checkout, name),
         launching.stored_plugin_kernel(checkout, name),
@@ -111,7 +116,8 @@ def resume(
     wanted = STEPS[: STEPS.index(last) + 1]
     first = next((n for n, step in enumerate(wanted) if not checklist.step(step)[0]), len(wanted))
     for step in wanted[first:]:
-        outcome = perform(checkout, name, step, work[step])
+        with during(step):
+            outcome = perform(checkout, name, step, work[step])
         yield step, outcome
         if not outcome.passed:
             return

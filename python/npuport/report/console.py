@@ -1,9 +1,7 @@
-"""Colours, columns and spinners. Rich is slow to import, so a review's log does without it."""
+"""Colours and columns. Rich is slow to import, so a review's log does without it."""
 
 import re
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 from rich.cells import cell_len
 from rich.console import Console, RenderableType
@@ -55,25 +53,3 @@ def print_rows(console: Console, rows: Iterable[tuple[str, str]]) -> None:
     for label, value in rows:
         grid.add_row(label, Text(value))
     print_trimmed(console, Padding(grid, (0, 0, 0, 2), expand=False))
-
-
-@contextmanager
-def spinner() -> Iterator[Callable[[str], None]]:
-    """Gives a function that starts the next step. Each finished step leaves a line."""
-    console = plain_console(stderr=True)
-    current, started = "", 0.0
-
-    def finish() -> None:
-        if current:
-            console.print(f"  {current} ({time.monotonic() - started:.1f} s)", style="dim")
-
-    with console.status("") as status:
-
-        def start(step: str) -> None:
-            nonlocal current, started
-            finish()
-            current, started = step, time.monotonic()
-            status.update(current)
-
-        yield start
-        finish()

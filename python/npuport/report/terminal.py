@@ -6,10 +6,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
 
 from npuport.language import plural
-from npuport.report import verdict
+from npuport.report import progress, verdict
 from npuport.report.escaping import visible
 from npuport.report.translations import messages, percent
 from npuport.review import source
@@ -22,14 +21,8 @@ _LISTED = 5
 
 @contextmanager
 def progress_display(lang: str) -> Iterator[Progress]:
-    """A spinner for the step under way and a line for each finished one; in a log, just lines."""
     names = messages(lang)["steps"]
-    if _is_log(sys.stderr):
-        yield lambda step: print(f"{names[step]}...", file=sys.stderr, flush=True)
-        return
-    from npuport.report import console
-
-    with console.spinner() as start:
+    with progress.steps() as start:
         yield lambda step: start(names[step])
 
 
@@ -38,7 +31,7 @@ def show_summary(outcome: ReviewResult, report: Path | None, *, stderr: bool = F
     status = messages(outcome.request.lang)["status"][outcome.status]
     headline = verdict.headline(outcome)
     rows = [(label, visible(value)) for label, value in _rows(outcome, report)]
-    if _is_log(stream := sys.stderr if stderr else sys.stdout):
+    if progress.is_log(stream := sys.stderr if stderr else sys.stdout):
         width = max(_width(label) for label, _ in rows)
         lines = (f"  {label}{' ' * (width - _width(label))}  {value}" for label, value in rows)
         print("", f"{status}  {headline}", "", *map(str.rstrip, lines), sep="\n", file=stream)
@@ -56,10 +49,6 @@ def _width(label: str) -> int:
     from rich.cells import cell_len
 
     return cell_len(label)
-
-
-def _is_log(stream: TextIO) -> bool:
-    return not (stream.isatty() or os.environ.get("FORCE_COLOR"))
 
 
 def _rows(outcome: ReviewResult, report: Path | None) -> list[tuple[str, str]]:

@@ -22,3 +22,15 @@ def test_the_report_is_the_same_with_a_cache_and_without(project, review, monkey
         monkeypatch.setenv("NPUPORT_CACHE", str(tmp_path / cache))
         reports.add(review(project, "--scan-only").report.rpartition("\n---\n")[0])
     assert len(reports) == 1 and any((tmp_path / "cache").glob("templates-*/*"))
+
+
+def test_a_terminal_shows_the_step_and_its_time_and_a_log_plain_lines(make_project, cli):
+    words = ["review", str(make_project({"a.py": "x.cuda()\n"})), "--scan-only", "--no-report"]
+    [step] = cli(*words).err.splitlines()
+    assert step.endswith("...") and step.isprintable()
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-m", "npuport", *words]
+    environment = os.environ | {"TERM": "xterm"}
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, env=environment)
+    shown = os.read(screen, 100_000).decode()
+    assert "0:00:00" in shown and f"  {step.removesuffix('...')} (" in shown
