@@ -183,6 +183,8 @@ void bind_rules(nb::module_& m) {
 }  // namespace
 
 NB_MODULE(diagnostics, m) {
+  // For all our modules. An object that a cache still holds when Python ends is no leak.
+  nb::set_leak_warnings(false);
   bind_diagnostic(m);
   bind_rules(m);
 }

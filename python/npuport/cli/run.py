@@ -11,20 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from npuport.cli.options import add_compile_kernels, add_machine
-from npuport.cli.outputs import (
-    check_outputs,
-    check_replaceable,
-    enclosing_projects,
-    files_named,
-    write_outputs,
-)
 from npuport.diagnostics import Diagnostic
 from npuport.emulator import Options, Session, is_not_emulated, is_rejection, process
 from npuport.emulator.startup import with_startup
 from npuport.errors import UsageError
 from npuport.language import language, tr
 from npuport.report.escaping import visible
-from npuport.sharing import Cleaner
 
 _MOST_SHOWN = 30
 
@@ -83,9 +75,14 @@ def run(args: argparse.Namespace) -> int:
         status = _execute(command, _with_patches(environment, patches))
         results = session.results()
 
-    cleaner = Cleaner(Path.cwd(), [shlex.join(command), *command])
-    results = replace(results, findings=[cleaner.finding(f) for f in results.findings])
+    if results.findings:
+        from npuport.sharing import Cleaner
+
+        cleaner = Cleaner(Path.cwd(), [shlex.join(command), *command])
+        results = replace(results, findings=[cleaner.finding(f) for f in results.findings])
     if args.json:
+        from npuport.cli.outputs import write_outputs  # A plain run does not wait for it.
+
         write_outputs([(args.json, json.dumps(results.as_json(), indent=2).encode() + b"\n")])
     _show(tr("found in the run"), [f for f in results.findings if not is_not_emulated(f)])
     _show(tr("not emulated"), [f for f in results.findings if is_not_emulated(f)])
@@ -113,6 +110,13 @@ def _with_patches(environment: dict[str, str], names: Sequence[str]) -> dict[str
 
 def _check_json(path: Path, command: Sequence[str]) -> None:
     """Fail now, rather than after a run of hours."""
+    from npuport.cli.outputs import (
+        check_outputs,
+        check_replaceable,
+        enclosing_projects,
+        files_named,
+    )
+
     if not path.parent.is_dir():
         raise UsageError(
             tr("cannot write {path}: there is no folder {parent}", path=path, parent=path.parent)

@@ -12,6 +12,7 @@ import json
 import os
 import sys
 import sysconfig
+import warnings
 from pathlib import Path
 
 
@@ -52,6 +53,11 @@ def _attach() -> None:
         *filter(None, [json.loads(os.environ.get("NPUPORT_INTERPRETER") or "{}").get("folder")]),
         os.environ.get("TORCHINDUCTOR_CACHE_DIR") or _inductor_cache(),
     ]
+    # torch_npu says this of a plain copy too. A call that asks for a format, such as
+    # npu_format_cast, comes through torch._ops, and keeps the warning.
+    warnings.filterwarnings(
+        "ignore", "Cannot create tensor with internal format", module=r"(?!torch\._ops)"
+    )
     observer = ctypes.PyDLL(str(toolkit / "lib64" / "libnpuport_observer.so"))
     folders = [os.fsencode(f"{Path(folder)}{os.sep}") for folder in libraries]
     observer.npuport_observe((ctypes.c_char_p * (len(folders) + 1))(*folders, None))

@@ -1,6 +1,7 @@
 """What this machine has: torch, torch_npu, CANN, cards and the emulator. Imports no torch."""
 
 import os
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -16,6 +17,7 @@ _NATIVE = Path(chips.__file__).parent
 _DEVICE_FILES = Path("/dev")
 
 
+@cache
 def installed(distribution: str) -> str | None:
     """The version of a distribution in this environment, if it is there."""
     from importlib import metadata  # It brings email and socket, which a scan need not wait for.

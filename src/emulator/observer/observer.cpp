@@ -8,6 +8,7 @@
 #include "emulator/observer/forward_lines.h"
 #include "emulator/observer/operators.h"
 #include "emulator/observer/tracing.h"
+#include "emulator/observer/warnings.h"
 #include "emulator/runtime/runtime.h"
 #include "emulator/runtime/stand_ins.h"
 
@@ -35,6 +36,7 @@ NPUPORT_CANN_API void npuport_observe(const char* const* library_folders) {
   for (; *library_folders != nullptr; ++library_folders) folders.emplace_back(*library_folders);
   set_library_folders(std::move(folders));
   release_allocator_options();
+  drop_idle_warnings();
   runtime::set_locator(locate);
   watch_operators();
   if (runtime::estimating()) start_tracing();

@@ -112,3 +112,18 @@ def test_a_command_may_overwrite_pythonpath_and_run_inside_another_run():
     inner = [*run, "--chip", "910a", "--devices", "2", "env", "PYTHONPATH=.", sys.executable]
     result = subprocess.run([*run, *inner, "-c", code], capture_output=True, text=True)
     assert result.stdout == "Ascend910A 2 False\n", result.stderr
+
+
+def test_a_run_prints_only_the_warnings_that_a_user_can_act_on(run_on_npu):
+    result = run_on_npu("""
+        import ctypes, torch, npuport.chips
+        weight = torch.ones(2, device="npu", requires_grad=True)
+        optimiser, scaler = torch.optim.SGD([weight], 1), torch.amp.GradScaler("npu")
+        scaler.scale(weight.sum()).backward()
+        scaler.step(optimiser)
+        torch.ones(3, 2).t().npu()
+        torch.linalg.eigvalsh(torch.eye(2).npu())
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(npuport.chips.find_chip("a2")))
+    """)
+    [warning] = result.stderr.partition("npuport: found in the run")[0].splitlines()
+    assert "will fall back to run on the CPU" in warning
