@@ -24,5 +24,13 @@ def test_a_spelling_changes_nothing(scanned, body, plain):
     assert translation(scanned, body) == [expected]
 
 
-def test_a_character_constant_of_several_digits_is_not_taken_for_a_number(scanned):
-    assert not translation(scanned, "x[0] = '12';")
+def test_a_variable_may_be_named_like_a_cast(scanned):
+    [expected] = translation(scanned, "int x_copy = x[0]; x[1] = x_copy * 2;")
+    assert translation(scanned, "int x_cast = x[0]; x[1] = x_cast * 2;") == [
+        expected.replace("x_copy", "x_cast")
+    ]
+
+
+@pytest.mark.parametrize("value", ["'12'", "bit_cast<int>(0.5f)"])
+def test_what_only_looks_like_a_number_or_a_conversion_is_not_translated(scanned, value):
+    assert not translation(scanned, f"x[0] = {value};")

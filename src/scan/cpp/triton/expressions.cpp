@@ -275,7 +275,7 @@ Value Translator::primary() {
     at_.expect(")");
     return inner;
   }
-  if (at_.peek().ends_with("_cast")) {
+  if (is_one_of(at_.peek(), {"static_cast", "reinterpret_cast", "const_cast"})) {
     at_.next();
     const Code angled = at_.group();
     if (angled.size() < 3) at_.fail();
