@@ -62,7 +62,9 @@ def propose(root: Path, found: Scan) -> list[Proposal]:
         )
     )
     proposals = [_for_script(root, name, shown) for name in scripts[:_MOST_SCRIPTS]]
-    proposals += [Proposal(e.command) for e in entries if e.kind == "console-script"][:1]
+    proposals += [Proposal(shlex.quote(e.command)) for e in entries if e.kind == "console-script"][
+        :1
+    ]
     tests = [name for name in sorted(found.files) if _TEST.search(name)]
     if chosen := [name for name in tests if name in blocked][:3] or tests[:1]:
         proposals.append(Proposal(shlex.join(["python", "-m", "pytest", "-x", *chosen])))

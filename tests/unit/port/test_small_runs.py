@@ -39,6 +39,11 @@ def test_the_readme_gives_the_arguments_and_nothing_that_a_shell_would_run(make_
     ]
 
 
+def test_the_name_of_a_console_script_stays_one_word(make_project, review):
+    result = review(make_project({"pyproject.toml": '[project.scripts]\n"a; b" = "m:main"\n'}))
+    assert [proposal["command"] for proposal in result.json["proposals"]] == ["'a; b'"]
+
+
 def test_tiny_needs_a_command(project, cli):
     result = cli("review", project, "--tiny")
     assert (result.code, "--tiny needs --run" in result.err) == (2, True)
