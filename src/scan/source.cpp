@@ -11,7 +11,8 @@ Language language_of(std::string_view path) {
   if (is_one_of(extension, {"py", "pyw"})) return Language::python;
   if (extension == "ipynb") return Language::notebook;
   if (is_one_of(extension, {"cu", "cuh"})) return Language::cuda;
-  if (is_one_of(extension, {"c", "cc", "cpp", "cxx", "h", "hpp", "hxx"})) return Language::cpp;
+  if (is_one_of(extension, {"c", "cc", "cpp", "cxx", "h", "hh", "hpp", "hxx"}))
+    return Language::cpp;
   if (is_one_of(extension,
                 {"sh", "bash", "zsh", "ksh", "envrc", "slurm", "sbatch", "slrm", "pbs", "lsf"}))
     return Language::shell;

@@ -104,7 +104,7 @@ def read_project(
         if path in skip:
             continue
         try:
-            if language := native.language_of(path) or _script_language(root, path):
+            if language := language_at(root, path):
                 data = overlay[path] if path in overlay else _read(root, path, language)
                 project.sources[path] = decode(data, language)
             else:
@@ -179,8 +179,11 @@ def decode(data: bytes, language: str = "") -> Source:
     return Source(text, encoding, mark)
 
 
-def _script_language(root: Path, path: str) -> str:
-    """That which the #! line of a file names. A data file has another suffix, and stays closed."""
+def language_at(root: Path, path: str) -> str:
+    """The language in which the scan reads a file, by its name or its #! line; empty if none."""
+    if language := native.language_of(path):
+        return language
+    # A data file has another suffix, and stays closed.
     name = path.rpartition("/")[2]
     if ("." in name and not name.endswith(_SCRIPT_SUFFIXES)) or not (root / path).is_file():
         return ""

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from npuport.fs.project import MAX_NOTEBOOK_BYTES
+from npuport.fs.project import MAX_NOTEBOOK_BYTES, language_at
 
-_CODE = (".py", ".pyi", ".ipynb", ".sh", ".toml", ".cfg", ".yaml", ".yml")
+_PYTHON = ("Python", "Notebook")
+_CODE = (*_PYTHON, "Shell", "TOML", "INI", "YAML")
 _BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _NAME = r"npu_compat(?<!\wnpu_compat)"  # With the word first, a search is as quick as for text.
 _MEMBER = re.compile(_NAME + r"\s*\.\s*(?!py\b)(\w+)")
@@ -20,11 +22,15 @@ class Uses:
     """A search of the text: too much only makes the runtime longer, and too little breaks it."""
 
     def __init__(self, root: Path, names: Iterable[str], ported: Mapping[str, bytes]) -> None:
-        self._texts = {
-            name: (ported.get(name) or _read(root / name)).decode(errors="replace")
-            for name in names
-            if name.endswith(_CODE)
-        }
+        self._texts: dict[str, str] = {}
+        self._python: set[str] = set()
+        for name in names:
+            with suppress(OSError):  # The scan lists a file that cannot be read.
+                if (language := language_at(root, name)) in _CODE or name.endswith(".pyi"):
+                    content = ported.get(name) or _read(root / name)
+                    self._texts[name] = content.decode(errors="replace")
+                if language in _PYTHON:
+                    self._python.add(name)
 
     def mentions(self, pattern: str, holding: str = "") -> bool:
         """`holding` is a text that every match has, which spares most files the search."""
@@ -37,7 +43,7 @@ class Uses:
         for name, text in self._texts.items():
             if "npu_compat" not in text:
                 continue
-            if name.endswith((".py", ".ipynb")) and _is_taken_whole(text):
+            if name in self._python and _is_taken_whole(text):
                 return None
             names.update(_MEMBER.findall(text))
             for listed in _IMPORTED.findall(text):
@@ -63,9 +69,5 @@ def _is_taken_whole(text: str) -> bool:
 
 
 def _read(path: Path) -> bytes:
-    """Nothing for a file that the scan has listed as unreadable."""
-    try:
-        is_code = path.is_file() and path.stat().st_size <= MAX_NOTEBOOK_BYTES
-        return path.read_bytes() if is_code else b""
-    except OSError:
-        return b""
+    is_code = path.is_file() and path.stat().st_size <= MAX_NOTEBOOK_BYTES
+    return path.read_bytes() if is_code else b""

@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, Literal
 
 from npuport.diagnostics import Diagnostic, Lang
-from npuport.fs.project import text_of
+from npuport.fs.project import language_at, text_of
 from npuport.port.generated import is_used
 from npuport.port.installing import unlisted_modules
 from npuport.port.plan import Port
@@ -155,7 +154,7 @@ class BlockerList:
                 lines = set(triton_kernels.body_lines(self._port.root, place.file, lines))
             is_followed = (
                 place.file in self._port.ported_files
-                or PurePosixPath(place.file).suffix not in RUN_OUTSIDE_PYTHON
+                or language_at(self._port.root, place.file) not in RUN_OUTSIDE_PYTHON
             )
             if entry.observed or not ran.get(place.file, set()).isdisjoint(lines):
                 entry.reached = True

@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from npuport._native.scan import language_of
 from npuport.fs.lines import align
 from npuport.port.generated import COMPAT, OPS
 from npuport.port.headers import FOLDER
 from npuport.port.plan import Port
 from npuport.scan import Scan
 
-_C_FAMILY = {".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hpp"}
-RUN_OUTSIDE_PYTHON = {".sh", ".bash", ".slurm", ".sbatch", *_C_FAMILY}
-_PROGRAMS = {".py", ".pyw", ".ipynb", *RUN_OUTSIDE_PYTHON}
+RUN_OUTSIDE_PYTHON = {"Shell", "C++", "CUDA"}
+_PROGRAMS = {"Python", "Notebook", *RUN_OUTSIDE_PYTHON}
 # One pattern for each, as a search for a plain word is many times quicker.
 _PYTHON_2_STATEMENTS = [re.compile(word + rb" +[\w\"']") for word in (b"print", b"exec")]
-_SETTINGS = {".json", ".yaml", ".yml", ".toml"}
+_SETTINGS = {"JSON", "YAML", "TOML"}
 # They say how to install the project, which no verified command does.
 _INSTALLERS = ("environment*", "*compose*", "pyproject.toml", ".github/*/*", ".gitlab-ci.yml")
 
@@ -36,7 +36,11 @@ class Edit:
 
 def unscanned_sources(root: Path, found: Scan) -> list[str]:
     """The program files, folders and configs that name CUDA, that could not be read or parsed."""
-    skipped = {*found.unparsed()}
+    skipped = {
+        name
+        for name in found.unparsed()
+        if name.endswith("/") or language_of(name) in _PROGRAMS or name in found.doubtful
+    }
     skipped |= {
         name for name, ported in found.ported_files.items() if _is_python_2(name, ported.content)
     }
@@ -48,12 +52,7 @@ def unscanned_sources(root: Path, found: Scan) -> list[str]:
         name = target.relative_to(top).as_posix() if target.is_relative_to(top) else None
         return name in found.files and name not in skipped
 
-    return sorted(
-        name
-        for name in skipped
-        if (name.endswith("/") or PurePosixPath(name).suffix in _PROGRAMS or name in found.doubtful)
-        and not is_scanned_elsewhere(root / name)
-    )
+    return sorted(name for name in skipped if not is_scanned_elsewhere(root / name))
 
 
 def _is_python_2(name: str, content: bytes) -> bool:
@@ -63,7 +62,8 @@ def _is_python_2(name: str, content: bytes) -> bool:
         for pattern in _PYTHON_2_STATEMENTS
         for found in pattern.finditer(content)
     )
-    if name.endswith(".py") and any(lead[-1:] in (b"", b":", b";") for lead in leads):
+    is_python = language_of(name, content) == "Python"
+    if is_python and any(lead[-1:] in (b"", b":", b";") for lead in leads):
         try:
             with warnings.catch_warnings(action="ignore"):
                 ast.parse(content)
@@ -84,7 +84,7 @@ def unreached_edits(found: Scan, port: Port, reached: Mapping[str, Collection[in
 
     edits = []
     for name, ported in port.ported_files.items():
-        if ported.by_hand and _can_run(PurePosixPath(name)):
+        if ported.by_hand and _can_run(name, ported.file.content):
             rewritten = found.ported_files.get(name)
             base = rewritten.content if rewritten else (port.root / name).read_bytes()
             edits += unreached(name, f"{name}.npu", base, ported.file.content)
@@ -94,9 +94,10 @@ def unreached_edits(found: Scan, port: Port, reached: Mapping[str, Collection[in
     return edits
 
 
-def _can_run(path: PurePosixPath) -> bool:
-    is_setting = path.suffix in _SETTINGS and not any(map(path.match, _INSTALLERS))
-    return is_setting or path.suffix in _PROGRAMS
+def _can_run(name: str, content: bytes) -> bool:
+    language = language_of(name, content)
+    is_setting = language in _SETTINGS and not any(map(PurePosixPath(name).match, _INSTALLERS))
+    return is_setting or language in _PROGRAMS
 
 
 class _Statement(NamedTuple):
@@ -113,7 +114,7 @@ class _Statement(NamedTuple):
 def _changed(name: str, base: bytes, edited: bytes) -> Iterator[_Statement]:
     """The new statements, and for each one that was removed, the one in whose place it stood."""
     try:
-        read = _python_statements if name.endswith(".py") else _lines
+        read = _python_statements if language_of(name, edited) == "Python" else _lines
         old, new = read(base), read(edited)
     except (SyntaxError, ValueError, RecursionError):
         old, new = _lines(base), _lines(edited)

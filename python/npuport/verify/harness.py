@@ -358,7 +358,7 @@ class _Verifier:
         lines: dict[str, set[int]] = defaultdict(set)
         # A shell or a compiler has no instrumentation, but the sandbox sees what it read.
         read = (left.read if (left := port.left) else frozenset()) & set(self._runner.ported_files)
-        outside_python = [[file, WHOLE_FILE] for file in read if not file.endswith(".py")]
+        outside_python = [[file, WHOLE_FILE] for file in read - self._runner.python_files]
         for file, line in port.plan.logged("reached") + outside_python:
             if line == WHOLE_FILE:
                 lines[file].update(range(1, len(self._runner.content(file).splitlines()) + 1))

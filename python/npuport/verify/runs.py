@@ -15,6 +15,7 @@ from typing import Literal
 from npuport.emulator import Session
 from npuport.emulator.kernels import with_interpreter
 from npuport.emulator.startup import with_startup
+from npuport.fs.project import language_at
 from npuport.runtime.sandbox.isolation import Sandbox
 from npuport.verify import command
 from npuport.verify.files.comparing import Left
@@ -97,6 +98,11 @@ class Runner:
         self.source = self.sandbox.project
         self.root = self.sandbox.inside(self.source)
         self.ported_files = [name for name in self.port if (self.source / name).is_file()]
+        followed = {*self.ported_files, *self.watched}
+        self.python_files = {
+            name for name in followed if language_at(self.source, name) == "Python"
+        }
+        self._other_files = followed - self.python_files
         self.samples = True
         """Whether a long run's gradients may be sampled."""
         self._port_splits = any(
@@ -106,7 +112,7 @@ class Runner:
         self._line_maps = {
             name: line_maps((self.source / name).read_bytes(), self.port[name])
             for name in self.ported_files
-            if name.endswith(".py")
+            if name in self.python_files
         }
 
     def run(
@@ -142,7 +148,8 @@ class Runner:
             tiny=self.tiny,
             trace_bytes=min(MAX_TRACE_BYTES, shutil.disk_usage(folder).free // 4),
             lines={name: maps[ported] for name, maps in self._line_maps.items()},
-            covered=[*self.ported_files, *self.watched] if stage is Stage.PORT else [],
+            covered=sorted(self.python_files) if stage is Stage.PORT else [],
+            watched=sorted(self._other_files) if stage is Stage.PORT else [],
         )
         environment = self._environment(side) | {VARIABLE: str(plan.save())}
         environment = with_startup(

@@ -180,6 +180,15 @@ def test_steps_end_the_whole_command(verified):
     assert notes(result)[Remark.STOPPED_AT_STEPS] == {"steps": 3}
 
 
+def test_a_script_with_no_suffix_is_followed_line_by_line(project):
+    source = "#!/bin/python\nimport torch\nif torch.ones(1).cuda().neg().item() > 1:\n    x = 1\n"
+    ported = source.replace("import", "import os\nimport").replace("cuda", "npu")
+    port = {"train": ported.encode()}
+    result = verify(project({"train": source}), port, "python train", emulate=True)
+    assert result.verified, (result.failures, result.divergence)
+    assert result.reached["train"] == {2, 3, 4}
+
+
 def test_a_long_run_is_compared_to_its_end_in_bounded_disk(verified, monkeypatch):
     monkeypatch.setattr(runs, "MAX_TRACE_BYTES", 2_200_000)  # eight steps' gradients
     source = ENDLESS.replace("while True", "for _ in range(20)") + "    print('done')\n"

@@ -103,6 +103,16 @@ def test_a_name_is_carried_however_it_is_taken(project, review, use):
     assert "def fork_rng" in (project / "npu_compat.py").read_text()
 
 
+@pytest.mark.parametrize("name", ["bin/train", "train.job", "window.pyw", "OLD.PY"])
+def test_a_name_is_carried_for_a_script_of_any_name(make_project, review, cli, name):
+    root = make_project({name: "#!/usr/bin/env python\nimport torch\ntorch.cuda.synchronize()\n"})
+    review(root)
+    assert '"synchronize"' in (root / "npu_compat.py").read_text()
+    assert cli("apply", root).code == 0
+    review(root)
+    assert '"synchronize"' in (root / "npu_compat.py").read_text()
+
+
 def test_an_edited_runtime_that_lacks_a_name_is_not_applied(project, review, cli):
     review(project)
     with (project / "npu_compat.py").open("a") as file:

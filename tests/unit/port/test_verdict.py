@@ -107,6 +107,26 @@ def test_an_edit_that_ran_or_changes_no_code_stays_full(reviewed, edit):
     assert reviewed(edit=edit).json["status"] == "full"
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("serve", "#!/usr/bin/env python\nimport torch\ntorch.ones(1).cuda()\n"),
+        (
+            "launch",
+            "#!/bin/sh\npython train.py --device cuda --n=1\nexport CUDA_VISIBLE_DEVICES=1\n",
+        ),
+        ("job.pbs", "export CUDA_VISIBLE_DEVICES=1\n"),
+        ("check.hh", "#include <cuda_runtime.h>\nvoid f() { cudaSetDevice(1); }\n"),
+    ],
+)
+def test_a_hand_edit_must_run_in_a_program_of_any_name(reviewed, review, tmp_path, name, text):
+    reviewed(files={name: text})
+    ported = tmp_path / "project" / f"{name}.npu"
+    ported.write_text((ported.read_text() if ported.exists() else text) + "x=2\n")
+    result = review(ported.parent, "--run=python train.py")
+    assert [edit["file"] for edit in result.json["unreached_edits"]] == [name]
+
+
 def test_a_hand_edit_to_the_runtime_must_run_too(reviewed, review, tmp_path):
     reviewed()
     compat = tmp_path / "project" / "npu_compat.py"
@@ -129,6 +149,7 @@ def test_a_skipped_source_file_fails_a_review_without_a_command(make_project, re
     [
         ({"old.py": "import torch\ndef f(:\nx = torch.ones(2).cuda()\n"}, ["old.py"]),
         ({"two.py": 'import torch\nprint "x"\ntorch.ones(2).cuda()\n'}, ["two.py"]),
+        ({"two": '#!/usr/bin/python\nimport torch\nprint "x"\ntorch.ones(2).cuda()\n'}, ["two"]),
         ({"run.sh": b"\x01\x02\x03\x04\0"}, ["run.sh"]),
         ({"data.json": "[" + "0," * 2**21 + "0]"}, []),
     ],

@@ -41,7 +41,9 @@ class Plan:
     trace_bytes: int = 2**31
     lines: dict[str, LineMap] = field(default_factory=dict)
     covered: list[str] = field(default_factory=list)
-    """The files whose line coverage is wanted."""
+    """The Python files whose line coverage is wanted."""
+    watched: list[str] = field(default_factory=list)
+    """The other files, which count as reached once they are opened."""
 
     def save(self) -> Path:
         path = Path(self.folder, "plan.json")

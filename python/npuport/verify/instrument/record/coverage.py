@@ -15,8 +15,7 @@ WHOLE_FILE = 0
 
 
 def install(plan: Plan, project: Project) -> None:
-    sources = {file for file in plan.covered if file.endswith(".py")}
-    others = set(plan.covered) - sources
+    sources, others = set(plan.covered), set(plan.watched)
     unreached: dict[tuple[str, CodeType], set[int]] = {}
     covered: dict[str, bool] = {}
 
