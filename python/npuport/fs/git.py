@@ -10,19 +10,31 @@ from npuport.language import tr
 _LOCATING = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"}
 
 
-def tracked_under(folder: Path) -> set[str]:
-    """The tracked files below `folder`, and their folders, as `a/`. OSError if git fails."""
-    if not any((above / ".git").exists() for above in (folder, *folder.parents)):
-        return set()
-    git = subprocess.run(
+def _run(folder: Path, *words: str) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(
         # The project's own .git/config could name a program as the monitor.
-        ["git", "-c", "core.fsmonitor=", "ls-files", "-z"],
+        ["git", "-c", "core.fsmonitor=", *words],
         cwd=folder,
         env={name: value for name, value in os.environ.items() if name not in _LOCATING},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         check=False,
     )
+
+
+def ask(folder: Path, *words: str) -> bytes:
+    """What a git command prints. Nothing without git, or outside a repository."""
+    try:
+        return _run(folder, *words).stdout
+    except FileNotFoundError:
+        return b""
+
+
+def tracked_under(folder: Path) -> set[str]:
+    """The tracked files below `folder`, and their folders, as `a/`. OSError if git fails."""
+    if not any((above / ".git").exists() for above in (folder, *folder.parents)):
+        return set()
+    git = _run(folder, "ls-files", "-z")
     if git.returncode != 0:
         raise OSError(git.stderr.decode(errors="replace").partition("\n")[0])
     tracked = set()

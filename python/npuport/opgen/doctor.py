@@ -7,12 +7,12 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
 from npuport.emulator import machine
 from npuport.errors import UsageError
+from npuport.fs import git
 from npuport.language import tr
 from npuport.opgen.checkout import FUNCTIONS, Checkout
 
@@ -21,9 +21,7 @@ _SUBMODULE = Path("third_party", "op-plugin")
 
 
 def _git(folder: Path, *arguments: str) -> str:
-    """Its output, or nothing if this is no git checkout."""
-    command = ["git", "-C", str(folder), *arguments]
-    return subprocess.run(command, capture_output=True, text=True).stdout.rstrip()
+    return os.fsdecode(git.ask(folder, *arguments)).rstrip()
 
 
 def uncommitted(checkout: Checkout, names: list[str]) -> list[str]:
@@ -123,6 +121,8 @@ def _submodules(root: Path) -> str:
                 release=machine.torch_release(),
             )
         )
+    if shutil.which("git") is None:
+        raise UsageError(tr("git is not on PATH, so they cannot be checked"))
     lines = _git(top, "submodule", "status").splitlines()
     skipped = _git(top, "config", "--file", ".gitmodules", "--get-regexp", r"\.update$", "none")
     wrong = [line[1:].split()[1] for line in lines if line[0] != " "]

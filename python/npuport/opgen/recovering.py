@@ -1,11 +1,11 @@
 """Works out what npuport wrote for an operator that has no record of it, from its earlier specs."""
 
-import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from npuport.errors import UsageError
+from npuport.fs import git
 from npuport.opgen import checklist, plugin_kernel, reading
 from npuport.opgen.artifacts import aclnn_chips, artifacts_of
 from npuport.opgen.checkout import Checkout
@@ -16,11 +16,7 @@ _MOST_COMMITS = 10
 
 
 def _git(checkout: Checkout, *words: str) -> str:
-    """Nothing, without git or outside a repository."""
-    with suppress(FileNotFoundError):
-        result = subprocess.run(["git", *words], cwd=checkout.root, capture_output=True)
-        return result.stdout.decode(errors="replace")
-    return ""
+    return git.ask(checkout.root, *words).decode(errors="replace")
 
 
 def _earlier_specs(checkout: Checkout, name: str) -> Iterator[PluginKernel]:

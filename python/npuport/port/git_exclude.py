@@ -2,22 +2,17 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
+from npuport.fs import git
 from npuport.fs.changes import Changes
 
 
 def exclude_from_git(root: Path, paths: Iterable[str]) -> None:
     """Makes `paths` this project's block of the repository's info/exclude, if it is in one."""
-    words = ["git", "rev-parse", "--git-path", "info/exclude", "--show-prefix"]
-    try:
-        git = subprocess.run(words, cwd=root, capture_output=True, check=False)
-    except FileNotFoundError:
-        return
-    answers = git.stdout.split(b"\n")
-    if git.returncode != 0 or len(answers) != 3:
+    answers = git.ask(root, "rev-parse", "--git-path", "info/exclude", "--show-prefix").split(b"\n")
+    if len(answers) != 3:
         return
     file, prefix = (root / os.fsdecode(answers[0])).absolute(), answers[1]
     if file.is_symlink() or not os.access(file.parent.parent, os.W_OK):

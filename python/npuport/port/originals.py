@@ -3,13 +3,13 @@
 import hashlib
 import json
 import os
-import subprocess
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from npuport.errors import UsageError
+from npuport.fs import git
 from npuport.fs.changes import Changes, mode_of
 from npuport.fs.project import KEPT_FOLDER
 from npuport.language import tr
@@ -73,8 +73,9 @@ class Originals:
         """A file's latest original; None if it is no longer where it was kept."""
         entry = self._history[name][-1]
         copy = self._copy(name, entry)
+        content: bytes | None
         if entry.blob:
-            content = self._git("cat-file", "blob", "--end-of-options", entry.blob)
+            content = git.ask(self._root, "cat-file", "blob", "--end-of-options", entry.blob)
         else:
             content = copy.read_bytes() if copy.is_file() else None
         return content if content is not None and digest(content) == entry.original else None
@@ -121,15 +122,8 @@ class Originals:
 
     def _committed(self) -> dict[str, str]:
         """The blob of each file in the checked-out commit. Empty outside a repository."""
-        rows = os.fsdecode(self._git("ls-tree", "-r", "-z", "HEAD") or b"").split("\0")[:-1]
+        rows = os.fsdecode(git.ask(self._root, "ls-tree", "-r", "-z", "HEAD")).split("\0")[:-1]
         return {name: about.split()[2] for about, name in (row.split("\t", 1) for row in rows)}
-
-    def _git(self, *words: str) -> bytes | None:
-        try:
-            git = subprocess.run(["git", *words], cwd=self._root, capture_output=True, check=False)
-        except FileNotFoundError:
-            return None
-        return git.stdout if git.returncode == 0 else None
 
 
 def _blob_id(content: bytes, like: str) -> str:

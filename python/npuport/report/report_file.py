@@ -3,12 +3,12 @@
 import itertools
 import os
 import re
-import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
+from npuport.fs import git
 from npuport.port.manifest import digest
 from npuport.review.source import without_credentials
 
@@ -49,9 +49,7 @@ def _identity(root: Path, folder: Path) -> str:
     """Tells projects apart, even two that had the same path in turn, and names no folder."""
     origin = ""
     if (root / ".git").exists():
-        with suppress(FileNotFoundError):
-            query = ["git", "-C", str(root), "config", "--get", "remote.origin.url"]
-            origin = os.fsdecode(subprocess.run(query, capture_output=True, check=False).stdout)
+        origin = os.fsdecode(git.ask(root, "config", "--get", "remote.origin.url"))
     facts = (os.path.relpath(root, folder), root.stat().st_ino, without_credentials(origin))
     return digest(ascii(facts).encode())[:16]
 

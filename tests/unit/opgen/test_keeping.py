@@ -228,6 +228,12 @@ def test_an_edit_made_while_the_prompt_waits_is_kept(shop, monkeypatch, capsys):
     assert shop.snapshot() == edited
 
 
+def test_a_change_that_merges_nothing_needs_no_git(shop, monkeypatch):
+    create(shop)
+    monkeypatch.setenv("PATH", "")
+    assert shop.op("modify", NAME, "--yes", "--no-build") == 0
+
+
 def test_results_do_not_replace_the_cases(shop):
     cases = shop.folder / "cases.json"
     cases.write_text('[{"inputs": []}]')
