@@ -68,9 +68,12 @@ def compile_flags() -> list[str]:
     ]
 
 
+def compiler() -> list[str]:
+    return shlex.split(os.environ.get("CXX", "")) or ["c++"]
+
+
 def run_compiler(folder: Path, *arguments: str) -> None:
-    compiler = shlex.split(os.environ.get("CXX", "c++"))
-    result = subprocess.run([*compiler, *arguments], cwd=folder, capture_output=True, text=True)
+    result = subprocess.run([*compiler(), *arguments], cwd=folder, capture_output=True, text=True)
     if result.returncode != 0:
         raise BuildError(result.stderr.strip())
 

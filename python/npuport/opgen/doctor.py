@@ -5,7 +5,6 @@ Each check says what it found, or raises UsageError with what to fix.
 
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +13,7 @@ from npuport.emulator import machine
 from npuport.errors import UsageError
 from npuport.fs import git
 from npuport.language import tr
+from npuport.opgen import building
 from npuport.opgen.checkout import FUNCTIONS, Checkout
 
 _OLDEST_CANN = 9
@@ -81,7 +81,7 @@ def _aclnn() -> str:
 
 
 def _compiler() -> str:
-    name = shlex.split(os.environ.get("CXX", "c++"))[0]
+    name = building.compiler()[0]
     if found := shutil.which(name):
         return found
     raise UsageError(tr("{name} is not on PATH; install GCC, or set CXX", name=name))

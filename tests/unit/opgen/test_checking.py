@@ -164,6 +164,12 @@ def test_the_doctor_on_a_submodule(shop, capsys):
     assert "third_party/op-plugin: not at the branch's commit" in capsys.readouterr().out
 
 
+def test_an_empty_cxx_means_the_usual_compiler(monkeypatch, capsys):
+    monkeypatch.setenv("CXX", "")
+    cli.main(["op", "doctor"])
+    assert "/c++\n" in capsys.readouterr().out
+
+
 def test_the_results_never_replace_a_file_of_the_checkout(shop, capsys):
     table = shop.root / "test" / "allowlist_for_publicAPI.json"
     before = table.read_bytes()
