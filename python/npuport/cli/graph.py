@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from npuport.cli.options import add_chip
-from npuport.cli.outputs import check_outputs, check_replaceable, enclosing_projects, write_outputs
+from npuport.cli.outputs import (
+    check_folders,
+    check_outputs,
+    check_replaceable,
+    enclosing_projects,
+    printing_aside,
+    write_outputs,
+)
 from npuport.diagnostics import Diagnostic
 from npuport.errors import UsageError
 from npuport.language import language, tr, translatable
@@ -64,7 +71,11 @@ def run(args: argparse.Namespace) -> int:
     files = {name: path for name in (*_FORMATS, "findings") if (path := getattr(args, name))}
     targets = list(filter(None, [args.target, args.diff]))
     _check({f"--{name}": path for name, path in files.items()}, targets)
+    with printing_aside(files.values()):
+        return _trace(args, files, targets)
 
+
+def _trace(args: argparse.Namespace, files: dict[str, Path], targets: Sequence[str]) -> int:
     from npuport.graph import diff, fold
     from npuport.graph.loading import Request, load_graph
 
@@ -115,15 +126,7 @@ def _mark(graph: "ComputationGraph", args: argparse.Namespace) -> list[Diagnosti
 
 
 def _check(files: dict[str, Path], targets: Sequence[str]) -> None:
-    for path in files.values():
-        if not path.parent.is_dir():
-            raise UsageError(
-                tr(
-                    "cannot write {path}: there is no folder {parent}",
-                    path=path,
-                    parent=path.parent,
-                )
-            )
+    check_folders(files.values())
     check_outputs(files)
     inputs = [Path(name) for target in targets for name in (target, target.rpartition(":")[0])]
     models = [Path(target) for target in targets if Path(target).is_dir()]

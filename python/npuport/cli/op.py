@@ -10,7 +10,13 @@ from pathlib import Path
 
 from npuport.cli.doctor import report_checks
 from npuport.cli.options import chip_named
-from npuport.cli.outputs import check_outputs, check_replaceable, write_outputs
+from npuport.cli.outputs import (
+    check_folders,
+    check_outputs,
+    check_replaceable,
+    printing_aside,
+    write_outputs,
+)
 from npuport.emulator import Options
 from npuport.errors import UsageError
 from npuport.language import tr
@@ -135,24 +141,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if getattr(args, "json", None) and not args.json.parent.is_dir():
-        raise UsageError(
-            tr(
-                "cannot write {json}: there is no folder {parent}",
-                json=args.json,
-                parent=args.json.parent,
-            )
-        )
-    if getattr(args, "json", None):
+    outputs = {"--json": args.json} if getattr(args, "json", None) else {}
+    if outputs:
         inputs = [
             getattr(args, "cases", None),
             *getattr(args, "also", []),
             *getattr(args, "pages", []),
         ]
-        outputs = {"--json": args.json}
+        check_folders(outputs.values())
         check_outputs(outputs)
         check_replaceable(outputs, inputs=filter(None, inputs), projects=[Path(args.checkout)])
-    return int(args.work(args))
+    with printing_aside(outputs.values()):
+        return int(args.work(args))
 
 
 def _checkout(args: argparse.Namespace) -> Checkout:

@@ -2,7 +2,9 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from pathlib import Path
 
 from npuport.errors import UsageError
@@ -28,6 +30,24 @@ _OUTPUT = re.compile(
 def is_stream(path: Path) -> bool:
     """Whether `path` must be written to and not replaced."""
     return path.is_fifo() or path.is_char_device() or bool(_DESCRIPTOR.fullmatch(str(path)))
+
+
+def printing_aside(paths: Iterable[Path]) -> AbstractContextManager[object]:
+    """Send what is printed to standard error, if one of these outputs may be standard output."""
+    return redirect_stdout(sys.stderr) if any(map(is_stream, paths)) else nullcontext()
+
+
+def check_folders(paths: Iterable[Path]) -> None:
+    """For the commands that make no folder for an output."""
+    for path in paths:
+        if not path.parent.is_dir():
+            raise UsageError(
+                tr(
+                    "cannot write {path}: there is no folder {parent}",
+                    path=path,
+                    parent=path.parent,
+                )
+            )
 
 
 def check_outputs(paths: Mapping[str, Path | None]) -> None:

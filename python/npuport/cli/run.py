@@ -111,16 +111,14 @@ def _with_patches(environment: dict[str, str], names: Sequence[str]) -> dict[str
 def _check_json(path: Path, command: Sequence[str]) -> None:
     """Fail now, rather than after a run of hours."""
     from npuport.cli.outputs import (
+        check_folders,
         check_outputs,
         check_replaceable,
         enclosing_projects,
         files_named,
     )
 
-    if not path.parent.is_dir():
-        raise UsageError(
-            tr("cannot write {path}: there is no folder {parent}", path=path, parent=path.parent)
-        )
+    check_folders([path])
     check_outputs({"--json": path})
     inputs = files_named(" ".join(command), Path.cwd())
     check_replaceable({"--json": path}, inputs=inputs, projects=enclosing_projects())

@@ -50,6 +50,14 @@ def test_every_format_is_written(command, where):
     assert "Linear" in Path("g.html").read_text()
 
 
+def test_a_graph_on_standard_output_stands_alone(tmp_path, capfd):
+    (tmp_path / "loud.py").write_text(f"{MODELS}\nprint('loaded')\n")
+    assert main(["graph", f"{tmp_path}/loud.py:plain", "--tables-only", "--json=/dev/stdout"]) == 0
+    out, err = capfd.readouterr()
+    assert from_json(out).node_count
+    assert "loaded\n3 operators" in err
+
+
 def test_a_rejection_fails_the_command(command):
     status, output = command("some_models:in_float64 --tables-only --findings f.json")
     (finding,) = json.loads(Path("f.json").read_text())["findings"]

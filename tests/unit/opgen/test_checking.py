@@ -170,6 +170,11 @@ def test_an_empty_cxx_means_the_usual_compiler(monkeypatch, capsys):
     assert "/c++\n" in capsys.readouterr().out
 
 
+def test_results_on_standard_output_stand_alone(shop, capfd):
+    shop.op("check", "--json", "/dev/stdout")
+    assert json.loads(capfd.readouterr().out)["format"] == 1
+
+
 def test_the_results_never_replace_a_file_of_the_checkout(shop, capsys):
     table = shop.root / "test" / "allowlist_for_publicAPI.json"
     before = table.read_bytes()
