@@ -51,11 +51,21 @@ def load_graph(target: str, request: Request) -> ComputationGraph:
         raise UsageError(tr("there is no NPU here: put `npuport run` before the command"))
 
     is_callable = re.fullmatch(r".+:\w+", target) and not Path(target).is_dir()
-    with _failures_of(target):
+    with _failures_of(target), _without_arguments():
         load = _from_callable if is_callable else _from_checkpoint
         extractor = (_from_exported if is_exported else load)(target, request)
         with torch.set_grad_enabled(request.backward):
             return extractor.extract_dag()
+
+
+@contextmanager
+def _without_arguments() -> Iterator[None]:
+    """A script that parses its command line when it is loaded gets its defaults, and not ours."""
+    ours, sys.argv = sys.argv, sys.argv[:1]
+    try:
+        yield
+    finally:
+        sys.argv = ours
 
 
 @contextmanager
@@ -65,7 +75,7 @@ def _failures_of(target: str) -> Iterator[None]:
         yield
     except UsageError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         others = rf"^<|/(site-packages|npuport)/|^{re.escape(sysconfig.get_path('stdlib'))}/"
         theirs = [frame for frame in frames if not re.search(others, frame.filename)]

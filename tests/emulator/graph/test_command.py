@@ -58,6 +58,20 @@ def test_a_graph_on_standard_output_stands_alone(tmp_path, capfd):
     assert "loaded\n3 operators" in err
 
 
+def test_a_script_that_parses_arguments_gets_its_defaults(command, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["npuport", "graph", "script.py:plain"])
+    Path("script.py").write_text(
+        f"import argparse\nargparse.ArgumentParser().parse_args()\n{MODELS}"
+    )
+    assert command("script.py:plain --tables-only")[0] == 0
+
+
+def test_a_script_that_exits_is_no_success(command):
+    Path("script.py").write_text("import sys\nsys.exit(0)\n")
+    status, output = command("script.py:plain --tables-only")
+    assert (status, "SystemExit at script.py:2" in output) == (2, True)
+
+
 def test_a_rejection_fails_the_command(command):
     status, output = command("some_models:in_float64 --tables-only --findings f.json")
     (finding,) = json.loads(Path("f.json").read_text())["findings"]
