@@ -58,7 +58,7 @@ def widened_kernels() -> set[str]:
 
 
 def needed_fixes(uses: Uses, chip: Chip, run_findings: Collection[Diagnostic]) -> set[str]:
-    """None where nothing imports npu_compat, which is what turns them on."""
+    """Empty where nothing imports npu_compat, which is what turns them on."""
     if not uses.mentions("npu_compat"):
         return set()
     traits = {row["trait"] for row in rows("traits") if chip.name in row["chips"].split()}

@@ -28,7 +28,7 @@ def note_of(origin: Origin) -> dict[str, bytes]:
 
 
 class Provenance:
-    """What is known of the ported files under `root`, whose manifest is `record`."""
+    """What is known of the ported files under `root`, whose manifest is `manifest`."""
 
     def __init__(self, root: Path, manifest: Manifest) -> None:
         self._root = root

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .plan import Plan
 
-_PROBE = str(Path(__file__).parent) + os.sep
+_OWN_FOLDER = str(Path(__file__).parent) + os.sep
 _RELAYS = ("/torch/overrides.py", "/torch/_tensor.py", "/torch/utils/_device.py")
 _PORT_RUNTIME = {"npu_compat.py", "npu_ops.py"}
 
@@ -26,7 +26,7 @@ NOWHERE = Site("", 0)
 
 @cache
 def _only_relays(filename: str) -> bool:
-    return filename.startswith(_PROBE) or filename.endswith(_RELAYS)
+    return filename.startswith(_OWN_FOLDER) or filename.endswith(_RELAYS)
 
 
 def caller(innermost: FrameType | None = None) -> FrameType:

@@ -17,7 +17,7 @@ extern const Rule rule{
     .steps = {"On an Ascend host, compile the .cu ported files with CANN's `bisheng`, define "
               "`NPU_PORT_ASCEND`, and link `ascendcl`.\n"
               "`build_npu.sh FILE.cu` does that for a program of a few files.",
-              "在昇腾主机上，用 CANN 的 `bisheng` 编译 .cu 孪生文件，定义 "
+              "在昇腾主机上，用 CANN 的 `bisheng` 编译 .cu 适配文件，定义 "
               "`NPU_PORT_ASCEND`，并链接 `ascendcl`。\n"
               "对于只有几个文件的程序，可直接运行 `build_npu.sh FILE.cu`。"},
     .before = "project(scale LANGUAGES CXX CUDA)\n",
