@@ -21,6 +21,7 @@ from npuport.emulator import Options
 from npuport.errors import UsageError
 from npuport.language import tr
 from npuport.opgen import (
+    aligning,
     atk,
     checking,
     doctor,
@@ -137,7 +138,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "atk", tr("run ATK cases, and attribute each failure"), _atk, "named", "runs", "reports"
     )
     add("cases", metavar="FILE", type=Path, help=tr("the cases, as JSON"))
-    action("doctor", tr("check CANN, the compiler and the checkout"), _doctor)
+    add = action("doctor", tr("check CANN, the compiler and the checkout"), _doctor)
+    add(
+        "--fix",
+        action="store_true",
+        help=tr("switch torch_npu to a branch for this torch, and update its submodules"),
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -449,4 +455,8 @@ def _atk(args: argparse.Namespace) -> int:
 
 
 def _doctor(args: argparse.Namespace) -> int:
+    if args.fix:
+        with waiting("git"):
+            for command in aligning.align(args.checkout or Path()):
+                _say(args, tr("ran"), command)
     return int(not report_checks(doctor.checks(args.checkout)))

@@ -20,13 +20,15 @@ _OLDEST_CANN = 9
 _SUBMODULE = Path("third_party", "op-plugin")
 
 
-def _git(folder: Path, *arguments: str) -> str:
+def git_output(folder: Path, *arguments: str) -> str:
     return os.fsdecode(git.ask(folder, *arguments)).rstrip()
 
 
 def uncommitted(checkout: Checkout, names: list[str]) -> list[str]:
     """Those of these files that hold work which git could not bring back."""
-    lines = _git(checkout.root, "-c", "core.quotePath=false", "status", "--short", "--", *names)
+    lines = git_output(
+        checkout.root, "-c", "core.quotePath=false", "status", "--short", "--", *names
+    )
     return [line[3:] for line in lines.splitlines()] if names else []
 
 
@@ -98,24 +100,41 @@ def _releases(root: Path) -> str:
                 own=own,
             )
         )
-    branch = _git(checkout.root, "branch", "--show-current") or tr("a commit with no branch")
+    branch = git_output(checkout.root, "branch", "--show-current") or tr("a commit with no branch")
     return tr("{branch} has torch {release}", branch=branch, release=machine.torch_release())
 
 
-def _submodules(root: Path) -> str:
-    """For a checkout of torch_npu, or an op-plugin within one."""
+def torch_npu_checkout(root: Path) -> Path | None:
+    """`root`, or the checkout whose op-plugin it is."""
+    if (root / _SUBMODULE).is_dir():
+        return root
     above = root.resolve().parent.parent
-    top = root if (root / _SUBMODULE).is_dir() else above
-    if top is above and (above / _SUBMODULE).resolve() != root.resolve():
+    return above if (above / _SUBMODULE).resolve() == root.resolve() else None
+
+
+def releases_in(version_file: str) -> list[str]:
+    return re.findall(r"^\d+\.\d+", version_file, re.MULTILINE)
+
+
+def misplaced_submodules(top: Path) -> list[str]:
+    """Those that are missing, or not at the commit that the branch records."""
+    lines = git_output(top, "submodule", "status").splitlines()
+    skipped = git_output(
+        top, "config", "--file", ".gitmodules", "--get-regexp", r"\.update$", "none"
+    )
+    paths = [line[1:].split()[1] for line in lines if line[0] != " "]
+    return [path for path in paths if f".{path}.update" not in skipped]
+
+
+def _submodules(root: Path) -> str:
+    if (top := torch_npu_checkout(root)) is None:
         return tr("none; op-plugin stands alone")
     listed = top / "version.txt"
-    versions = (
-        re.findall(r"^\d+\.\d+", listed.read_text(), re.MULTILINE) if listed.is_file() else []
-    )
+    versions = releases_in(listed.read_text()) if listed.is_file() else []
     if versions and machine.torch_release() not in versions:
         raise UsageError(
             tr(
-                "{top} builds for torch {versions}, and this is {release}",
+                "{top} builds for torch {versions}, and this is {release}; --fix switches it",
                 top=top,
                 versions=", ".join(versions),
                 release=machine.torch_release(),
@@ -123,17 +142,17 @@ def _submodules(root: Path) -> str:
         )
     if shutil.which("git") is None:
         raise UsageError(tr("git is not on PATH, so they cannot be checked"))
-    lines = _git(top, "submodule", "status").splitlines()
-    skipped = _git(top, "config", "--file", ".gitmodules", "--get-regexp", r"\.update$", "none")
-    wrong = [line[1:].split()[1] for line in lines if line[0] != " "]
-    if wrong := [path for path in wrong if f".{path}.update" not in skipped]:
+    if wrong := misplaced_submodules(top):
         raise UsageError(
             tr(
-                "{wrong}: not at the branch's commit; run git submodule update --init",
+                "{wrong}: not at the branch's commit; --fix updates it",
                 wrong=", ".join(wrong),
             )
         )
-    return tr("{count}, as the branch has them", count=len(lines))
+    return tr(
+        "{count}, as the branch has them",
+        count=len(git_output(top, "submodule", "status").splitlines()),
+    )
 
 
 def checks(root: Path | None) -> dict[str, Callable[[], str]]:

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from npuport import cli
+from npuport.emulator import machine
 from npuport.opgen.checkout import DERIVATIVES, FUNCTIONS, KERNELS, META
 
 KERNEL = f"{KERNELS}/BlendKernelNpuOpApi.cpp"
@@ -162,6 +163,21 @@ def test_the_doctor_on_a_submodule(shop, capsys):
     git(top / "third_party/op-plugin", "commit", "--allow-empty", "-m", "two")
     assert cli.main(["op", "doctor", str(top / "third_party/op-plugin")]) == 1
     assert "third_party/op-plugin: not at the branch's commit" in capsys.readouterr().out
+    assert cli.main(["op", "doctor", str(top), "--fix"]) == 0
+
+    git(top / "third_party/op-plugin", "commit", "--allow-empty", "-m", "on no branch")
+    assert cli.main(["op", "doctor", str(top), "--fix"]) == 2
+    assert "has work that no branch holds" in capsys.readouterr().err
+    git(top, "submodule", "update")
+
+    for branch, release in [("suits", machine.torch_release()), ("old", "2.1")]:
+        (top / "version.txt").write_text(f"{release}.0\n")
+        for words in (f"switch -c {branch}", "add .", "commit -m release"):
+            git(top, *words.split())
+    git(top, "submodule", "deinit", "--all")
+    assert cli.main(["op", "doctor", str(top)]) == 1
+    assert cli.main(["op", "doctor", str(top), "--fix"]) == 0
+    assert "git switch suits" in capsys.readouterr().out
 
 
 def test_an_empty_cxx_means_the_usual_compiler(monkeypatch, capsys):
