@@ -60,7 +60,7 @@ def _check(
         return False
     actual = on_host(run(mover("npu")))
     check_forms(actual, expected)
-    if op.has_nondeterministic_output:
+    if "empty" in op.name:  # Its values are undefined.
         return True
     widen = mover("cpu", {dtype: torch.float64 if dtype == torch.float32 else torch.float32})
     try:

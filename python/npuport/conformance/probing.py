@@ -34,7 +34,7 @@ def main(path: str, samples: str, only: str, *dtypes: str) -> None:
             findings.clear()
     # Asking for the name starts the device, after which a fork cannot use it.
     record(
-        soc=torch.npu.get_device_name(),
+        soc=torch_npu.npu.get_device_name(),
         torch=torch.__version__,
         torch_npu=torch_npu.__version__,
         cann=torch_npu.utils.get_cann_version("CANN"),
