@@ -48,6 +48,7 @@ def render(outcome: ReviewResult, now: datetime) -> bytes:
         prose=escaping.prose,
         cell=escaping.cell,
         block=escaping.block,
+        change=escaping.change,
         percent=percent,
         message=lambda finding: escaping.prose(finding.message_in(lang)),
         row=blockers.row,

@@ -9,6 +9,7 @@ from npuport.diagnostics import Lang
 from npuport.port.plan import Port
 from npuport.review.blocker_list import BlockerList, ListedBlocker, State
 from npuport.review.proposals import Proposal
+from npuport.review.suspects import Suspect
 from npuport.review.unchecked import Edit
 from npuport.scan import Scan
 
@@ -51,6 +52,8 @@ class ReviewResult:
     """The hand edits that no command ran."""
     proposals: Sequence[Proposal] = ()
     """Commands to try, where none was given."""
+    suspects: Sequence[Suspect] = ()
+    """They quote source code, so only a shareable result has them."""
 
     def blockers(self, *states: State) -> list[ListedBlocker]:
         return [entry for entry in self.blocker_list.blockers if entry.state in states]

@@ -11,6 +11,7 @@ from typing import Any
 from npuport._native import scan as native_scan
 from npuport.diagnostics import Diagnostic
 from npuport.review.result import ReviewResult
+from npuport.review.suspects import suspects
 from npuport.sharing import Cleaner
 
 # By field. Any text that is not named here is cleaned as a message.
@@ -51,6 +52,7 @@ def shareable(outcome: ReviewResult) -> ReviewResult:
         port=replace(port, manifest=manifest),
         blocker_list=blocker_list,
         proposals=_clean(outcome.proposals, cleaner),
+        suspects=suspects(outcome.scan, port, outcome.verification, cleaner.secrets),
         verification=_clean(outcome.verification, cleaner),
     )
 

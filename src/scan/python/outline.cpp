@@ -21,12 +21,27 @@ std::vector<std::string> roles_of(const PythonFile& file) {
   add(uses({"torch.nn"}) && defines_method(file, "forward"), {"model", "模型"});
   add(calls("backward") && calls("step"), {"training loop", "训练循环"});
   add(calls("eval") && !calls("backward") && uses({"torch"}), {"inference", "推理"});
-  add(uses({"torch.utils.data"}), {"data loading", "数据加载"});
+  add(uses({"torch.utils.data", "datasets", "numpy.load", "numpy.loadtxt", "numpy.genfromtxt",
+            "scipy.io", "pandas.read_csv", "h5py"}),
+      {"data loading", "数据加载"});
   add(uses({"torch.distributed"}), {"distributed", "分布式"});
   add(uses({"torch.save", "torch.load", "safetensors"}), {"checkpoints", "权重读写"});
   add(uses({"triton", "torch.utils.cpp_extension"}), {"custom kernels", "自定义算子"});
   add(uses({"argparse", "click", "fire", "typer"}), {"command line", "命令行"});
   return roles;
+}
+
+/// It may run over a few lines, each of which goes on in lower case.
+std::string first_sentence(std::string_view docstring) {
+  constexpr std::size_t enough = 200;
+  std::string text;
+  for (std::string_view line : split(trim(docstring), '\n')) {
+    line = trim(line);
+    const bool goes_on = !line.empty() && line.front() >= 'a' && line.front() <= 'z';
+    if (!text.empty() && (!goes_on || text.ends_with('.') || text.size() > enough)) break;
+    append(text, " ", line);
+  }
+  return text;
 }
 
 std::vector<Node> setup_strings(const PythonFile& file, std::string_view keyword) {
@@ -48,7 +63,7 @@ std::vector<Node> setup_strings(const PythonFile& file, std::string_view keyword
 Outline outline_of(const PythonFile& file) {
   Outline outline{.roles = roles_of(file)};
   const Node root = file.tree.root();
-  outline.summary = trim(before_first(trim(string_body(root.child(0).child(0))), '\n'));
+  outline.summary = first_sentence(string_body(root.child(0).child(0)));
 
   for (Node statement : root.children()) {
     if (statement.is("decorated_definition")) statement = statement["definition"];

@@ -259,3 +259,38 @@ def test_an_edited_report_is_not_overwritten(project, review):
     review(project)
     assert first.read_text().startswith("My notes.")
     assert first.with_stem(f"{first.stem}_2").exists()
+
+
+def test_a_failure_comes_with_the_code_that_corrects_a_hand_edit(reviewed, tmp_path):
+    diverged = replace(
+        PASSED,
+        failures=(Failure(Cause.DIVERGED, Stage.PORT),),
+        divergence=Divergence(DIFFERENCE, "value", "1.0", "2.0", "train.py", 8),
+    )
+    assert "**Code to" not in reviewed(lambda line: PASSED).report
+    nearest = reviewed(lambda line: diverged).report.partition("**Code to check**")[2]
+    assert nearest.split("```")[1] == "diff\n- x = x.to(npu_compat.DEVICE)\n+ x = x.cuda()\n"
+
+    [ported] = tmp_path.rglob("train.py.npu")
+    edit = 'y = torch.exp(  # password="hunter2hunter2"'
+    ported.write_text(ported.read_text().replace("y = torch.expm1(", edit))
+    line = ported.read_text().splitlines().index(edit) + 1
+    report = reviewed(lambda line: diverged).report
+    assert f"**Code to try**: `train.py.npu:{line}` was edited by hand" in report
+    assert '- y = torch.exp(  # password="***"\n+ y = torch.expm1(\n' in report
+
+
+def test_each_core_module_has_a_purpose(make_project, review):
+    files = {
+        "main.py": 'import torch, data, util, net\nif __name__ == "__main__": torch.save(1, "a")',
+        "data.py": 'import numpy\nrows = numpy.load("a")\n',
+        "util.py": "def twice(x):\n    return 2 * x\n",
+        "net.py": '"""Builds the net,\nand its loss.\nSee the paper."""\n',
+    }
+    report = review(make_project(files), "--scan-only").report
+    assert dict(re.findall(r"^\| `(\w+)\.py` \| \d+ \| (.*?) \|", report, re.M)) == {
+        "main": "entry point, checkpoints",
+        "data": "data loading",
+        "util": "helpers for 1 other file",
+        "net": "Builds the net, and its loss.",
+    }
