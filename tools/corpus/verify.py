@@ -19,6 +19,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from tools.checkouts import revision
 from tools.mutate.warm import warm_pythons
 
 from npuport.emulator import Options
@@ -29,7 +30,7 @@ OUTCOMES = HERE / "outcomes.tsv"
 STATUSES = ("failed", "not-emulated", "blocked", "partial", "full")
 VERIFIED = ("partial", "full")
 COMMON_IMPORTS = ("torchvision", "pandas", "sklearn.metrics", "matplotlib.pyplot", "tensorboard")
-_COLUMNS = ("project", "first", "status", "reached", "changes", "commit")
+_COLUMNS = ("project", "first", "status", "reached", "changes", "checkout")
 
 
 def projects() -> dict[str, dict[str, Any]]:
@@ -90,16 +91,11 @@ def status_of(result: dict[str, Any]) -> str:
     return str(result["status"])
 
 
-def commit_of(checkout: Path) -> str:
-    question = ["git", f"--git-dir={checkout / '.git'}", "rev-parse", "--short=12", "HEAD"]
-    return subprocess.run(question, capture_output=True, text=True).stdout.strip() or "unknown"
-
-
-def record(name: str, result: dict[str, Any], commit: str) -> None:
+def record(name: str, result: dict[str, Any], checkout: str) -> None:
     """A project's first recorded outcome stays beside its latest."""
     rows, status = outcomes(), status_of(result)
     first, changes = rows.get(name, {}).get("first", status), result["changes"]
-    cells = name, first, status, changes["reached"], changes["total"], commit
+    cells = name, first, status, changes["reached"], changes["total"], checkout
     rows[name] = dict(zip(_COLUMNS, map(str, cells), strict=True))
     table = [_COLUMNS, *(rows[name].values() for name in projects() if name in rows)]
     OUTCOMES.write_text("".join("\t".join(row) + "\n" for row in table))
@@ -128,7 +124,7 @@ def main() -> int:
                 failed = True
                 status += f", WORSE than {least}"
             if args.update:
-                record(name, result, commit_of(checkout))
+                record(name, result, revision(checkout))
             figures = ", ".join(
                 f"{key} {found[key]}" for key in ("launches", "compared", "max_diff")
             )

@@ -52,7 +52,7 @@ def test_a_worse_status_fails(tool, listed, status, passed, reference, blockers,
 
 def test_an_update_keeps_the_first_outcome(tool):
     tool("blocked", "full", True, "cpu", [], "--update")
-    assert verify.OUTCOMES.read_text().endswith("TCN\tfailed\tfull\t2\t3\tunknown\n")
+    assert verify.OUTCOMES.read_text().endswith("TCN\tfailed\tfull\t2\t3\tTCN\n")
 
 
 def test_the_manual_lists_each_project_with_its_outcome(repository):
