@@ -73,6 +73,34 @@ Layer::Layer(at::Tensor input, Weights weights, State first, at::Tensor active, 
   }
 }
 
+Layer::Layer(at::Tensor input, Weights weights, State first, at::Tensor active, bool reversed,
+             const History& history)
+    : input_(std::move(input)),
+      weights_(std::move(weights)),
+      active_(std::move(active)),
+      output_(history.states.h.contiguous()),
+      last_(std::move(first)) {
+  const int64_t length = input_.size(0);
+  for (int64_t i = 0; i < length; ++i) {
+    const int64_t time = reversed ? length - 1 - i : i;
+    const at::Tensor c = last_.c.defined() ? history.states.c[time] : at::Tensor();
+    steps_.push_back({time, last_, history.gates[time], c});
+    last_ = {output_[time], c};
+  }
+}
+
+History Layer::history() const {
+  std::vector<at::Tensor> h(steps_.size()), c(steps_.size()), gates(steps_.size());
+  for (const size_t i : each(steps_)) {
+    const State& after = i + 1 < steps_.size() ? steps_[i + 1].before : last_;
+    const int64_t time = steps_[i].time;
+    h[time] = after.h;
+    c[time] = after.c;
+    gates[time] = steps_[i].gates;
+  }
+  return {{at::stack(h), last_.c.defined() ? at::stack(c) : at::Tensor()}, at::stack(gates)};
+}
+
 Layer::Gradients Layer::backward(In grad_output, State grad) const {
   const at::Tensor by_input =
       input_.new_empty({input_.size(0), input_.size(1), weights_.input.size(0)});

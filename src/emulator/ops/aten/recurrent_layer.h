@@ -37,15 +37,25 @@ struct Weights {
   at::Tensor hidden_bias;
 };
 
+/// The state after each step, and its gates, as [time, batch, width].
+struct History {
+  State states;
+  at::Tensor gates;
+};
+
 /// One direction of one layer, run over a [time, batch, width] input when it is constructed.
 /// Gates are in PyTorch's order.
 class Layer {
  public:
   /// `active` is [time, batch, 1]: false past the end of a sequence, where the output is zero.
   Layer(at::Tensor input, Weights weights, State first, at::Tensor active, bool reversed);
+  /// A layer that has run already, for its backward pass.
+  Layer(at::Tensor input, Weights weights, State first, at::Tensor active, bool reversed,
+        const History& history);
 
   [[nodiscard]] const at::Tensor& output() const { return output_; }
   [[nodiscard]] const State& last() const { return last_; }
+  [[nodiscard]] History history() const;
 
   struct Gradients {
     at::Tensor input;
