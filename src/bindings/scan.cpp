@@ -157,7 +157,7 @@ ScanResult scan_sources(const std::vector<std::pair<std::string_view, nb::bytes>
                         const std::vector<std::string_view>& other_files, const Capsules& capsules,
                         const chips::Chip& chip, std::string_view lang,
                         std::vector<Diagnostic> findings, nb::handle environment,
-                        nb::handle read_config, bool fuse) {
+                        nb::handle read_config, const std::vector<std::string>& fixes, bool fuse) {
   std::vector<Source> sources;
   sources.reserve(texts.size() + other_files.size());
   for (const auto& [path, text] : texts) sources.push_back({path, {text.c_str(), text.size()}});
@@ -169,6 +169,7 @@ ScanResult scan_sources(const std::vector<std::pair<std::string_view, nb::bytes>
   if (texts.size() >= many_files) grammars.python.unpack();
   Options options{.target = {chip}, .lang = lang_named(lang), .run_findings = std::move(findings)};
   bindings::set_environment(options, environment);
+  options.fixes = {fixes.begin(), fixes.end()};
   options.fuse = fuse;
   options.read_config = config_reader(read_config);
   for (const nb::handle name : nb::module_::import_("sys").attr("stdlib_module_names")) {
@@ -208,8 +209,8 @@ NB_MODULE(scan, m) {
         "ValueError for a text that nests too deeply, or has an expression of over `most` tokens.");
   m.def(
       "scan_project", &scan_sources, "sources"_a, "other_files"_a, nb::kw_only(), "grammars"_a,
-      "chip"_a, "lang"_a, "findings"_a, "environment"_a, "read_config"_a, "fuse"_a = false,
-      nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(),
+      "chip"_a, "lang"_a, "findings"_a, "environment"_a, "read_config"_a, "fixes"_a,
+      "fuse"_a = false, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(),
       "Every text is UTF-8. The result holds views of the paths, so leave both lists as they are.");
   m.def(
       "statement_at",

@@ -22,6 +22,7 @@ struct Options {
   Strings standard_modules;  ///< The names of Python's own library.
   /// What a run of an earlier port found, placed in the originals.
   std::vector<Diagnostic> run_findings;
+  Strings fixes;      ///< The run-time fixes that the port has, whatever this scan finds.
   bool fuse = false;  ///< Whether hand-written forms of fused operators are rewritten.
 };
 

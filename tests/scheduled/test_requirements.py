@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from npuport.scan import imported_libraries, scan
+from npuport.scan import scan
 
 PROJECTS = tomllib.loads((Path(__file__).parents[2] / "tools/corpus/projects.toml").read_text())
 FOLDERS = sorted({project["repository"].partition("/")[2] for project in PROJECTS.values()})
@@ -57,7 +57,7 @@ def cpu_builds(tmp_path_factory):
 def test_pip_resolves_the_ports_requirements(folder, checkout, cpu_builds, tmp_path):
     root = checkout(folder)
     found = scan(root)
-    text = found.environment.requirements_file(imported_libraries(found.inventory))
+    text = found.requirements_file
     if named := [conflict for conflict in found.conflicts if conflict.startswith("Use a Python")]:
         pytest.skip(f"the review names the conflict with this Python: {named[0]}")
     (tmp_path / "requirements-npu.txt").write_text(text)

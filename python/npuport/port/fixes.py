@@ -37,11 +37,13 @@ FIXES = {
     ),
     "autocast": Fix(libraries=("ultralytics",), rule="cuda-amp"),
     "channels-last": Fix(rule="memory-format"),
+    "float64": Fix(rule="device-float64"),
     "gelu": Fix(code=r"gelu|GELU", libraries=_MODEL_LIBRARIES, rule="gelu-form", trait="tanh_gelu"),
     "lightning": Fix(libraries=("lightning", "lightning_fabric", "pytorch_lightning")),
     "narrow-integers": Fix(rule="missing-dtype"),
     "no-jit": Fix(trait="jit_compile"),
     "profiler-tables": Fix(code=r"\.key_averages\b"),
+    "recurrent": Fix(code=r"LSTM\(|GRU\(|pack_(?:padded_)?sequence", rule="ignored-dropout"),
     "sparse": Fix(code=r"sp(?:mm\(|arse(?:_coo_tensor|\.(?:mm|\w+Tensor)|\(\)| *= *True))"),
 }
 

@@ -17,7 +17,7 @@ from npuport.port.headers import FOLDER, header_files
 from npuport.port.manifest import Manifest, digest
 from npuport.port.uses import Uses
 from npuport.requirements.reading import MARK
-from npuport.scan import Scan, imported_libraries
+from npuport.scan import Scan
 
 COMPAT = "npu_compat.py"
 OPS = "npu_ops.py"
@@ -108,7 +108,7 @@ def plan_generated_files(
         ),
         *((OPS, _in(folder, OPS), ops) for folder in _folders(manifest, OPS, adapters)),
         *((role, paths[role], partial(_script, role, paths)) for role in SCRIPTS),
-        (REQUIREMENTS, paths[REQUIREMENTS], partial(_requirements, found)),
+        (REQUIREMENTS, paths[REQUIREMENTS], lambda: found.requirements_file.encode()),
     ]
     # As with npu_compat.py, the headers stay once they are written.
     if found.needs_headers or any(path.startswith(FOLDER) for path in manifest.generated):
@@ -166,7 +166,3 @@ def _script(role: str, paths: Mapping[str, str]) -> bytes:
     for usual, actual in paths.items():
         text = text.replace(usual, actual)
     return text.encode()
-
-
-def _requirements(found: Scan) -> bytes:
-    return found.environment.requirements_file(imported_libraries(found.inventory)).encode()

@@ -1,7 +1,7 @@
 """A project's port: ported files, added files and manifest, planned first and then written."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -60,6 +60,12 @@ class Port:
         line_of = self.ported_files[finding.file].file.original_line
         first = line_of(finding.line)
         return finding.replace(line=first, end_line=max(first, line_of(finding.end_line)))
+
+    def lines_that_ran(self, name: str, reached: Mapping[str, Collection[int]]) -> set[int]:
+        """The original's lines for those of this file that a run of the port reached."""
+        lines = reached.get(name, ())
+        ported = self.ported_files.get(name)
+        return set(map(ported.file.original_line, lines) if ported else lines)
 
     def write(self) -> None:
         """Write all of it, or nothing. Originals and hand edits are not touched."""

@@ -27,19 +27,11 @@ class ProjectEnvironment:
     declared: Declared
     releases: Releases
 
-    def requirements_file(self, imported: Collection[str]) -> str:
-        """requirements-npu.txt, given the third-party libraries that the code imports."""
+    def requirements_file(self, imported: Collection[str]) -> tuple[str, list[str]]:
+        """requirements-npu.txt and its conflicts, given the libraries that the code imports."""
         from npuport.requirements.writing import write_requirements
 
         return write_requirements(self.declared, choose_releases(self.declared, imported), imported)
-
-    def conflicts(self, imported: Collection[str]) -> list[str]:
-        """What that file cannot keep of the project's pins, or keeps only for an older Python."""
-        if not self.declared.declarations:
-            return []
-        from npuport.requirements.writing import find_conflicts
-
-        return find_conflicts(self.declared, choose_releases(self.declared, imported), imported)
 
     def for_scan(self) -> Iterator[tuple[str, int, str, _Words]]:
         """Each named requirement once, with its file, line and use (src/bindings/environment.h)."""

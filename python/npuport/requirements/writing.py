@@ -32,16 +32,15 @@ _NEEDS_QUOTES = re.compile(r"""[ "'\\]""")
 _IMPORTED_BY_TORCH_NPU = ("numpy", "pyyaml")
 
 
-def write_requirements(declared: Declared, releases: Releases, imported: Collection[str]) -> str:
-    """The file's text. `imported` names the third-party libraries that the code imports."""
-    return _Environment(declared, releases, imported).text()
+def write_requirements(
+    declared: Declared, releases: Releases, imported: Collection[str]
+) -> tuple[str, list[str]]:
+    """The file's text, and its comments on what cannot be installed as the project has it.
 
-
-def find_conflicts(declared: Declared, releases: Releases, imported: Collection[str]) -> list[str]:
-    """Those of the file's comments that say what cannot be installed as the project has it."""
+    `imported` names the third-party libraries that the code imports.
+    """
     environment = _Environment(declared, releases, imported)
-    environment.text()
-    return environment.conflicts
+    return environment.text(), environment.conflicts
 
 
 def _library(name: str) -> Mapping[str, str] | None:

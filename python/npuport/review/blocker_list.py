@@ -1,7 +1,7 @@
 """Joins what the scan guessed, what a person edited and what a run saw into one list."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -144,9 +144,7 @@ class BlockerList:
         """Say of each blocker whether it ran, and promote what a verified run reached."""
         from npuport.review import triton_kernels
 
-        ran: dict[str, Set[int]] = dict(run.reached)
-        for name, ported in self._port.ported_files.items():
-            ran[name] = {ported.file.original_line(line) for line in run.reached.get(name, ())}
+        ran = {name: self._port.lines_that_ran(name, run.reached) for name in run.reached}
         for entry in self.blockers:
             place = entry.finding
             lines = {line for _, line in _places(entry.blocker)}
@@ -156,6 +154,8 @@ class BlockerList:
                 place.file in self._port.ported_files
                 or language_at(self._port.root, place.file) not in RUN_OUTSIDE_PYTHON
             )
+            if entry.blocker.gpu_api.startswith("torch.float8_") and not run.used_float8:
+                lines = set()  # A line may name it for a case that this run is not.
             if entry.observed or not ran.get(place.file, set()).isdisjoint(lines):
                 entry.reached = True
             elif run.passed and is_followed:

@@ -21,7 +21,7 @@ from npuport.scan import Scan, scan
 if TYPE_CHECKING:  # A scan alone does not wait for what only a run needs.
     from npuport.verify import Verification
 
-_MOST_REWRITES = 3
+_MOST_REWRITES = 8
 
 Progress = Callable[[str], None]
 """Told the name of each step as it starts: a key of `[steps]` in the messages."""
@@ -113,6 +113,7 @@ class _Job:
             skip={NAME, *places(self.root, manifest).values()},
             findings=run_findings,
             overlay=overlay or {},
+            fixes=manifest.fixes if manifest.applied or overlay else (),
             fuse=self.request.fuse and not overlay,
         )
 
@@ -148,25 +149,33 @@ class _Job:
         verification: "Verification",
     ) -> tuple[Scan, Port, list[Diagnostic]] | None:
         """The scan and the port that know of the run's findings, if that changes a ported file."""
-        from npuport.emulator import is_not_emulated
-        from npuport.review.corrections import calling_for_fixes, missed_by_the_scan
+        from npuport.review import corrections
 
         news = [
             *map(port.in_original, verification.findings),
-            *missed_by_the_scan(found, verification),
-            *calling_for_fixes(port, verification),
+            *corrections.missed_by_the_scan(found, verification),
+            *corrections.calling_for_fixes(port, verification),
         ]
-        news = [
+        # float64 on the host is slow, so it is for what no edit deals with.
+        float64 = list(corrections.calling_for_float64(found, port, verification))
+        for tried in (news, news + float64) if float64 else (news,):
+            if new := self._new_among(tried, run_findings):
+                rescan = self._scan(port.manifest, run_findings + new)
+                further = plan_port(self.root, port.manifest, rescan, run_findings + new)
+                if further.files() != port.files():
+                    return rescan, further, run_findings + new
+        return None
+
+    def _new_among(self, findings: list[Diagnostic], old: list[Diagnostic]) -> list[Diagnostic]:
+        """Those that are in the project's own files, and that no earlier run has made."""
+        from npuport.emulator import is_not_emulated
+
+        known = [(one.rule, one.file, one.line, one.fields) for one in old]
+        return [
             finding
-            for finding in news
+            for finding in findings
             if not is_not_emulated(finding)
             and not Path(finding.file).is_absolute()
             and (self.root / finding.file).is_file()
+            and (finding.rule, finding.file, finding.line, finding.fields) not in known
         ]
-        known = [(old.rule, old.file, old.line, old.fields) for old in run_findings]
-        news = [new for new in news if (new.rule, new.file, new.line, new.fields) not in known]
-        if not news:
-            return None
-        found = self._scan(port.manifest, run_findings + news)
-        further = plan_port(self.root, port.manifest, found, run_findings + news)
-        return (found, further, run_findings + news) if further.files() != port.files() else None

@@ -12,7 +12,15 @@ from typing import Any
 
 from .compat.activations import GELU, gelu
 from .compat.capabilities import compile, fork_rng, get_device_capability, get_device_properties
-from .compat.distributed import DataParallel, all_reduce, get_backend, is_nccl_available, reduce
+from .compat.data_parallel import (
+    DataParallel,
+    data_parallel,
+    gather,
+    parallel_apply,
+    replicate,
+    scatter,
+)
+from .compat.distributed import all_reduce, get_backend, is_nccl_available, reduce
 from .compat.dtypes import get_type_name, indexable, narrow, rotate, set_default_tensor_type
 from .compat.extensions import _from_builder  # noqa: F401
 from .compat.fused_attention import fused_scores
@@ -71,11 +79,13 @@ __all__ = [
     "cuda_or_cpu",
     "custom_bwd",
     "custom_fwd",
+    "data_parallel",
     "fork_rng",
     "fused_rms_norm",
     "fused_rotary",
     "fused_scores",
     "fused_swiglu",
+    "gather",
     "gelu",
     "get_autocast_gpu_dtype",
     "get_backend",
@@ -93,10 +103,13 @@ __all__ = [
     "nvtx",
     "on_accelerator",
     "on_device",
+    "parallel_apply",
     "pin_memory",
     "record_stream",
     "reduce",
+    "replicate",
     "rotate",
+    "scatter",
     "set_default_tensor_type",
     "to_device",
     "unless_cpu",

@@ -6,7 +6,7 @@ project's root, with forward slashes.
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -109,7 +109,20 @@ class Scan:
     environment: ProjectEnvironment
     chip: Chip
     doubtful: Collection[str] = ()  # the unread or unparsed files that may hide a blocker
-    conflicts: Sequence[str] = ()  # among the requirements, or with the port's torch
+
+    @property
+    def requirements_file(self) -> str:
+        return self._requirements[0]
+
+    @property
+    def conflicts(self) -> Sequence[str]:
+        """Among the requirements, or with the port's torch."""
+        return self._requirements[1] if self.environment.declared.declarations else ()
+
+    @cached_property
+    def _requirements(self) -> tuple[str, list[str]]:
+        imported = {library.name for library in self.inventory.dependencies if library.importers}
+        return self.environment.requirements_file(imported)
 
     def unparsed(self, lang: Lang = "en") -> dict[str, str]:
         """The files that could not be read or parsed, each with the reason."""
@@ -128,14 +141,15 @@ def scan(
     skip: Collection[str] = (),
     overlay: Mapping[str, bytes] | None = None,
     findings: Sequence[Diagnostic] = (),
+    fixes: Collection[str] = (),
     fuse: bool = False,
 ) -> Scan:
     """Scans the folder `root` for a port to `chip`.
 
     `exclude` holds patterns as in .gitignore, and `skip` exact paths. `overlay` gives the bytes
     to read in the place of some files. `findings` are what a run of an earlier port found, placed
-    in the originals; the rewrite fixes those that it can. `fuse` also rewrites hand-written
-    forms of fused operators.
+    in the originals; the rewrite fixes those that it can. `fixes` are the run-time fixes that
+    the port has already. `fuse` also rewrites hand-written forms of fused operators.
     """
     project = read_project(root, exclude=exclude, skip=skip, overlay=overlay or {})
     environment = read_environment(root, project)
@@ -148,6 +162,7 @@ def scan(
         findings=findings,
         environment=environment,
         read_config=_read_config,
+        fixes=list(fixes),
         fuse=fuse,
     )
     unparsed = [Unreadable(path, *gap) for path, gap in found.unreadable.items()]
@@ -186,12 +201,7 @@ def scan(
             ),
         },
         chip=chip or all_chips()[0],
-        conflicts=environment.conflicts(imported_libraries(found.inventory)),
     )
-
-
-def imported_libraries(inventory: Inventory) -> set[str]:
-    return {library.name for library in inventory.dependencies if library.importers}
 
 
 def rules(lang: Lang = "en") -> dict[str, Rule]:

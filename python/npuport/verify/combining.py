@@ -31,6 +31,7 @@ def combined(parts: Sequence[Verification]) -> Verification:
         findings=joined("findings"),
         raised=distinct("raised"),
         cuda_uses=distinct("cuda_uses"),
+        used_float8=any(part.used_float8 for part in parts),
         outputs=joined("outputs"),
         reached={
             file: frozenset().union(*(part.reached.get(file, ()) for part in parts))

@@ -118,6 +118,7 @@ class _Verifier:
             failures=tuple(_failures_of_the_port(port, results)),
             reached=self._reached(port),
             raised=tuple(dict.fromkeys(Raised(*entry) for entry in port.plan.logged("raised"))),
+            used_float8=any(run.plan.has_logged("float8") for run in (reference, port)),
             cuda_uses=left_in_the_port(original.plan, port.plan),
             outputs=tuple(
                 Output(self._runner.command, run.stage, run.outcome.exit_code, run.outcome.output)

@@ -230,6 +230,8 @@ class Verification:
     cuda_uses: tuple[CudaUse, ...] = ()
     outputs: tuple[Output, ...] = ()
     """The reference's and the port's."""
+    used_float8: bool = False
+    """Whether either run made a tensor of such a dtype."""
 
     @property
     def passed(self) -> bool:

@@ -146,12 +146,6 @@ std::vector<RuleInfo> run_rules() {
                      "但 atten_mask 并非恰好在对角线上方为真，在真实设备上结果错误。"}}},
        .steps = {"Pass `torch.ones(2048, 2048).triu(1).bool()` as `atten_mask`.",
                  "把 `torch.ones(2048, 2048).triu(1).bool()` 作为 `atten_mask` 传入。"}},
-      {.name = "ignored-dropout",
-       .title = {"Dropout that the NPU leaves out", "被NPU忽略的 dropout"},
-       .problem = {"The NPU's recurrent kernels apply no dropout between layers.",
-                   "NPU的循环层算子不会在层间应用 dropout。"},
-       .steps = {"Stack single layers, with `nn.Dropout` between them.",
-                 "改为堆叠单层，并在层间加入 `nn.Dropout`。"}},
       // A port's own headers find these two, and hand over the detail as text.
       {.name = "kernel-out-of-bounds",
        .title = {"Kernel that leaves its memory", "核函数越界访问"},

@@ -98,12 +98,21 @@ bool has_unequal_batches(Values inputs, bool is_direct) {
   return is_direct && left.dim() == 3 && right.dim() == 3 && left.size(0) != right.size(0);
 }
 
+/// The rate stands between the number of layers and whether it trains.
+bool drops_between_layers(Values inputs, bool /*is_direct*/) {
+  const auto* rate = std::ranges::find_if(inputs, &c10::IValue::isDouble);
+  return rate != inputs.end() && rate->toDouble() > 0 && std::prev(rate)->toInt() > 1 &&
+         std::next(rate)->toBool();
+}
+
 bool returned(Values /*outputs*/) { return true; }
 
 constexpr std::string_view kOtherResult = "other-result";
 
 constexpr auto kKnownDifferences = std::to_array<KnownDifference>({
     {"aten::gelu", asks_for_erf, launched_plain_gelu, "gelu-form", "observed"},
+    {"aten::lstm", drops_between_layers, nullptr, "ignored-dropout", "observed"},
+    {"aten::gru", drops_between_layers, nullptr, "ignored-dropout", "observed"},
     {"aten::max_pool1d_with_indices", called_directly, has_other_indices, kOtherResult,
      "pool-mask"},
     {"aten::max_pool2d_with_indices", called_directly, has_other_indices, kOtherResult,

@@ -1,6 +1,7 @@
 #include "scan/analysis/observed.h"
 
 #include <algorithm>
+#include <set>
 #include <string>
 
 namespace npuport::scan {
@@ -41,22 +42,45 @@ void port_observed_functions(PythonFile& file) {
   }
 }
 
-void import_for_observed_fix(PythonFile& file, std::string_view api) {
-  const auto is_compat = [](const Import& import) { return import.local == "npu_compat"; };
-  const auto is_edited = [](const Match& match) { return !match.fix.empty(); };
-  if (file.project.options.run_findings.empty() || std::ranges::any_of(file.matches, is_edited) ||
-      std::ranges::any_of(file.names.imports(), is_compat))
-    return;
+bool imports_npu_compat(const PythonFile& file) {
+  return std::ranges::any_of(file.names.imports(),
+                             [](const Import& import) { return import.local == "npu_compat"; });
+}
+
+Report importing_npu_compat(std::string_view api) {
+  return {.api = std::string(api), .replacement = "import npu_compat", .verdict = Verdict::adapted};
+}
+
+std::vector<Node> observed_places(const PythonFile& file) {
+  std::set<int> lines;
   for (const Diagnostic& finding : file.project.options.run_findings) {
-    if (!is_for_this_rule(file, finding)) continue;
-    const auto call = std::ranges::find_if(file.calls, [&](const Call& each) {
-      return file.lines.line_of(each.function.range().end - 1) == finding.location.line;
-    });
-    if (call == file.calls.end()) continue;
-    file.report(
-        call->function,
-        {.api = std::string(api), .replacement = "import npu_compat", .verdict = Verdict::adapted});
+    if (is_for_this_rule(file, finding)) lines.insert(finding.location.line);
   }
+  std::vector<Node> places;
+  if (lines.empty()) return places;
+  for (const Node node : file.tree.root().walk()) {
+    if (node.is("identifier") && lines.erase(file.lines.line_of(node.range().begin)) > 0) {
+      places.push_back(node);
+    }
+  }
+  return places;
+}
+
+bool has_fix(const PythonFile& file, std::string_view name, std::string_view rule) {
+  const Options& options = file.project.options;
+  return options.fixes.contains(name) ||
+         std::ranges::any_of(options.run_findings,
+                             [&](const Diagnostic& finding) { return finding.rule == rule; });
+}
+
+void import_for_observed_fix(PythonFile& file, std::string_view api) {
+  const auto is_adapted = [](const Match& match) {
+    return !match.fix.empty() || match.replacement == "import npu_compat";
+  };
+  if (file.project.options.run_findings.empty() || std::ranges::any_of(file.matches, is_adapted) ||
+      imports_npu_compat(file))
+    return;
+  for (const Node place : observed_places(file)) file.report(place, importing_npu_compat(api));
 }
 
 }  // namespace npuport::scan

@@ -70,6 +70,8 @@
   X(complex_rotary) \
   X(missing_dtype) \
   X(gelu_form) \
+  X(ignored_dropout) \
+  X(packed_sequence) \
   X(memory_format) \
   X(tensor_rank) \
   /* Advice. */ \

@@ -226,3 +226,17 @@ def test_the_port_on_the_cpu_replaces_an_original_that_cannot_run(project):
     assert (result.passed, result.verified, result.reference) == (True, False, "port-on-cpu")
     assert "a_cuda_only_library" in notes(result)[Remark.ORIGINAL_DID_NOT_RUN]["error"]
     assert stages == [Stage.REFERENCE, Stage.PORT_ON_CPU, Stage.PORT]
+
+
+def test_a_loss_that_torch_rounds_worse_than_the_npu_is_noise(verified):
+    source = """
+        import torch
+
+        logits = torch.full((64,), -6.0).half().cuda()
+        loss = torch.nn.BCEWithLogitsLoss(pos_weight=torch.ones(1).cuda())
+        loss(logits, torch.zeros_like(logits)).item()
+        logits.sigmoid().tolist()
+    """
+    result = verified(source)
+    assert result.verified, (result.failures, result.divergence)
+    assert {Remark.NOISY_VALUES, Remark.FLOAT32_PASS} <= notes(result).keys()

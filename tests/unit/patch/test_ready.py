@@ -17,7 +17,7 @@ TOY_NPU = "class npu:\n    is_available = staticmethod(lambda: {})\n"
 
 def test_all_but_some():
     names = ready.select("all,-gelu", "-flash-attn")
-    assert set(ready.patches()) - set(names) == {"cuda", "gelu", "flash_attn"}
+    assert set(ready.patches()) - set(names) == {"cuda", "float64", "gelu", "flash_attn"}
     assert ready.select("rotary, cuda") == ["cuda", "rotary"]
 
 

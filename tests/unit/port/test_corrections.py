@@ -1,9 +1,11 @@
 """What a run shows is rewritten, and the run repeated. The runs here are made up."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
+from npuport.cli import main
 from npuport.diagnostics import Diagnostic
 from npuport.verify import Cause, Failure, Raised, Stage, Verification, harness
 from npuport.verify.result import CudaUse, Difference, Divergence
@@ -57,11 +59,18 @@ def test_one_that_cannot_be_rewritten_is_an_open_blocker(after_runs):
 
 NO_LAYOUT = Raised("main.py", 2, "Only contiguous_format or preserve_format is supported.")
 NO_INT8 = Diagnostic("refused-dtype", "main.py", 2, 2, {"operator": "aclnnSign", "dtype": "int8"})
+NO_FLOAT64 = NO_INT8.replace(fields={"operator": "aclnnSort", "dtype": "float64"})
 
 
 @pytest.mark.parametrize(
     ("fix", "found"),
-    [("channels-last", {"raised": (NO_LAYOUT,)}), ("narrow-integers", {"findings": (NO_INT8,)})],
+    [
+        ("channels-last", {"raised": (NO_LAYOUT,)}),
+        ("narrow-integers", {"findings": (NO_INT8,)}),
+        ("float64", {"findings": (NO_FLOAT64,)}),
+        ("float64", {"findings": (Diagnostic("silent-float32", "main.py", 2, 2),)}),
+        ("recurrent", {"findings": (Diagnostic("ignored-dropout", "main.py", 2, 2),)}),
+    ],
 )
 def test_a_fix_that_a_run_calls_for_is_added(after_runs, fix, found):
     root, result = after_runs("import library\nlibrary.run()\n", f'@_fix("{fix}")', **found)
@@ -78,3 +87,31 @@ def test_a_librarys_autocast_that_stayed_off_is_fixed(after_runs, how, fixes):
     root, result = after_runs(source, '@_fix("autocast")', divergence=first)
     assert result.json["status"] == ("full" if fixes else "failed")
     assert json.loads((root / "npu_port.json").read_text()).get("fixes", []) == fixes
+
+
+def test_float64_that_an_edit_removes_needs_no_fix(after_runs):
+    source = "import torch\ntorch.from_numpy(table).cuda().sort()\n"
+    root, result = after_runs(source, "npu_compat.narrow(", findings=(NO_FLOAT64,))
+    assert result.json["status"] == "full"
+    assert json.loads((root / "npu_port.json").read_text())["fixes"] == []
+
+
+def test_an_applied_port_with_the_float64_fix_has_no_blocker(after_runs, review):
+    source = "import torch\ny = f(x).double() @ w\nz = torch.from_numpy(table).cuda() @ y\n"
+    below_the_import = NO_FLOAT64.replace(line=3, end_line=3)
+    root, result = after_runs(source, '@_fix("float64")', findings=(below_the_import,))
+    assert result.states == {("main.py", 2): "adapted", ("main.py", 3): "adapted"}
+    assert "narrow" not in (root / "main.py.npu").read_text()
+    assert main(["apply", str(root)]) == 0
+    assert review(root).states == {}
+
+
+@pytest.mark.parametrize("used", [False, True])
+def test_a_line_that_names_float8_is_reached_only_if_a_tensor_has_it(
+    make_project, review, monkeypatch, used
+):
+    run = replace(PASSED, reached={"main.py": frozenset({1, 2})}, used_float8=used)
+    monkeypatch.setattr(harness, "verify", lambda *args, **options: run)
+    root = make_project({"main.py": "import torch\nd = torch.float8_e5m2 if small else None\n"})
+    [blocker] = review(root, "--run", "python main.py").json["blockers"]
+    assert (blocker["state"], blocker["reached"]) == ("open", used)

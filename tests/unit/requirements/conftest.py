@@ -5,7 +5,7 @@ from pip._internal.network.session import PipSession
 from pip._internal.req import parse_requirements
 from pip._internal.req.constructors import install_req_from_parsed_requirement
 
-from npuport.scan import imported_libraries, scan
+from npuport.scan import scan
 
 ALWAYS = ("torch==2.13.0", "torch-npu==2.13.0.*", "numpy", "pyyaml")
 
@@ -16,8 +16,7 @@ class Ported:
     def __init__(self, root):
         self.root = root
         self.scan = scan(root)
-        imported = imported_libraries(self.scan.inventory)
-        self.text = self.scan.environment.requirements_file(imported)
+        self.text = self.scan.requirements_file
         lines = (line.partition("  #")[0] for line in self.text.splitlines())
         self.lines = [line for line in lines if line and not line.startswith("#")]
         self.own = [line for line in self.lines if line not in ALWAYS]

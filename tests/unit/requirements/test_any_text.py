@@ -25,7 +25,7 @@ def test_any_text_gives_a_file_with_one_torch(text):
 
     declared = read_declarations(files, load)
     releases = choose_releases(declared)
-    lines = write_requirements(declared, releases, ()).splitlines()
+    lines = write_requirements(declared, releases, ())[0].splitlines()
     [torch] = [line for line in lines if line.startswith(("torch==", "torch[x]=="))]
     assert torch.split()[0].endswith(f"=={releases.torch}")
     assert releases.target["torch-npu"]

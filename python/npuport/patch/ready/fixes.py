@@ -30,6 +30,10 @@ class TransferToNpu(_ByImport):
 
 
 class RunTimeFix(_ByImport):
+    def __init__(self, name: str, target: str, reason: str) -> None:
+        super().__init__(name, target, reason)
+        self.is_in_all = name != "float64"  # It slows a program that has no use for it.
+
     def why_not(self) -> str | None:
         """The fix obeys a port's variables here too."""
         off = os.environ.get("NPU_COMPAT_NO_FIXES", "").replace(",", " ").split()

@@ -10,7 +10,6 @@ import torch
 from .kernels import _around_kernel
 from .switch import _fix
 
-# No overload that may be handed a number as a tensor, since Python cannot pass that on.
 _WIDENED = (
     *("addcmul", "fmod.Scalar", "fmod_.Scalar", "gcd", "max.dim", "min.dim", "neg", "neg_", "relu"),
     *("index_fill.int_Scalar", "index_fill_.int_Scalar", "index_fill.int_Tensor", "relu_", "roll"),

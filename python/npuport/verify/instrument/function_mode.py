@@ -55,6 +55,7 @@ class _FunctionMode(TorchFunctionMode):
         self._calls = 0
         self._casts = Casts(recorder)
         self._narrow: set[torch.dtype] = set()
+        self._has_float8 = False
         self._upcast = recorder.plan.float32
         self._perturb = precision.Perturber() if recorder.plan.perturb else None
         self._handlers = {
@@ -83,6 +84,8 @@ class _FunctionMode(TorchFunctionMode):
         if self._perturb and name in precision.SUMS and args and args[0].is_floating_point():
             args = (args[0].clone(), *args[1:])
             self._perturb(args[0])
+        if self._perturb and name in precision.ROUNDED_IN_STEPS:
+            func, args, kwargs = precision.rounded_once, (func, args, kwargs), {}
         handler = self._handlers.get(name)
         result = handler(name, func, args, kwargs) if handler else func(*args, **kwargs)
         if self._perturb and (name in precision.INEXACT or hasattr(func, "is_kernel")):
@@ -100,6 +103,9 @@ class _FunctionMode(TorchFunctionMode):
         if dtype in _NARROW and dtype not in self._narrow:
             self._narrow.add(dtype)
             self._recorder.plan.log("dtypes", str(dtype).removeprefix("torch."))
+        if dtype.is_floating_point and dtype.itemsize == 1 and not self._has_float8:
+            self._has_float8 = True
+            self._recorder.plan.log("float8", True)
         if dtype is torch.bfloat16:
             self._recorder.precision = "bfloat16"
         elif dtype is torch.float16 and self._recorder.precision == "float32":

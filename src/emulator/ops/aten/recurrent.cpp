@@ -1,7 +1,6 @@
 // The LSTM and GRU operators.
 #include "emulator/ops/aten/recurrent_layer.h"
 #include "emulator/ops/operator.h"
-#include "emulator/runtime/findings.h"
 
 namespace npuport::ops::recurrent {
 namespace {
@@ -105,12 +104,6 @@ void clear(const Lists&... lists) {
   }
 }
 
-void report_dropout(double dropout, bool train, int64_t layers) {
-  if (dropout > 0 && train && layers > 1) {
-    runtime::report("ignored-dropout");
-  }
-}
-
 at::Tensor or_zeros(MaybeIn grad, In like) {
   return grad ? upcast(*grad) : at::zeros_like(upcast(like));
 }
@@ -121,7 +114,6 @@ OPERATOR(aclnnLSTM, In input, InList weights, InList state, MaybeIn batch_sizes,
          int64_t layers, double dropout, bool train, bool bidirectional, bool batch_first, Out out,
          Out last_h, Out last_c, OutList i, OutList j, OutList f, OutList o, OutList h, OutList c,
          OutList tanh_c) {
-  report_dropout(dropout, train, layers);
   const Stack stack({has_biases, layers, bidirectional, batch_first}, input, weights, pair(state),
                     batch_sizes);
   stack.store_results(out, {last_h, last_c});
@@ -143,7 +135,6 @@ OPERATOR(aclnnLstmBackward, In input, InList state, InList weights, MaybeIn grad
 OPERATOR(aclnnGRU, In input, InList weights, In state, MaybeIn batch_sizes, bool has_biases,
          int64_t layers, double dropout, bool train, bool bidirectional, bool batch_first, Out out,
          Out last_h, OutList r, OutList z, OutList n, OutList hn, OutList h) {
-  report_dropout(dropout, train, layers);
   const Stack stack({has_biases, layers, bidirectional, batch_first}, input, weights, {state},
                     batch_sizes);
   stack.store_results(out, {last_h});

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "scan/analysis/observed.h"
 #include "scan/analysis/values.h"
 
 namespace npuport::scan::rules::accidental_float64 {
@@ -79,7 +80,9 @@ static Fate fate_of(const PythonFile& file, const Call& making) {
 
 static void check(PythonFile& file) {
   // A rejection where the source asks for no float64 comes from an array, wherever that was made.
-  const bool run_met_some = file.run_rejected_anywhere({"float64"});
+  // In a program that computes in float64, a narrowed tensor would not match the others.
+  const bool keeps_float64 = has_fix(file, "float64", "device-float64");
+  const bool run_met_some = !keeps_float64 && file.run_rejected_anywhere({"float64"});
   for (const Call& call : file.calls) {
     if (!is_one_of(call.name,
                    {"torch.from_numpy", "torch.tensor", "torch.as_tensor", "torch.asarray"}))
@@ -94,6 +97,11 @@ static void check(PythonFile& file) {
     const bool is_suspect =
         run_met_some && call.name == "torch.from_numpy" && !asks_for_dtype(file, array);
     if (fate.casts || !(is_suspect || (fate.moves && is_float64_by_default(file, array)))) continue;
+    if (keeps_float64) {
+      if (!imports_npu_compat(file))
+        file.report(call.function, importing_npu_compat(call.name + " (float64)"));
+      continue;
+    }
     file.report(call.function, {.api = call.name + " (float64)",
                                 .replacement = "float32",
                                 .fix = pass_to("npu_compat.narrow", call.node),

@@ -2,6 +2,7 @@
 
 #include "chips/table.h"
 #include "scan/analysis/code.h"
+#include "scan/analysis/observed.h"
 #include "scan/analysis/values.h"
 
 namespace npuport::scan::rules::device_float64 {
@@ -18,12 +19,15 @@ extern const Rule rule{
                 "warning. The code asks for this precision, so it is not narrowed for you.",
                 "许多 NPU 算子不支持 float64，转换为 float64 时只会警告一次并得到 float32。"
                 "代码明确要求了这一精度，因此不会自动降低。"},
-    .steps = {"If the digits matter, do this step on the CPU and move its result.\n"
-              "If they do not, ask for float32.\n"
-              "For counts and indices, use int64.",
-              "若精度重要，请在 CPU 上完成这一步再搬运结果。\n"
-              "若不重要，请改用 float32。\n"
-              "计数和索引请使用 int64。"},
+    .steps =
+        {"Review with a `--run` that reaches it. The port then gets the run-time fix `float64`, "
+         "which keeps every digit by computing on the host.\n"
+         "That is slow for large tensors. If the digits do not matter, ask for float32.\n"
+         "For counts and indices, use int64.",
+         "用能执行到此处的 `--run` 命令审查。适配代码随后会获得运行时修复 `float64`，"
+         "它在主机上计算以保留全部精度。\n"
+         "张量较大时这样很慢。若精度不重要，请改用 float32。\n"
+         "计数和索引请使用 int64。"},
     .before =
         "import torch\n"
         "ticks = torch.arange(start, stop, dtype=torch.float64, device=device)\n",
@@ -81,8 +85,16 @@ static void cast_after_the_move(PythonFile& file, const Call& cast) {
               {.api = "torch.float64", .replacement = "float64 on the CPU", .fix = std::move(fix)});
 }
 
-static void check(PythonFile& file) {
-  if (!file.may_hold({"float64", "double", "Double", "complex128"})) return;
+/// A place that the run-time fix deals with. It is over once its file imports npu_compat.
+static void leave_to_the_fix(PythonFile& file, Node place) {
+  if (imports_npu_compat(file)) return;
+  Report report = importing_npu_compat("torch.float64");
+  report.note = file.translate({"The run-time fix `float64` keeps its digits, by way of the host.",
+                                "运行时修复 `float64` 借助主机保留其精度。"});
+  file.report(place, std::move(report));
+}
+
+static void check_calls(PythonFile& file) {
   for (const Call& call : file.calls) {
     const bool moves = targets_accelerator(file, call);
     bool is_there = false;
@@ -107,6 +119,7 @@ static void check(PythonFile& file) {
     }
     if (!is_there) continue;
 
+    const Node place = call.receiver ? call.function["attribute"] : call.function;
     Report report{.api = "torch.float64", .replacement = "float64 on the CPU, or float32"};
     if (is_only_reduced(file, call)) {
       // The fix is that of float64-collective, so it is over once that is made.
@@ -120,8 +133,21 @@ static void check(PythonFile& file) {
       report.verdict = Verdict::advice;
       report.note = file.translate({"It only counts, and float32 counts exactly up to 16 million.",
                                     "它只用于计数，float32 在 1600 万以内可精确计数。"});
+    } else if (has_fix(file, "float64", rule.name)) {
+      leave_to_the_fix(file, place);
+      continue;
     }
-    file.report(call.receiver ? call.function["attribute"] : call.function, std::move(report));
+    file.report(place, std::move(report));
+  }
+}
+
+static void check(PythonFile& file) {
+  if (file.may_hold({"float64", "double", "Double", "complex128"})) check_calls(file);
+  for (const Node place : observed_places(file)) {
+    const bool is_reported = std::ranges::any_of(file.matches, [&](const Match& match) {
+      return match.rule == &rule && match.statement.contains(place.range());
+    });
+    if (!is_reported) leave_to_the_fix(file, place);
   }
 }
 

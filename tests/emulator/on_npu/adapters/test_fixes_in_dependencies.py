@@ -69,13 +69,54 @@ check("matmul", lambda x: graph(x) @ x, dense)
 check("from-the-right", lambda x: x.t() @ graph(x).t(), dense)
 check("sum-of-two", lambda x: (graph(x) + graph(x) * 2).to_dense() @ x, dense)
 check("embedding", lambda w, i: torch.nn.functional.embedding(i, w, sparse=True), dense, places[1])
+
+wide = torch.randn(3, 3, dtype=torch.float64)
+check("cast", lambda x: ((x.double() + 1e9) - 1e9).sin().float(), x)
+check("wide-product", lambda a, b: (a @ b) @ b[0] + a[0] @ b.expand(2, 3, 3), wide, wide.t())
+check("wide-sum", lambda x: x.sum(1, dtype=torch.float64), x)
+check("wide-sort", lambda a: torch.nn.functional.silu(a).sort().values.std(0), wide)
+check("wide-in-place", lambda a: (a * 1).t().masked_fill_(a > 0, 1e-50).expm1_(), wide)
+check("wide-out", lambda a: torch.cumsum(a.detach(), 0, out=a.new_empty(0)), wide)
+check("wide-complex", lambda a: torch.cat([torch.polar(a * a, a)] * 2).real, wide)
+def with_numbers(x):
+    return (2 - x % 0.3) ** 2 + torch.where(x > 0, x, 0.1).detach() // 0.25 + x.xlogy(3)
+check("wide-numbers", with_numbers, wide)
+check("narrow-numbers", with_numbers, x)
+def running_mean(a):
+    norm = torch.nn.BatchNorm1d(3).to(a.device).double()
+    norm(a)
+    return norm.running_mean
+check("wide-buffers", running_mean, wide)
+
+from torch.nn.utils import rnn
+def recurrent(kind, lengths=None, **options):
+    layers = kind(4, 4, 3, batch_first=True, **options)
+    def use(x):
+        if lengths:
+            x = rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
+        y, last = layers.to(x.data.device)(x)
+        found = [y.data, rnn.pad_packed_sequence(y, True, -1.5, 5)[0]] if lengths else [y]
+        return torch.cat([part.flatten() for part in (*found, *last)])
+    return use
+check("lstm-dropout", recurrent(torch.nn.LSTM, dropout=1.0, bidirectional=True), x[0])
+check("gru-dropout", recurrent(torch.nn.GRU, dropout=1.0), x[0])
+check("packed-lstm", recurrent(torch.nn.LSTM, [1, 4, 3], bidirectional=True), x[0])
+check("packed-gru", recurrent(torch.nn.GRU, [2, 2, 3], bidirectional=True, bias=False), x[0])
+check("packed-rnn", recurrent(torch.nn.RNN, [2, 4, 3]), x[0])
 """
 
 
 @pytest.fixture(scope="module")
 def printed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("port")
-    fixes = ["autocast", "channels-last", "narrow-integers", "sparse"]
+    fixes = [
+        "autocast",
+        "channels-last",
+        "float64",
+        "narrow-integers",
+        "recurrent",
+        "sparse",
+    ]
     (folder / "npu_compat.py").write_bytes(compose_npu_compat([], fixes))
     done = subprocess.run(
         [sys.executable, "-c", PROGRAM], cwd=folder, capture_output=True, text=True, check=False

@@ -12,7 +12,7 @@ from ..frames import caller
 from ..patching import Function, in_every_thread, patch
 from ..record.recorder import Recorder
 from ..shim_state import capturing, device_index, mark
-from . import distributed, graphs, legacy
+from . import distributed, graphs, legacy, replicas
 from .caller_filter import caller_sees_gpu
 from .tensors import FakeCudaMode
 from .visibility import visible
@@ -89,6 +89,7 @@ def install(recorder: Recorder) -> None:
     _fake_version(recorder)
     legacy.install()
     distributed.install()
+    replicas.install()
 
     # On a GPU a program may allow only the kernels that the CPU lacks.
     @patch(torch._C, "_set_sdp_use_math")

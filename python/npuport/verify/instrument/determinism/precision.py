@@ -24,6 +24,14 @@ INEXACT = {
 SUMS = {"sum", "mean", "cumsum"}
 """Their error follows the size of their terms, which may cancel in the result."""
 
+ROUNDED_IN_STEPS = {
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "kl_div",
+    "soft_margin_loss",
+}
+"""torch rounds their terms to 16 bits before these cancel, where one kernel would round last."""
+
 
 def _upcast(item: object) -> object:
     return torch.float32 if item is torch.float16 or item is torch.bfloat16 else item
@@ -47,6 +55,18 @@ def upcast_call(
     if name in _REINTERPRETING:
         return func, args, kwargs
     return func, tuple(map(_upcast, args)), {key: _upcast(item) for key, item in kwargs.items()}
+
+
+def rounded_once(func: Function, args: Arguments, kwargs: Keywords) -> Any:
+    """The call's result, as a kernel gives it that computes in float32."""
+
+    def widened(item: object) -> object:
+        is_narrow = isinstance(item, torch.Tensor) and _upcast(item.dtype) is not item.dtype
+        return torch.Tensor.float(item) if is_narrow else item
+
+    dtype = func(*args, **kwargs).dtype
+    named = {key: widened(item) for key, item in kwargs.items()}
+    return func(*map(widened, args), **named).to(dtype)
 
 
 class Perturber:
