@@ -35,7 +35,7 @@ class FusedOperator {
 
   /// Whether the chip is known to take `x` as the first argument, and to work along its last axis.
   [[nodiscard]] bool takes(const Tensor& x) const {
-    const std::string_view dtype = c10::getDtypeNames(x.scalar_type()).first;
+    const auto dtype = c10::getDtypeNames(x.scalar_type()).first;
     const chips::Input input{0, chips::Dtype::find(dtype), x.sizes()};
     const auto arguments = [&](std::string_view name) -> chips::ArgumentValue {
       if (name == "x")

@@ -3,7 +3,8 @@
 namespace npuport::engine {
 namespace {
 
-std::string_view dtype_name(at::ScalarType dtype) { return c10::getDtypeNames(dtype).first; }
+/// A string in torch 2.10, and a view later.
+auto dtype_name(at::ScalarType dtype) { return c10::getDtypeNames(dtype).first; }
 
 }  // namespace
 

@@ -1,8 +1,10 @@
 #include "emulator/collectives/transport.h"
 
 #include <ATen/ATen.h>
+#include <c10/util/ScopeExit.h>
 
 #include <cstring>
+#include <iostream>
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
 namespace npuport::collectives {
@@ -27,6 +29,9 @@ Transport::Transport(const c10::intrusive_ptr<c10d::Store>& store, int rank, int
   auto options = c10d::ProcessGroupGloo::Options::create(timeout);
   options->devices = {c10d::ProcessGroupGloo::createDeviceForHostname(address)};
   options->threads = 1;
+  // The Gloo of torch 2.10 announces its connections there, amid the program's own output.
+  std::cout.setstate(std::ios::failbit);
+  const auto restore = c10::make_scope_exit([] { std::cout.clear(); });
   gloo_ = c10::make_intrusive<c10d::ProcessGroupGloo>(store, rank, size, options);
 }
 
