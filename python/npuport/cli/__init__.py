@@ -5,6 +5,7 @@ import atexit
 import gc
 import importlib
 import io
+import os
 import shlex
 import signal
 import sys
@@ -45,7 +46,12 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
             "Port PyTorch/CUDA projects to Ascend NPUs, and prove the port without one."
         ),
     )
-    parser.add_argument("--version", action="version", version=f"npuport {__version__}")
+    parser.add_argument(
+        "--version",
+        action="version",
+        version=f"npuport {__version__}",
+        help=tr("show program's version number and exit"),
+    )
     commands = parser.add_subparsers(title=tr("commands"), metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=tr(summary), description=tr(summary))
@@ -80,6 +86,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             args = _parser(chosen).parse_args(words, argparse.Namespace(lang=None))
         with using_language(args.lang):
             return int(args.handler(args))
+    except BrokenPipeError:  # Its reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Python flushes once more as it ends.
+        return 128 + signal.SIGPIPE
     except (UsageError, OSError) as error:
         _complain(str(error), words)
         return 2

@@ -14,7 +14,6 @@ _OF_ARGPARSE = (
     translatable("positional arguments"),
     translatable("options"),
     translatable("show this help message and exit"),
-    translatable("show program's version number and exit"),
     translatable("%(prog)s: error: %(message)s\n"),
     translatable("argument %(argument_name)s: %(message)s"),
     translatable("the following arguments are required: %s"),

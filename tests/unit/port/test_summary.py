@@ -34,3 +34,11 @@ def test_a_terminal_shows_the_step_and_its_time_and_a_log_plain_lines(make_proje
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, env=environment)
     shown = os.read(screen, 100_000).decode()
     assert "0:00:00" in shown and f"  {step.removesuffix('...')} (" in shown
+
+
+def test_a_reader_that_has_left_is_no_error():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-u", "-m", "npuport", "explain"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (141, b"")
