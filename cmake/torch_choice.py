@@ -51,7 +51,7 @@ def _present() -> tuple[str, str] | None:
 
 def _served() -> str | None:
     """The folder of the environment's torch, if the emulator can serve it."""
-    served = {_series(row["release"]) for row in _rows() if row["fetched"]}
+    served = {_series(row["release"]) for row in _rows() if row["emulated"] == "yes"}
     present = _present()
     return present[1] if present and _series(present[0]) in served else None
 

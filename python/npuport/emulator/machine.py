@@ -94,7 +94,8 @@ def libraries() -> Path:
     present, served = torch_release(), served_releases()
     if present in served:
         return _NATIVE / f"torch{present.replace('.', '_')}"
-    possible = {release(row["release"]) for row in rows("scan/torch_releases") if row["fetched"]}
+    table = rows("scan/torch_releases")
+    possible = {release(row["release"]) for row in table if row["emulated"] == "yes"}
     if not served:
         raise UsageError(tr("npuport was installed without its emulator; install it again"))
     if present in possible:
