@@ -1,3 +1,3 @@
 """Port PyTorch/CUDA projects to Ascend NPUs, and prove the port without one."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
