@@ -144,7 +144,10 @@ def _show(graph: "ComputationGraph", findings: Sequence[Diagnostic]) -> Counter[
     from npuport.graph.work import duration, seconds_in
 
     marks = Counter(mark for _, mark in graph.nodes(data="support") if mark)
-    counts = ", ".join(f"{count} {tr(MARK_NAMES[mark])}" for mark, count in marks.most_common())
+    counts = ", ".join(
+        tr("{count} {mark}", count=count, mark=tr(MARK_NAMES[mark]))
+        for mark, count in marks.most_common()
+    )
     print(
         tr(
             "{count} operators on {chip}: {counts}",

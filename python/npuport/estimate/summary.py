@@ -30,6 +30,13 @@ PARTS = {
     "copies": translatable("copies"),
     "host": translatable("host"),
 }
+# Rows of the page that are no module's and no operator's.
+OTHER_ROWS = (
+    translatable("(optimiser)"),
+    translatable("(outside modules)"),
+    translatable("copy to the device"),
+    translatable("copy to the host"),
+)
 HEADINGS = {
     "blocker": translatable("Blockers"),
     "slow path": translatable("Slow paths, by what fixing each is estimated to save in a step"),

@@ -43,7 +43,8 @@ def test_every_format_is_written(command, where):
     files = "--dot g.dot --json g.json --model-explorer e.json --html g.html"
     status, output = command(f"{where}:plain --fold --tables-only {files}")
     assert status == 0
-    assert re.fullmatch(r"3 operators on a2: 3 supported\nEstimated time .*: [\d.]+ us\n", output)
+    summary = output.removesuffix("Tracing the model...\nChecking its operators...\n")
+    assert re.fullmatch(r"3 operators on a2: 3 supported\nEstimated time .*: [\d.]+ us\n", summary)
     assert from_json(Path("g.json").read_text()).graph["repeats"] == {"0": ["0", "1", "2"]}
     assert Path("g.dot").read_text().count('label="addmm"') == 1
     assert len(json.loads(Path("e.json").read_text())["graphs"][0]["nodes"]) == 5
@@ -55,7 +56,7 @@ def test_a_graph_on_standard_output_stands_alone(tmp_path, capfd):
     assert main(["graph", f"{tmp_path}/loud.py:plain", "--tables-only", "--json=/dev/stdout"]) == 0
     out, err = capfd.readouterr()
     assert from_json(out).node_count
-    assert "loaded\n3 operators" in err
+    assert "loaded\nChecking its operators...\n3 operators" in err
 
 
 def test_a_script_that_parses_arguments_gets_its_defaults(command, monkeypatch):
