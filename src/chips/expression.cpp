@@ -189,19 +189,37 @@ class Evaluator {
       expect(")");
       return can_cast(from, to);
     }
+    if (name == "expands_to") {
+      expect("(");
+      const ArgumentValue from = shown_tensor();
+      expect(", ");
+      const ArgumentValue to = shown_tensor();
+      expect(")");
+      return expands_to(from, to);
+    }
     Term value = take("(") ? of_list(name) : part_of(arguments_(name));
     if (value) result_.read[start.substr(0, start.size() - rest_.size())] = text_of(*value);
     return value;
   }
 
+  /// An argument, which a finding shows by its shape.
+  ArgumentValue shown_tensor() {
+    const std::string_view name = word();
+    const ArgumentValue argument = arguments_(name);
+    if (const auto* tensor = std::get_if<TensorValue>(&argument)) {
+      result_.read[name] = shape_text(tensor->sizes);
+    }
+    return argument;
+  }
+
   Term of_list(std::string_view function) {
-    if (!is_one_of(function, {"len", "min", "max", "excess", "expands_to"})) fail();
+    if (!is_one_of(function, {"len", "min", "max", "excess"})) fail();
     const ArgumentValue argument = arguments_(word());
-    if (function == "excess" || function == "expands_to") {
+    if (function == "excess") {
       expect(", ");
       const ArgumentValue other = arguments_(word());
       expect(")");
-      return function == "excess" ? excess(argument, other) : expands_to(argument, other);
+      return excess(argument, other);
     }
     expect(")");
     if (const auto* first = std::get_if<TensorValue>(&argument)) {

@@ -90,8 +90,15 @@ ACLOP(Conv2DBackpropFilter) { op.give(Convolution(op).filter_gradient(op[0], op.
 ACLOP(Conv3D) { Conv2D_body(op); }
 /// torch_npu leaves the output padding to be inferred from the result's sizes.
 ACLOP(Conv3DTranspose) {
-  const at::Tensor result = Convolution(op).input_gradient(op.ints(0), op[2], op[1]);
-  op.give(op[3].defined() ? result + op[3].view({-1, 1, 1, 1}) : result);
+  Convolution layer(op);
+  const auto sizes = op.ints(0);
+  for (const size_t i : each(layer.output_padding, layer.stride, layer.dilation)) {
+    const auto axis = static_cast<int64_t>(i + 2);
+    const int64_t reach =
+        (op[1].size(axis) - 1) * layer.stride[i] + (op[2].size(axis) - 1) * layer.dilation[i] + 1;
+    layer.output_padding[i] = sizes.at(axis) - reach + 2 * layer.padding.at(i);
+  }
+  op.give(layer.forward(op[1], op[2], op[3], /*transposed=*/true));
 }
 ACLOP(Conv3DBackpropInput) { Conv2DBackpropInput_body(op); }
 ACLOP(Conv3DBackpropFilter) { Conv2DBackpropFilter_body(op); }

@@ -60,8 +60,8 @@ def train_packed(key_ends=(2, 4), mode=3, **options):
     return npu.npu_fusion_attention(x, x, x, 1, "TND", atten_mask=triangle(), **options)
 
 
-def train_with_rope(keep):
-    x, rope = t(2, 1, 128, dtype=BFLOAT), t(2, 1, 64, dtype=BFLOAT)
+def train_with_rope(keep=1.0, width=128):
+    x, rope = t(2, 1, width, dtype=BFLOAT), t(2, 1, 64, dtype=BFLOAT)
     options = {"actual_seq_qlen": [2], "actual_seq_kvlen": [2], "sparse_mode": 3}
     options |= {"query_rope": rope, "key_rope": rope, "atten_mask": triangle()}
     return npu.npu_fusion_attention_v2(x, x, x, 1, "TND", keep_prob=keep, **options)
@@ -116,6 +116,34 @@ def write_cache(dtype=HALF, cache=None):
     return npu.npu_scatter_pa_kv_cache(row, row, *caches, zeros(1), cache_mode="Norm")
 
 
+def decode(page):
+    cache = t(1, 1, page, 80)
+    options = {"block_table": zeros(1, 1), "block_size": page, "actual_seq_lengths_kv": [2]}
+    return npu.npu_fused_infer_attention_score(
+        t(1, 1, 1, 80), cache, cache, input_layout="BNSD", **options
+    )
+
+
+def rotate(shape):
+    return npu.npu_rotary_mul(t(*shape), t(*shape), t(*shape))
+
+
+def rotate_pair(width=64, table_heads=1):
+    table = t(1, 2, table_heads, width)
+    return npu.npu_apply_rotary_pos_emb(t(1, 2, 2, width), t(1, 2, 2, width), table, table)
+
+
+def gate(experts, count=1, groups=1):
+    return npu.npu_moe_gating_top_k(t(1, experts), count, k_group=1, group_count=groups)
+
+
+def count_tokens(counts=True, **options):
+    options |= {"expert_num": 2, "active_expert_range": [0, 2], "expert_tokens_num_type": 1}
+    return npu.npu_moe_init_routing_v2(
+        t(2, 8), zeros(2, 1), expert_tokens_num_flag=counts, quant_mode=-1, **options
+    )
+
+
 def limit(needs, call, inside, past, chip="a2"):
     """`inside` and `past` are the call's one argument, or its options."""
     return pytest.param(needs, call, inside, past, id=needs, marks=pytest.mark.chip(chip))
@@ -161,6 +189,37 @@ LIMITS = [
     limit("p.shape[0] == logits.shape[0]", lambda n: npu.npu_top_k_top_p(t(2, 4), t(n)), 2, 1),
     limit("key.dtype in ('float16', 'bfloat16', 'int8')", write_cache, HALF, FLOAT),
     limit("key_cache.dtype == key.dtype", write_cache, {"cache": HALF}, {"cache": BFLOAT}),
+]
+BAND = {"mask": 2048, "sparse_mode": 4, "pre_tokens": 2, "next_tokens": 0}
+LATENT = {"width": 512, "rope": 64}
+LIMITS += [
+    limit(*row, chip="950")
+    for row in [
+        ("query.dtype == key.dtype", infer, {"dtype": HALF}, {"dtype": BFLOAT}),
+        ("mask is not None", lambda side: infer(mask=side, sparse_mode=3), 2048, 0),
+        ("sparse_mode not in (0, 1)", infer, {}, {"mask": 2}),
+        ("mask.size == 2048 * 2048", lambda side: infer(mask=side, sparse_mode=3), 2048, 1024),
+        ("query.shape[-1] <= 128", lambda width: infer(width=width, value_width=64), 128, 144),
+        ("sparse_mode in (0, 2, 3)", lambda width: infer(value_width=width, **BAND), 64, 32),
+        ("block_size <= 1024", infer, {"page": 1024}, {"page": 1040}),
+        ("block_size % 128 == 0", lambda page: infer(width=80, page=page), 128, 112),
+        ("block_size <= 512", decode, 512, 528),
+        ("query_rope.shape[-1] == 64", lambda rope: infer(width=128, rope=rope), 64, 32),
+        ("key_heads == 1", lambda heads: infer(heads=heads, **LATENT), 1, 2),
+        ("not in (1, 2)", lambda mode: infer(mask=2048, sparse_mode=mode, **LATENT), 3, 2),
+        ("key_prefix is None", lambda rope: infer(width=128, prefix=True, rope=rope), 0, 64),
+        ("query.shape[-1] == 128", train_with_rope, {"width": 128}, {"width": 64}),
+        ("x.shape[-1] <= 1024", rotate, (1, 1, 2, 1024), (1, 1, 2, 1026)),
+        ("x.ndim in (3, 4)", rotate, (1, 2, 32), (2, 32)),
+        ("query.shape[-1] <= 1024", rotate_pair, 1024, 1026),
+        ("cos.shape[2] == 1", rotate_pair, {"table_heads": 1}, {"table_heads": 2}),
+        ("x.shape[-1] <= 2048", gate, 2048, 2049),
+        ("// 32) <= 64", lambda groups: gate(2 * groups, groups=groups), 64, 65),
+        ("count <= groups_kept", lambda count: gate(8, count, 2), 4, 5),
+        ("<= 2048", lambda n: npu.npu_moe_gating_top_k_softmax(t(1, n)), 2048, 2049),
+        ("counts_tokens == 1", count_tokens, True, False),
+        ("capacity <=", lambda n: count_tokens(drop_pad_mode=1, expert_capacity=n), 2, 3),
+    ]
 ]
 
 
