@@ -55,14 +55,16 @@ def check_values(
     """Raises AssertionError unless the values agree.
 
     The CPU rounds too. So a value also passes if it is within the tolerance of the one that
-    `precise` computes in a wider dtype, or at most twice as far from it as the CPU's is.
+    `precise` computes in a wider dtype, or at most twice as far from it as the CPU's is. Where
+    the CPU has lost every digit, as when two terms cancel, it must be no farther than the CPU's.
     """
     for index, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
         if (error := _error(ours, theirs)) <= tolerance:
             continue
         if (better := precise()) and better[index].shape == ours.shape:
             cpu_error = _error(theirs, better[index])
-            allowed = max(tolerance, 2 * cpu_error if cpu_error < 1 else 0)
+            slack = 2 * cpu_error if cpu_error < 1 else cpu_error if cpu_error < torch.inf else 0
+            allowed = max(tolerance, slack)
             if _error(ours, better[index]) <= allowed:
                 continue
         raise AssertionError(f"value {index} is off by {error:.2g}")

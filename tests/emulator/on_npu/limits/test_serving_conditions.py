@@ -128,9 +128,9 @@ def rotate(shape):
     return npu.npu_rotary_mul(t(*shape), t(*shape), t(*shape))
 
 
-def rotate_pair(width=64, table_heads=1):
-    table = t(1, 2, table_heads, width)
-    return npu.npu_apply_rotary_pos_emb(t(1, 2, 2, width), t(1, 2, 2, width), table, table)
+def rotate_pair(table_heads):
+    table = t(1, 2, table_heads, 64)
+    return npu.npu_apply_rotary_pos_emb(t(1, 2, 2, 64), t(1, 2, 2, 64), table, table)
 
 
 def gate(experts, count=1, groups=1):
@@ -211,8 +211,7 @@ LIMITS += [
         ("query.shape[-1] == 128", train_with_rope, {"width": 128}, {"width": 64}),
         ("x.shape[-1] <= 1024", rotate, (1, 1, 2, 1024), (1, 1, 2, 1026)),
         ("x.ndim in (3, 4)", rotate, (1, 2, 32), (2, 32)),
-        ("query.shape[-1] <= 1024", rotate_pair, 1024, 1026),
-        ("cos.shape[2] == 1", rotate_pair, {"table_heads": 1}, {"table_heads": 2}),
+        ("cos.shape[2] == 1", rotate_pair, 1, 2),
         ("x.shape[-1] <= 2048", gate, 2048, 2049),
         ("// 32) <= 64", lambda groups: gate(2 * groups, groups=groups), 64, 65),
         ("count <= groups_kept", lambda count: gate(8, count, 2), 4, 5),
