@@ -28,7 +28,7 @@ OPERATOR(aclnnConvolution, In self, In weight, MaybeIn bias, Ints stride, Ints p
          Ints dilation, bool transposed, Ints output_padding, int64_t groups, Out out,
          int8_t cube_math) {
   const at::Tensor filter = cube_operand(weight, cube_math);
-  for (const Samples& some : in_slices(self, out, weight.numel())) {
+  for (const Slice& some : in_slices(self, out, weight.numel())) {
     some.of(out).store(at::convolution(cube_operand(some.of(self), cube_math), filter, upcast(bias),
                                        stride, by_axis(padding, self), dilation, transposed,
                                        output_padding_of(output_padding, transposed), groups));
@@ -44,7 +44,7 @@ OPERATOR(aclnnConvolutionBackward, In grad, In self, In weight, Ints bias_sizes,
   require(!gives_input || grad_self.sizes() == self.sizes(),
           "the input's gradient must have the input's shape");
   at::Tensor by_weight, by_bias;
-  for (const Samples& some : in_slices(self, grad, weight.numel())) {
+  for (const Slice& some : in_slices(self, grad, weight.numel())) {
     const auto [of_input, of_weight, of_bias] = at::convolution_backward(
         cube_operand(some.of(grad), cube_math), cube_operand(some.of(self), cube_math), filter,
         Ints{grad.size(1)}, stride, by_axis(padding, self), dilation, transposed,

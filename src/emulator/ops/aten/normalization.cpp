@@ -1,4 +1,7 @@
 // Layer, group and batch normalisation.
+#include <ATen/OpMathType.h>
+
+#include "emulator/ops/aten/slices.h"
 #include "emulator/ops/operator.h"
 
 namespace npuport::ops {
@@ -94,11 +97,23 @@ OPERATOR(aclnnBatchNormBackward, In grad, In self, MaybeIn weight, MaybeIn runni
   const auto saved = [&](Raw statistic) {
     return training && statistic ? upcast(statistic->view()) : at::Tensor();
   };
-  const at::Tensor input = upcast(self);
-  store(at::native_batch_norm_backward(upcast(grad), input, or_ones(weight, self.size(1), input),
-                                       upcast(running_mean), upcast(running_var), saved(saved_mean),
-                                       saved(saved_invstd), training, eps, three(wanted)),
-        grad_self, grad_weight, grad_bias);
+  const at::Tensor scale =
+      weight ? upcast(*weight) : at::ones(self.size(1), at::toOpMathType(self.scalar_type()));
+  // The channels are apart from each other, and the samples are not.
+  for (const Slice& some : in_slices(self.transpose(0, 1), grad.transpose(0, 1))) {
+    const auto of_image = [&](In all) { return some.of(all, /*axis=*/1); };
+    const auto dense = [&](In all) {
+      return some.is_whole() ? upcast(all) : upcast(of_image(all)).contiguous();
+    };
+    const auto of_channels = [&](MaybeIn all) {
+      return upcast(some.of(all.value_or(at::Tensor())));
+    };
+    store(at::native_batch_norm_backward(dense(grad), dense(self), some.of(scale),
+                                         of_channels(running_mean), of_channels(running_var),
+                                         some.of(saved(saved_mean)), some.of(saved(saved_invstd)),
+                                         training, eps, three(wanted)),
+          of_image(grad_self), some.of(grad_weight), some.of(grad_bias));
+  }
 }
 
 }  // namespace npuport::ops

@@ -82,7 +82,7 @@ OPERATOR(aclnnMaxPool2dWithMask, In self, Ints kernel, Ints stride, Ints padding
          bool ceil_mode, Out out, Out mask) {
   mask.zero_();
   const at::Tensor kept = indices_in(mask, out.sizes());
-  for (const Samples& some : in_slices(self, out)) {
+  for (const Slice& some : in_slices(self, out)) {
     const auto [maxima, indices] =
         at::max_pool2d_with_indices(some.of(self), kernel, stride, padding, dilation, ceil_mode);
     some.of(out).store(maxima);

@@ -10,19 +10,20 @@
 
 namespace npuport::ops {
 
-/// Some consecutive samples of a batch.
-struct Samples {
+/// Some consecutive samples of a batch, or channels of an image.
+struct Slice {
   int64_t first;
   int64_t count;  ///< 0 stands for the whole tensor, whatever its shape.
 
-  [[nodiscard]] Output of(In tensor) const {
-    return {count == 0 ? tensor : tensor.narrow(0, first, count)};
+  [[nodiscard]] bool is_whole() const { return count == 0; }
+  [[nodiscard]] Output of(In tensor, int64_t axis = 0) const {
+    return {is_whole() || !tensor.defined() ? tensor : tensor.narrow(axis, first, count)};
   }
 };
 
-/// Divides the batch of two tensors. `shared` is the size of what each step copies again, such as
-/// a weight. A call whose batches differ stays whole, for ATen to reject.
-inline std::vector<Samples> in_slices(In input, In output, int64_t shared = 0) {
+/// Divides the first axis of two tensors. `shared` is the size of what each step copies again, such
+/// as a weight. A call in which the two differ stays whole, for ATen to reject.
+inline std::vector<Slice> in_slices(In input, In output, int64_t shared = 0) {
   constexpr int64_t kElementsAtOnce = int64_t{1} << 20;
   const int64_t elements = std::max(input.numel(), output.numel());
   const int64_t most = std::max(kElementsAtOnce, 4 * shared) * at::get_num_threads();
@@ -32,7 +33,7 @@ inline std::vector<Samples> in_slices(In input, In output, int64_t shared = 0) {
   }
   const int64_t batch = input.size(0), steps = std::min(batch, (elements + most - 1) / most);
   const int64_t each = (batch + steps - 1) / steps;
-  std::vector<Samples> slices;
+  std::vector<Slice> slices;
   for (int64_t first = 0; first < batch; first += each) {
     slices.push_back({first, std::min(each, batch - first)});
   }

@@ -6,6 +6,19 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 
+@pytest.mark.parametrize("training", [True, False])
+def test_a_batch_norms_gradients_are_put_together_from_slices_of_channels(training):
+    x, grad = torch.randn(2, 2, 5, 384, 384)
+    weight, bias, mean, variance = torch.rand(4, 5) + 0.5
+    results = []
+    for device in ("cpu", "npu"):
+        inputs = [tensor.to(device).requires_grad_() for tensor in (x, weight, bias)]
+        statistics = [tensor.to(device, copy=True) for tensor in (mean, variance)]
+        out = F.batch_norm(inputs[0], *statistics, *inputs[1:], training=training)
+        results.append(torch.autograd.grad(out, inputs, grad.to(device)))
+    assert_close(*results, check_device=False, rtol=1e-4, atol=1e-4)
+
+
 @pytest.mark.parametrize(
     "layer",
     [
