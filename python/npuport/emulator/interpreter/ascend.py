@@ -81,6 +81,11 @@ def _load(original: Function, *args: Any, care_padding: bool = True, **options: 
     return original(*args, **options)
 
 
+def _on_any_dtype(join: Function) -> Function:
+    """`and` and `or` there compare a number with zero, where Triton takes only truth values."""
+    return lambda *sides: join(*(side if side.dtype.is_int1() else side != 0 for side in sides))
+
+
 def _with_nan(extreme: Any) -> Function:
     """tl.max and tl.min there can be told to keep a NaN, and torch_npu's kernels do so."""
 
@@ -105,6 +110,8 @@ class NPUOptions:
 def install() -> None:
     triton._utils.is_power_of_two = lambda side: side > 0
     semantic.arange = _arange
+    semantic.logical_and = _on_any_dtype(semantic.logical_and)
+    semantic.logical_or = _on_any_dtype(semantic.logical_or)
     builder.options = dataclasses.replace(builder.options, default_dot_input_precision="ieee")
     replace(tl, "dot")(_dot)
     replace(tl, "load")(_load)

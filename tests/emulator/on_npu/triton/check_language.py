@@ -102,6 +102,14 @@ def test_logical_operators_and_extremes_work_on_each_element():
     same(run(compute, x, y), torch.where(chosen, x.minimum(y), x.maximum(y).clamp_min(0.5)))
 
 
+def test_a_number_in_a_logical_operator_is_compared_with_zero():
+    def compute(x, y):
+        return tl.where((x > 0 and y.to(tl.int32)) or x.to(tl.int32), x, 0)
+
+    x, y = 2 * torch.randn(2, 64)
+    same(run(compute, x, y), x * (((x > 0) & (y.int() != 0)) | (x.int() != 0)))
+
+
 def test_a_scalar_comparison_joins_a_mask():
     def compute(x, y):
         return tl.where((tl.sum(y, 0) > 0.0) & (x > 0), x, 0)
