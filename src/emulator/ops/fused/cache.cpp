@@ -57,8 +57,7 @@ OPERATOR(aclnnScatterList, OutList caches, In places, Moved updates, MaybeIn wan
   }
 }
 
-/// The last axis of `indices` holds one index into the first axes. A negative one is skipped.
-OPERATOR(aclnnScatterNdUpdate, Out self, In indices, Moved updates) {
+void write_at(In self, In indices, In updates) {
   const int64_t depth = indices.size(-1);
   require(depth <= self.dim(), "an index has ", depth, " parts for ", self.dim(), " axes");
   const at::Tensor rows = indices.reshape({-1, depth}).to(at::kLong);
@@ -67,7 +66,11 @@ OPERATOR(aclnnScatterNdUpdate, Out self, In indices, Moved updates) {
   shape.append(self.sizes().begin() + depth, self.sizes().end());
   c10::List<std::optional<at::Tensor>> index;
   for (const at::Tensor& part : rows.index({wanted}).unbind(1)) index.push_back(part);
-  at::index_put_(self, index, updates.reshape(shape).index({wanted}));
+  self.index_put_(index, updates.reshape(shape).index({wanted}));
+}
+
+OPERATOR(aclnnScatterNdUpdate, Out self, In indices, Moved updates) {
+  write_at(self, indices, updates);
 }
 
 OPERATOR(aclnnScatterPaKvCache, Moved key, Out key_cache, In slots, Moved value, Out value_cache,

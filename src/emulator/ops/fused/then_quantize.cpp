@@ -61,6 +61,40 @@ OPERATOR(aclnnSwiGluQuantV2, In x, MaybeIn smoothing, MaybeIn offset, MaybeIn gr
   out = rounded_to(values, out.scalar_type());
 }
 
+/// `counts` has each group's rows. Those past the last group stay unwritten.
+OPERATOR(aclnnDequantSwigluQuant, Moved x, MaybeIn scale, MaybeIn row_scale, MaybeIn bias,
+         MaybeIn smoothing, MaybeIn offset, MaybeIn counts, bool activate_left, Text mode, Out out,
+         Out out_scale) {
+  if (mode != "dynamic" || (counts && counts->dim() != 1))
+    not_emulated("with a static quantisation or a sparse list of groups");
+  const int64_t rows = counts ? counts->sum().item<int64_t>() : out_scale.numel();
+  const auto used = [&](In all) { return all.reshape({out_scale.numel(), -1}).narrow(0, 0, rows); };
+  check_written(used(x));
+  at::Tensor values = used(x).to(at::kFloat);
+  const auto for_rows = [&](In table) {
+    const at::Tensor by_row = table.reshape({-1, table.size(-1)});
+    return counts ? by_row.repeat_interleave(*counts, 0) : by_row;
+  };
+  if (bias && !bias->is_floating_point()) values += for_rows(*bias);
+  if (scale) values *= for_rows(*scale);
+  if (row_scale) values *= used(*row_scale);
+  if (bias && bias->is_floating_point()) values += for_rows(*bias);
+  values = swiglu(values, activate_left);
+  quantise_rows(smoothing ? values * for_rows(*smoothing) : values, Output{used(out)},
+                Output{used(out_scale)});
+}
+
+/// CANN and vllm-ascend's own operator of this name mean different things by a `variant` of 1.
+OPERATOR(aclnnDequantSwigluQuantV2, Moved x, MaybeIn scale, MaybeIn row_scale, MaybeIn bias,
+         MaybeIn smoothing, MaybeIn offset, MaybeIn counts, bool activate_left, Text mode,
+         int64_t dtype, Text rounding, int64_t axis, int64_t variant, double limit, double alpha,
+         double shift, Out out, Out out_scale) {
+  if (variant != 0 || rounding != "rint" || (axis != -1 && axis != x.dim() - 1))
+    not_emulated("with a clamped SwiGLU, another rounding or another axis");
+  aclnnDequantSwigluQuant_body(x, scale, row_scale, bias, smoothing, offset, counts, activate_left,
+                               mode, std::move(out), std::move(out_scale));
+}
+
 OPERATOR(aclnnGroupedMatmulSwigluQuantWeightNZ, In x, In weight, MaybeIn bias, MaybeIn offset,
          In scale, In row_scale, In group_ends, Out out, Out out_scale, MaybeOut out_offset) {
   if (bias || offset) not_emulated("with a bias or an offset");

@@ -1,7 +1,9 @@
 // The aclnn operators that vllm-ascend's wheel brings. Its own library of them cannot load without
 // CANN, and vllm_ascend_C then looks here.
+#include "emulator/ops/fused/cache.h"
 #include "emulator/ops/fused/normalization.h"
-#include "emulator/ops/operator.h"
+#include "emulator/ops/fused/quantization.h"
+#include "emulator/ops/fused/rotary.h"
 
 namespace npuport::ops {
 
@@ -13,6 +15,32 @@ OPERATOR(aclnnAddRmsNormBias, In x1, In x2, In gamma, MaybeIn beta, double epsil
   out = beta ? norm + *beta : norm;
   rstd.store_reshaped(inverse);
   sum = total;
+}
+
+/// The second result is the first, after its rounding.
+OPERATOR(aclnnRmsNormCast, In x, In gamma, double epsilon, Out out, Out in_float32) {
+  out = std::get<0>(rms_norm(x, gamma, epsilon));
+  in_float32.store(out);
+}
+
+/// vllm_ascend_C passes nothing for a second result.
+OPERATOR(aclnnRmsNormDynamicQuant, In x, In gamma, MaybeIn smoothing, Raw unused1, MaybeIn beta,
+         double epsilon, Flags unused2, Ints unused3, Out out, Raw unused4, Out scale,
+         Raw unused5) {
+  at::Tensor norm = std::get<0>(rms_norm(x, gamma, epsilon));
+  if (beta) norm += *beta;
+  quantise_rows(smoothing ? norm * *smoothing : norm, out, scale);
+}
+
+OPERATOR(aclnnInplacePartialRotaryMul, InOut x, In cos, In sin, int pairing, Ints channels,
+         bool reversed) {
+  require(channels.size() == 2, "partial_slice is a start and an end, and not ", channels);
+  const Output part{x.slice(-1, channels[0], channels[1])};
+  part.store(rotary(part, cos, reversed ? -sin : sin, static_cast<Pairing>(pairing)));
+}
+
+OPERATOR(aclnnScatterNdUpdateSk, Out self, In indices, Moved updates, Ints strides) {
+  write_at(self, indices, updates);
 }
 
 // The rest, less those that torch_npu calls too. Were a name absent, the call would make no
@@ -51,16 +79,12 @@ LACKING(aclnnHisparseResolveResidency)
 LACKING(aclnnHy4KvQuantSparseFlashAttention)
 LACKING(aclnnIndexerCompressEpilogV2)
 LACKING(aclnnIndexerRegionScore)
-LACKING(aclnnInplacePartialRotaryMul)
 LACKING(aclnnKvCompressEpilogV2)
 LACKING(aclnnKvQuantSparseAttnSharedkv)
 LACKING(aclnnKvQuantSparseAttnSharedkvMetadata)
 LACKING(aclnnKvQuantSparseFlashAttentionVllm)
 LACKING(aclnnMegaPostSfaGate)
 LACKING(aclnnMoeGatingTopKHash)
-LACKING(aclnnRmsNormCast)
-LACKING(aclnnRmsNormDynamicQuant)
-LACKING(aclnnScatterNdUpdateSk)
 LACKING(aclnnSparseAttnSharedkv)
 LACKING(aclnnSparseAttnSharedkvMetadata)
 LACKING(aclnnSparseFlashAttentionVllm)

@@ -23,6 +23,21 @@ def swiglu(x):
     return F.silu(gate) * value
 
 
+def test_an_integer_product_is_scaled_gated_and_quantised_in_its_group():
+    x = torch.randint(-99, 99, (ROWS, WIDTH), dtype=torch.int32)
+    scale, row_scale, smoothing = torch.rand(3, WIDTH), torch.rand(ROWS), torch.rand(3, WIDTH // 2)
+    got = torch_npu.npu_dequant_swiglu_quant(
+        x.npu(),
+        weight_scale=scale.npu(),
+        activation_scale=row_scale.npu(),
+        quant_scale=smoothing.npu(),
+        group_index=GROUPS.bincount().npu(),
+        activate_left=True,
+        quant_mode=1,
+    )
+    assert_quantised(*got, swiglu(x * scale[GROUPS] * row_scale[:, None]) * smoothing[GROUPS])
+
+
 def test_each_group_has_its_own_smoothing():
     x, smoothing = torch.randn(ROWS, WIDTH).half(), torch.randn(3, WIDTH).half()
     got = torch_npu.npu_dynamic_quant(
