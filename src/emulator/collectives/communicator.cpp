@@ -5,6 +5,8 @@
 #include <numeric>
 #include <thread>
 
+#include "emulator/runtime/stand_ins.h"
+
 namespace npuport::collectives {
 namespace {
 
@@ -22,6 +24,25 @@ class Running : public runtime::Pending {
  private:
   const std::shared_future<void> job_;
 };
+
+/// The lengths go first, as a rank cannot know how much comes to it.
+runtime::Ranks::Parcels exchange_parcels(const Transport& transport, runtime::Ranks::Parcels out) {
+  const auto exchange = [&](auto& sent, auto& received) {
+    std::vector<Message> sends, receives;
+    for (int peer = 0; peer < std::ssize(sent); ++peer) {
+      sends.push_back({peer, std::as_writable_bytes(std::span(sent[peer]))});
+      receives.push_back({peer, std::as_writable_bytes(std::span(received[peer]))});
+    }
+    transport.exchange(sends, receives, Communicator::data_tag);
+  };
+  std::vector<std::array<size_t, 1>> lengths_out, lengths_in(out.size());
+  for (const auto& parcel : out) lengths_out.push_back({parcel.size()});
+  exchange(lengths_out, lengths_in);
+  runtime::Ranks::Parcels in;
+  for (const auto& [length] : lengths_in) in.emplace_back(length);
+  exchange(out, in);
+  return in;
+}
 
 }  // namespace
 
@@ -44,6 +65,16 @@ void Communicator::launch(void* stream, std::string_view function, Descriptor de
               body(*meeting_.transport);
             }));
       });
+}
+
+void Communicator::launch_operator(void* stream, std::string_view name,
+                                   std::function<void(const runtime::Ranks&)> work) {
+  if (runtime::estimating()) runtime::not_emulated(c10::str(name, " in an estimate"));
+  Descriptor descriptor{{.kind = Kind::fused_operator}};
+  name.copy(descriptor.header.operator_name.data(), descriptor.header.operator_name.size() - 1);
+  launch(stream, name, descriptor, [this, work = std::move(work)](const Transport& transport) {
+    work({rank_, size(), std::bind_front(exchange_parcels, std::cref(transport))});
+  });
 }
 
 void Communicator::transfer(void* stream, std::string_view function, Descriptor descriptor,

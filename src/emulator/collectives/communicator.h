@@ -8,12 +8,13 @@
 
 #include "emulator/collectives/descriptor.h"
 #include "emulator/collectives/rendezvous.h"
+#include "emulator/runtime/groups.h"
 
 namespace npuport::collectives {
 
 /// One rank's end of a group. Its calls return at once: the work goes on in the background, and
 /// what goes wrong there is thrown at whoever waits for the stream.
-class Communicator : public std::enable_shared_from_this<Communicator> {
+class Communicator : public runtime::Group, public std::enable_shared_from_this<Communicator> {
  public:
   static constexpr const char* noun = "communicator";
 
@@ -31,6 +32,8 @@ class Communicator : public std::enable_shared_from_this<Communicator> {
 
   /// Collectives run one at a time, in the order of their launches.
   void launch(void* stream, std::string_view function, Descriptor descriptor, Body body);
+  void launch_operator(void* stream, std::string_view name,
+                       std::function<void(const runtime::Ranks&)> work) override;
   /// A send or a receive waits for no other, so that two ranks may both send first.
   void transfer(void* stream, std::string_view function, Descriptor descriptor, int peer,
                 Bytes bytes);

@@ -22,7 +22,9 @@ Fields subject_of_disagreement(std::span<const Descriptor> descriptors) {
   };
   const bool is_transfer = descriptors.front().header.kind == Kind::send &&
                            descriptors.back().header.kind == Kind::receive;
-  if (differ(&Header::kind) && !is_transfer) return {{"case", "collective"}};
+  if ((differ(&Header::kind) && !is_transfer) || differ(&Header::operator_name)) {
+    return {{"case", "collective"}};
+  }
   if (differ(&Header::type)) return {{"case", "dtype"}};
   if (differ(&Header::reduction)) return {{"case", "reduction"}};
   if (differ(&Header::root)) return {{"case", "root"}};
@@ -66,12 +68,13 @@ Fields fields_of(std::span<const Descriptor> descriptors) {
   };
   for (const Descriptor& descriptor : descriptors) {
     const Header& header = descriptor.header;
-    const bool is_call = header.kind != Kind::change_of_device;
-    const bool has_data = is_call && header.kind != Kind::barrier;
+    const bool is_hccl = header.kind < Kind::change_of_device;
+    const bool has_data = is_hccl && header.kind != Kind::barrier;
     add("ranks", std::to_string(header.world_rank));
     add("places", descriptor.place());
     add("devices", std::to_string(header.device));
-    add("calls", is_call ? kind_names.at(static_cast<size_t>(header.kind)) : "");
+    add("calls",
+        is_hccl ? kind_names.at(static_cast<size_t>(header.kind)) : header.operator_name.data());
     add("reductions",
         has_data && header.reduction != Reduction::none ? name_of(header.reduction) : "");
     add("counts", has_data ? std::to_string(header.count) : "");

@@ -2,6 +2,7 @@
 // disagreement is an error here, where on a cluster it is a hang or a wrong number.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -25,6 +26,8 @@ enum class Kind : int32_t {
   receive,
   /// The rank is about to use a communicator on another device. See watch.cpp.
   change_of_device,
+  /// An aclnn operator that communicates. The header names it.
+  fused_operator,
 };
 
 struct Descriptor {
@@ -43,6 +46,7 @@ struct Descriptor {
     int32_t world_rank = 0;
     int32_t line = 0;
     char file[400] = {};
+    std::array<char, 48> operator_name{};
   } header;
   /// In an uneven call, the elements that go to each rank, and those that come from each.
   std::vector<uint64_t> sends, receives;

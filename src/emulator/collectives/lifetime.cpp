@@ -36,8 +36,9 @@ NPUPORT_CANN_API Result HcclCommInitRootInfoConfig(uint32_t size, const Invitati
     std::string name = config != nullptr && config->name[0] != '\0'
                            ? std::string(config->name, strnlen(config->name, 127))
                            : c10::str(invitation.address, "_", invitation.port);
-    result = runtime::handles<Communicator>().add(
-        std::make_shared<Communicator>(invitation, rank, size, std::move(name)));
+    const auto made = std::make_shared<Communicator>(invitation, rank, size, std::move(name));
+    runtime::list_group(made->name(), made);
+    result = runtime::handles<Communicator>().add(made);
   });
 }
 

@@ -87,6 +87,8 @@ using Scalars = at::ArrayRef<at::Scalar>;
 using Ints = at::IntArrayRef;
 using Dtype = at::ScalarType;
 using Text = std::string_view;
+/// The name of a communicator. The body then runs in the background, as a collective does.
+using Group = const runtime::Ranks&;
 
 // For bodies
 

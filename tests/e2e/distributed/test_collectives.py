@@ -15,7 +15,7 @@ def assert_all_ok(result, ranks, checks):
 
 def test_each_collective_gives_what_it_should(job):
     result = job("collectives.py", 4)
-    assert_all_ok(result, ranks=4, checks=15)
+    assert_all_ok(result, ranks=4, checks=21)
     assert result.findings == []
 
 

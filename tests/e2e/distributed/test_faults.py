@@ -13,6 +13,7 @@ def faults(job):
     [
         ("collective", 3, "collective-mismatch", "disagree on which collective to run"),
         ("barrier", 3, "collective-mismatch", "rank 1 calls barrier at"),
+        ("fused", 3, "collective-mismatch", "rank 0 calls aclnnMatmulAllReduce at"),
         (
             "dtype",
             3,

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "emulator/ops/core/descriptors.h"
+#include "emulator/runtime/groups.h"
 #include "emulator/runtime/runtime.h"
 
 namespace npuport::ops {
@@ -42,6 +43,8 @@ struct Parameter {
   Kind kind;
   Access access = Access::read;
   bool optional = false;
+  /// Whether it is the name of the communicator over which the operator runs.
+  bool names_group = false;
 };
 
 /// An argument as it crosses the C interface. Its parameter says which member is set.
@@ -70,6 +73,7 @@ struct Operand {
   const Argument* argument;
   /// A view of each of the argument's tensors, undefined for an absent one.
   c10::SmallVector<at::Tensor, 1> views;
+  const runtime::Ranks* ranks = nullptr;
 };
 
 struct Operator {
@@ -92,10 +96,12 @@ struct Call {
   std::vector<Argument> arguments;
   /// Some operators return at once for an empty input, and leave their outputs unwritten.
   bool has_work = true;
+  /// Null unless the operator communicates.
+  std::shared_ptr<runtime::Group> group;
 };
 
 /// Computes the call now. Dispatch modes, autograd, autocast and profilers see nothing of it.
-void run(const Call& call);
+void run(const Call& call, const runtime::Ranks* ranks = nullptr);
 
 /// The body of every aclnnXxxGetWorkspaceSize: checks the call and makes its executor.
 runtime::Status prepare(const Operator& op, const Word* words, uint64_t* workspace_size,

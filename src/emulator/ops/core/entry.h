@@ -128,6 +128,12 @@ struct Passing<Text> : ByHandle<Kind::text> {
   static Text take(Operand& operand) { return operand.argument->text; }
 };
 
+template <>
+struct Passing<Group> : ByHandle<Kind::text> {
+  static constexpr Parameter kParameter{.kind = Kind::text, .names_group = true};
+  static Group take(Operand& operand) { return *operand.ranks; }
+};
+
 template <class Body>
 struct Signature;
 

@@ -79,6 +79,7 @@ Call decode(const Operator& op, const Word* words) {
   for (size_t i = 0; i < op.parameters.size(); ++i) {
     try {
       decode(op.parameters[i], words[i], call.arguments[i]);
+      if (op.parameters[i].names_group) call.group = runtime::find_group(call.arguments[i].text);
     } catch (const Error& error) {
       throw Error(error.status(),
                   c10::str(op.name, ", argument ", op.parameter_name(i), ": ", error.what()));
@@ -113,7 +114,13 @@ Status prepare(const Operator& op, const Word* words, uint64_t* workspace_size,
 Status execute(void* executor, void* stream) noexcept {
   return runtime::guarded([&] {
     const auto call = Handles<Call>::remove(executor);
-    if (call->has_work) estimate::launch(stream, *call, [call] { run(*call); });
+    // The group's thread holds the call to its end, and by then must have let go of the group.
+    if (const auto group = std::exchange(call->group, nullptr)) {
+      group->launch_operator(stream, call->op->name,
+                             [call](const runtime::Ranks& ranks) { run(*call, &ranks); });
+    } else if (call->has_work) {
+      estimate::launch(stream, *call, [call] { run(*call); });
+    }
   });
 }
 

@@ -52,7 +52,7 @@ std::string with_dtypes(const Call& call) {
 
 }  // namespace
 
-void run(const Call& call) {
+void run(const Call& call, const runtime::Ranks* ranks) {
   const Operator& op = *call.op;
   const Hidden hidden;
   running = &call;
@@ -60,6 +60,7 @@ void run(const Call& call) {
     c10::SmallVector<Operand, 8> operands;
     for (size_t i = 0; i < op.parameters.size(); ++i) {
       operands.push_back(operand_of(op.parameters[i], call.arguments[i]));
+      operands.back().ranks = ranks;
     }
     op.invoke(op.body, operands.data());
     for (size_t i = 0; i < op.parameters.size(); ++i) {

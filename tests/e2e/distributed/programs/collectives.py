@@ -1,3 +1,4 @@
+import importlib
 import os
 import subprocess
 
@@ -182,5 +183,6 @@ def listens_on_loopback_only():
     assert all(address.startswith("127.") for address in own), own
 
 
+importlib.import_module("fused")
 dist.barrier()
 dist.destroy_process_group()

@@ -2,6 +2,7 @@ import os
 
 import torch
 import torch.distributed as dist
+import torch_npu
 from checks import check, join
 
 rank, size = join()
@@ -23,6 +24,13 @@ def collective():
 @check
 def barrier():
     dist.barrier() if is_odd else dist.all_reduce(ones(1))
+
+
+@check
+def fused():
+    name = dist.group.WORLD._get_backend(torch.device("npu")).get_hccl_comm_name(rank)
+    x = ones((4, 4), torch.float16)
+    dist.all_reduce(x) if is_odd else torch_npu.npu_mm_all_reduce_base(x, x, name).cpu()
 
 
 @check
