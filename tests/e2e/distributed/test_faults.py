@@ -13,7 +13,8 @@ def faults(job):
     [
         ("collective", 3, "collective-mismatch", "disagree on which collective to run"),
         ("barrier", 3, "collective-mismatch", "rank 1 calls barrier at"),
-        ("fused", 3, "collective-mismatch", "rank 0 calls aclnnMatmulAllReduce at"),
+        # On the other ranks a copy to the host fails, with torch_npu's own text.
+        ("fused", 1, "collective-mismatch", "rank 0 calls aclnnMatmulAllReduce at"),
         (
             "dtype",
             3,
