@@ -1,5 +1,6 @@
 """What triton-ascend adds to Triton's language, and what it takes away."""
 
+import contextlib
 import dataclasses
 import os
 from typing import Any
@@ -10,7 +11,7 @@ import triton.language as tl
 
 from . import running
 from .libdevice import FUNCTIONS
-from .patching import Function, builder, new_module, plain, replace, semantic, tensor_of
+from .patching import Function, Handle, builder, new_module, plain, replace, semantic, tensor_of
 
 # These also take 16 bits there (triton-ascend 3.2.0, triton_patch/language/math.py).
 _IN_16_BITS = "ceil cos erf exp exp2 floor log log2 rsqrt sin sqrt sqrt_rn tanh".split()  # noqa: SIM905
@@ -57,6 +58,19 @@ def multibuffer(src: Any, size: int) -> None:
     """Likewise."""
 
 
+def scope(**hints: object) -> contextlib.nullcontext[None]:
+    """Likewise."""
+    return contextlib.nullcontext()
+
+
+def sort(ptr: Any, dim: int = -1, descending: bool = False) -> Any:
+    """Unlike Triton's own, it takes a side of any length."""
+    axis, values = plain(dim), ptr.to(tl.float32) if ptr.dtype.is_bf16() else ptr
+    ordered = np.sort(values.handle.data, axis)
+    ordered = np.flip(ordered, axis).copy() if plain(descending) else ordered
+    return tensor_of(ordered, values.dtype).to(ptr.dtype)
+
+
 def parallel(*bounds: Any, **hints: object) -> Any:
     return tl.range(*bounds)
 
@@ -79,6 +93,19 @@ def _dot(original: Function, *args: Any, **options: Any) -> Any:
 
 def _load(original: Function, *args: Any, care_padding: bool = True, **options: Any) -> Any:
     return original(*args, **options)
+
+
+def _cast(original: Function, block: Any, dtype: Any, *args: Any, **options: Any) -> Any:
+    mode = plain(options.pop("overflow_mode", None))
+    if mode not in (None, "trunc", "saturate"):
+        raise ValueError(f"overflow_mode is 'trunc' or 'saturate', not {mode!r}")
+    result = original(block, dtype, *args, **options)
+    if mode == "saturate" and result.dtype.is_int():
+        least, most = result.dtype.get_int_min_value(), result.dtype.get_int_max_value()
+        given, data = block.handle.data.astype(np.float64), result.handle.data.copy()
+        data[given < least], data[given > most] = least, most
+        return tl.tensor(Handle(data, result.handle.dtype), result.type)
+    return result
 
 
 def _on_any_dtype(join: Function) -> Function:
@@ -115,6 +142,8 @@ def install() -> None:
     builder.options = dataclasses.replace(builder.options, default_dot_input_precision="ieee")
     replace(tl, "dot")(_dot)
     replace(tl, "load")(_load)
+    for owner in (tl, tl.tensor):
+        replace(owner, "cast")(_cast)
     tl.max, tl.min = _with_nan(tl.max), _with_nan(tl.min)
     for name in _IN_16_BITS:
         for owner in (tl, tl.math, tl.tensor):
@@ -130,7 +159,7 @@ def install() -> None:
     for package in ("ascend", "cann"):
         new_module(f"triton.language.extra.{package}")
         new_module(f"triton.language.extra.{package}.libdevice", **FUNCTIONS)
-    new_module("triton.language.extra.cann.extension", **extension)
+    new_module("triton.language.extra.cann.extension", sort=sort, scope=scope, **extension)
 
     new_module("triton.backends.ascend")
     new_module("triton.backends.ascend.compiler", NPUOptions=NPUOptions)

@@ -72,6 +72,8 @@ class _Interpreted:
         self._kernel = kernel
         self.name = kernel.__name__
         self.metadata = SimpleNamespace(**{"shared": 0, "num_warps": 4, **options})
+        constants = [parameter.name for parameter in kernel.params if parameter.is_constexpr]
+        self.src = SimpleNamespace(fn=kernel, signature=dict.fromkeys(constants, "constexpr"))
 
     def _init_handles(self) -> None:
         """There is no binary to load."""

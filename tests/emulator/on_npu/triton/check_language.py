@@ -215,6 +215,25 @@ def test_ascends_slices_and_blocks_of_any_size():
     same(run(compute, x, y), torch.cat([x[:2], y[1:7:2], x[5:]]) + y[6])
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_ascends_sort_within_a_scope(dtype):
+    def compute(x, y):
+        with extension.scope(core_mode="vector"):
+            rising = extension.sort(x[None, :], dim=1).reshape((7,))
+        return rising - extension.sort(y, descending=True)
+
+    x, y = torch.randn(2, 7).to(dtype)
+    same(run(compute, x, y), x.sort().values - y.sort(descending=True).values)
+
+
+def test_ascends_saturating_cast():
+    def compute(x, y):
+        return x.cast(tl.int8, overflow_mode="saturate")
+
+    x = torch.tensor([-300, -128, 5, 127, 128, 1000, 0, -7], dtype=torch.int32)
+    same(run(compute, x), x.clamp(-128, 127))
+
+
 @triton.jit
 def strided_rows(x, out, rows, stride, scale, WIDTH: "tl.constexpr"):
     at, total = tl.arange(0, WIDTH.value), tl.zeros((WIDTH,), tl.float32)
