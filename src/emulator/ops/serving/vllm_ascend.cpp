@@ -43,6 +43,27 @@ OPERATOR(aclnnScatterNdUpdateSk, Out self, In indices, Moved updates, Ints strid
   write_at(self, indices, updates);
 }
 
+/// Hyper-connections: each residual stream gets its share of `x`, and a mix of all the streams.
+OPERATOR(aclnnHcPost, In x, In streams, In shares, In mix, Out out) {
+  out = upcast(x).unsqueeze(-2) * upcast(shares).unsqueeze(-1) +
+        at::matmul(upcast(mix).mT(), upcast(streams));
+}
+
+/// Each of `blocks` came in `parts`, one for each sender's heads, and is put in the order of
+/// tokens.
+OPERATOR(aclnnTransposeKvCacheByBlock, OutList keys, OutList values, In blocks, int64_t block_size,
+         int64_t heads, int64_t width, int64_t parts, int64_t layers, int64_t key_stride,
+         int64_t value_stride) {
+  const at::Tensor index = blocks.to(at::kLong);
+  for (const auto layer : each(keys, values)) {
+    for (In cache : {In(keys[layer]), In(values[layer])}) {
+      const at::Tensor held = cache.index({index});
+      const at::Tensor by_part = held.reshape({-1, parts, block_size, heads * width / parts});
+      cache.index_put_({index}, by_part.transpose(1, 2).reshape(held.sizes()));
+    }
+  }
+}
+
 // The rest, less those that torch_npu calls too. Were a name absent, the call would make no
 // finding. For a new release: grep -aoP 'aclnn\w+(?=GetWorkspaceSize)' vllm_ascend_C.*.so
 #define LACKING(name)                                              \
@@ -73,7 +94,6 @@ LACKING(aclnnGmmSwigluOaiMxQuant)
 LACKING(aclnnGroupedMatmulSituQuant)
 LACKING(aclnnGroupedMatmulSituQuantMsdV2)
 LACKING(aclnnGroupedMatmulSwigluQuantWeightNzTensorList)
-LACKING(aclnnHcPost)
 LACKING(aclnnHcPre)
 LACKING(aclnnHisparseResolveResidency)
 LACKING(aclnnHy4KvQuantSparseFlashAttention)
@@ -90,7 +110,6 @@ LACKING(aclnnSparseAttnSharedkvMetadata)
 LACKING(aclnnSparseFlashAttentionVllm)
 LACKING(aclnnSparseFlashMlaMetadataVllm)
 LACKING(aclnnSparseFlashMlaVllm)
-LACKING(aclnnTransposeKvCacheByBlock)
 LACKING(aclnnVllmAscendQuantLightningIndexerV2)
 LACKING(aclnnVllmAscendQuantLightningIndexerV2Metadata)
 LACKING(aclnnVllmAscendQuantSparseLightningIndexerMetadata)
