@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+import sysconfig
+import venv
 from pathlib import Path
 
 import pytest
@@ -36,3 +38,29 @@ def run(repository):
         return done.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def environment(pytestconfig):
+    """A function that gives the words which start a command in a virtual environment of that name.
+
+    It sees this one's packages behind its own, and stays in pytest's cache.
+    """
+
+    def enter(name):
+        folder = pytestconfig.cache.mkdir(name)
+        if not (folder / "pyvenv.cfg").exists():
+            venv.create(folder, symlinks=True)
+            own = sysconfig.get_path("purelib", vars={"base": folder})
+            line = f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n"
+            Path(own, "outer.pth").write_text(line)
+        return ["env", f"PATH={folder / 'bin'}{os.pathsep}{os.environ['PATH']}"]
+
+    return enter
+
+
+@pytest.fixture(scope="session")
+def with_vllm_ascend(environment, run):
+    words = environment("vllm-ascend")
+    run(*words, "examples/vllm_ascend/install.sh")
+    return words
