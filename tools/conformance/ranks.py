@@ -6,6 +6,7 @@ is its imports. That process has used no device, so a rank still starts with non
 
 import multiprocessing
 import os
+import time
 from multiprocessing.context import BaseContext, ForkServerContext, ForkServerProcess
 
 import torch.multiprocessing
@@ -24,6 +25,8 @@ class _Rank(ForkServerProcess):
         os.environ.clear()
         os.environ.update(self._variables)
         super().run()
+        # A test fetches a queued tensor from the living rank, and a spawned one is slow to end.
+        time.sleep(2)
 
 
 class _Context(ForkServerContext):
