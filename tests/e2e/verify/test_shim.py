@@ -71,3 +71,16 @@ raise KeyError("the end")"""
     output = under_the_shim([sys.executable, "-c", program], CASES)
     assert "1 True 2 True 1 True 0 False Traceback" in output
     assert output.endswith("KeyError: 'the end'\n")
+
+
+def test_the_parts_of_data_parallel_and_what_transformers_trainer_asks(under_the_shim):
+    program = """import torch
+from torch.nn import parallel
+net, x = torch.nn.Linear(2, 1).cuda(), torch.randn(3, 2).cuda()
+parts = parallel.parallel_apply(parallel.replicate(net, [0, 1]), parallel.scatter(x, [0, 1]))
+parallel.gather(parts, 0).sum().backward()
+print([str(part.device) for part in parts], torch.allclose(net.weight.grad, x.sum(0)))
+trainer = {"__name__": "transformers.training_args", "torch": torch}
+print(eval("torch.cuda.device_count()", trainer), len(torch.cuda.random.get_rng_state_all()))"""
+    output = under_the_shim([sys.executable, "-c", program], CASES)
+    assert output.endswith("['cuda:0', 'cuda:1'] True\n1 2\n")

@@ -118,6 +118,11 @@ def _fake_devices(mode: FakeCudaMode, count: int) -> None:
             mode.current_device = index
         return before
 
+    def device_count() -> int:
+        """transformers' Trainer multiplies its batch by the number of GPUs, but takes one NPU."""
+        is_for_trainer = caller().f_globals.get("__name__") == "transformers.training_args"
+        return min(visible(count), 1) if is_for_trainer else visible(count)
+
     stream = Stream()
     for module in (torch.cuda, torch.cuda.memory, torch.cuda.random, torch.accelerator):
         _answer(module, **dict.fromkeys(_DO_NOTHING), **dict.fromkeys(_READ_ZERO, 0))
@@ -128,9 +133,11 @@ def _fake_devices(mode: FakeCudaMode, count: int) -> None:
             mem_get_info=(_MEMORY, _MEMORY),
             memory_stats=defaultdict(int),
             memory_summary="",
+            get_rng_state=torch.zeros(16, dtype=torch.uint8),
+            get_rng_state_all=[torch.zeros(16, dtype=torch.uint8)] * count,
         )
     for module in torch.cuda, torch.accelerator:
-        _fake(module, "device_count", lambda: visible(count))
+        _fake(module, "device_count", device_count)
         _fake(module, "is_available", lambda: visible(count) > 0)
     _answer(
         torch.cuda,
@@ -141,8 +148,6 @@ def _fake_devices(mode: FakeCudaMode, count: int) -> None:
         get_device_properties=SimpleNamespace(
             name=_NAME, major=8, minor=0, total_memory=_MEMORY, multi_processor_count=108
         ),
-        get_rng_state=torch.zeros(16, dtype=torch.uint8),
-        get_rng_state_all=[torch.zeros(16, dtype=torch.uint8)] * count,
         graph_pool_handle=(0, 0),
         stream=nullcontext(),
     )
@@ -153,7 +158,8 @@ def _fake_devices(mode: FakeCudaMode, count: int) -> None:
     _fake(torch.accelerator, "set_device_index", set_device)
     _fake(torch.cuda, "current_device", lambda: mode.current_device)
     _fake(torch.accelerator, "current_device_index", lambda: mode.current_device)
-    _fake(torch.cuda, "initial_seed", torch.initial_seed)
+    for module in torch.cuda, torch.cuda.random:
+        _fake(module, "initial_seed", torch.initial_seed)
     _fake(torch.cuda, "is_current_stream_capturing", capturing)
     _fake(torch.cuda, "device_of", lambda tensor: torch.cuda.device(device_index(tensor)))
     _fake(torch.cuda, "make_graphed_callables", lambda callables, *args, **kwargs: callables)
