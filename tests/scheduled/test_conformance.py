@@ -1,5 +1,6 @@
 """Each list in conformance/ is made again, and no case may do worse than it is listed."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -14,6 +15,18 @@ CONFORMANCE = ("npuport", "run", "--emulate", sys.executable, "-m", "tools.confo
 
 def command(listed, output, checkout):
     suite = listed.facts["suite"].split()[0]
+    if suite == "vllm-ascend":
+        options = ["--first", listed.facts["cases from the start of each file"]]
+        options += ["--cpu-seconds", listed.facts["CPU seconds for a case"]]
+        return [
+            *CONFORMANCE[:3],
+            "python",
+            *CONFORMANCE[4:],
+            suite,
+            output,
+            checkout(suite),
+            *options,
+        ]
     if suite == "OpInfo":
         options = ["--dtype", listed.facts["dtype"], "--samples", listed.facts["samples"]]
         on_chip = [*CONFORMANCE[:3], "--chip", listed.facts["chip"], *CONFORMANCE[3:]]
@@ -25,8 +38,18 @@ def command(listed, output, checkout):
         docs = [checkout(revision.split()[0]) for revision in listed.facts["pages"].split(", ")]
         return ["tools.operators", checkout(suite), docs[0].parent, "--list", output]
     files = sorted({case.partition("::")[0] for case in listed.outcomes})
-    options = ["--fork-ranks"] if suite == "pytorch" else []
+    options = ["--fork-ranks"] if suite == "pytorch" or "custom" in output.stem else []
     return [*CONFORMANCE, "pytest", output, checkout(suite), *files, *options]
+
+
+def source_release(python, version, run, folder):
+    """vllm-ascend's tests are in it. The result stands in for the fixture `checkout`."""
+    run(*python, "-m", "pip", "install", "modelscope<1.38")
+    options = ["--no-deps", "--no-build-isolation", "--no-binary=vllm-ascend", f"--dest={folder}"]
+    no_cann = ["env", "SOC_VERSION=ascend910b1", "COMPILE_CUSTOM_KERNELS=0"]
+    run(*no_cann, *python, "-m", "pip", "download", *options, f"vllm-ascend=={version}")
+    shutil.unpack_archive(folder / f"vllm_ascend-{version}.tar.gz", folder, filter="data")
+    return lambda _: folder / f"vllm_ascend-{version}"
 
 
 def is_worse(before, after):
@@ -37,9 +60,13 @@ def is_worse(before, after):
 
 
 @pytest.mark.parametrize("path", LISTS, ids=lambda path: path.stem)
-def test_no_outcome_is_worse(path, run, checkout, tmp_path):
+def test_no_outcome_is_worse(path, run, checkout, tmp_path, request):
     listed = OutcomeList.read(path)
-    run(sys.executable, "-m", *command(listed, tmp_path / path.name, checkout))
+    python = [sys.executable]
+    if path.stem == "vllm_ascend":
+        python = [*request.getfixturevalue("with_vllm_ascend"), "python"]
+        checkout = source_release(python, listed.facts["suite"].split()[1], run, tmp_path)
+    run(*python, "-m", *command(listed, tmp_path / path.name, checkout))
     found = OutcomeList.read(tmp_path / path.name).outcomes
     assert {
         case: (before.kind, found.get(case))

@@ -1,4 +1,4 @@
-"""npuport run python -m tools.conformance opinfo|pytest LIST ..."""
+"""npuport run python -m tools.conformance opinfo|pytest|vllm-ascend LIST ..."""
 
 import argparse
 import os
@@ -26,6 +26,9 @@ def _parser() -> argparse.ArgumentParser:
     common.add_argument(
         "--timeout", type=positive, default=300, metavar="SECONDS", help="when a case has hung"
     )
+    common.add_argument(
+        "--cpu-seconds", type=positive, metavar="SECONDS", help="a case's limit of CPU time"
+    )
     common.add_argument("--verbose", action="store_true", help="show each failure in full")
 
     parser = argparse.ArgumentParser(prog="npuport run python -m tools.conformance")
@@ -41,6 +44,11 @@ def _parser() -> argparse.ArgumentParser:
     files.add_argument(
         "--fork-ranks", action="store_true", help="spare the ranks of a test their imports"
     )
+    serving = suites.add_parser("vllm-ascend", parents=[common], help="its tests for one card")
+    serving.add_argument("checkout", type=Path, help="its unpacked source release")
+    serving.add_argument(
+        "--first", type=positive, metavar="N", help="run only the first N cases of each file"
+    )
     return parser
 
 
@@ -54,6 +62,14 @@ def _open_list(args: argparse.Namespace) -> OutcomeList:
     }
     if args.suite == "opinfo":
         facts |= {"suite": "OpInfo", "dtype": args.dtype, "samples": str(args.samples)}
+    elif args.suite == "vllm-ascend":
+        from . import vllm_ascend
+
+        facts |= {
+            "suite": vllm_ascend.release(args.checkout),
+            "cases from the start of each file": str(args.first or "all"),
+            "CPU seconds for a case": str(args.cpu_seconds or "any"),
+        }
     else:
         facts |= {"suite": revision(args.checkout)}
     listed = OutcomeList.read(args.list) if args.list.exists() else OutcomeList(facts)
@@ -75,17 +91,24 @@ def _jobs(args: argparse.Namespace, listed: OutcomeList) -> Iterable[tuple[str, 
 
         return opinfo.jobs(args.dtype, args.samples, wanted, args.verbose)
 
-    from . import pytest_files, ranks
+    from . import pytest_files, ranks, vllm_ascend
 
-    if args.fork_ranks:
-        ranks.fork_in_place_of_spawn()
     checkout = args.checkout.resolve()
-    files = pytest_files.files_in(checkout, args.paths)
+    if args.suite == "vllm-ascend":
+        files, left_out = vllm_ascend.files_in(checkout)
+        listed.outcomes |= {outcome.case: outcome for outcome in left_out}
+        vllm_ascend.import_for_workers(checkout)
+        selection = pytest_files.Selection(wanted, args.first)
+    else:
+        if args.fork_ranks:
+            ranks.fork_in_place_of_spawn()
+        files = pytest_files.files_in(checkout, args.paths)
+        selection = pytest_files.Selection(wanted)
     known: dict[str, list[str]] = {}
     for case in listed.outcomes:
         known.setdefault(case.partition("::")[0], []).append(case)
     files = [file for file in files if file not in known or any(map(wanted, known[file]))]
-    return pytest_files.jobs(checkout, files, wanted, args.verbose)
+    return pytest_files.jobs(checkout, files, selection, args.verbose)
 
 
 def main() -> None:
@@ -103,7 +126,7 @@ def main() -> None:
     records = Records()
     for name, job in jobs:
         outcomes = []
-        for outcome in supervise(name, job, args.timeout, args.verbose):
+        for outcome in supervise(name, job, args.timeout, args.verbose, args.cpu_seconds):
             findings = records.take()
             outcomes.append(judge_hang(outcome, findings) if outcome.kind == "hang" else outcome)
         records.clear()

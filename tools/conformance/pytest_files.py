@@ -4,6 +4,7 @@ import functools
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 import torch_npu.testing.testcase  # noqa: F401  # It takes seconds, so the workers inherit it.
@@ -16,11 +17,17 @@ from npuport.conformance.supervisor import Channel, Job
 _OPTIONS = ("-q", "-c", os.devnull, "-pno:cacheprovider", "--assert=plain", "--disable-warnings")
 
 
+class Selection(NamedTuple):
+    wanted: Callable[[str], bool]
+    first: int | None = None
+    """How many of each file's cases count, from its start. None for all."""
+
+
 class _Reporter:
     """A pytest plugin that sends each test's outcome to the supervisor."""
 
-    def __init__(self, file: str, wanted: Callable[[str], bool], channel: Channel) -> None:
-        self._file, self._wanted, self._channel = file, wanted, channel
+    def __init__(self, file: str, selection: Selection, channel: Channel) -> None:
+        self._file, self._selection, self._channel = file, selection, channel
         self._records = Records()
         self._errors: list[BaseException] = []
         self._skipped = False
@@ -40,9 +47,9 @@ class _Reporter:
             self._channel.finish(judge_error(self._file, error, self._records.take()))
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        cases = {self._case(item): item for item in items}
+        cases = {self._case(item): item for item in items[: self._selection.first]}
         left = [case for case in cases if case not in self._channel.done]
-        items[:] = [cases[case] for case in left if self._wanted(case)]
+        items[:] = [cases[case] for case in left if self._selection.wanted(case)]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -69,14 +76,12 @@ class _Reporter:
         return result
 
 
-def _run(
-    checkout: Path, file: str, wanted: Callable[[str], bool], verbose: bool, channel: Channel
-) -> None:
+def _run(checkout: Path, file: str, selection: Selection, verbose: bool, channel: Channel) -> None:
     path = checkout / file
     os.chdir(path.parent)
     options = [*_OPTIONS, "-pno:npuport", f"--rootdir={checkout}", f"--confcutdir={checkout}"]
     options += ["-s", "--tb=short" if verbose else "--tb=no"]
-    pytest.main([*options, str(path)], plugins=[_Reporter(file, wanted, channel)])
+    pytest.main([*options, str(path)], plugins=[_Reporter(file, selection, channel)])
 
 
 def files_in(checkout: Path, paths: Sequence[Path]) -> list[str]:
@@ -91,8 +96,8 @@ def files_in(checkout: Path, paths: Sequence[Path]) -> list[str]:
 
 
 def jobs(
-    checkout: Path, files: Sequence[str], wanted: Callable[[str], bool], verbose: bool
+    checkout: Path, files: Sequence[str], selection: Selection, verbose: bool
 ) -> Iterator[tuple[str, Job]]:
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     for file in files:
-        yield file, functools.partial(_run, checkout, file, wanted, verbose)
+        yield file, functools.partial(_run, checkout, file, selection, verbose)

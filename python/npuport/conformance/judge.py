@@ -93,7 +93,8 @@ def judge_hang(hang: CaseOutcome, findings: Sequence[Diagnostic]) -> CaseOutcome
 
 def judge_error(case: str, error: BaseException, findings: Sequence[Diagnostic]) -> CaseOutcome:
     text = str(error)
-    if isinstance(error, AssertionError):
+    # An extension may ignore the error of a kernel that we lack, and leave its result unwritten.
+    if isinstance(error, AssertionError) and not any(map(is_not_emulated, findings)):
         return CaseOutcome(case, "wrong", one_line(text))
     if recorded := _judge_by_findings(case, findings):
         return recorded

@@ -16,15 +16,17 @@ from npuport.conformance.outcomes import CaseOutcome
 class Channel:
     """A worker's line to its supervisor."""
 
-    def __init__(self, connection: Connection, done: set[str]) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, done: set[str], cpu_seconds: float | None) -> None:
+        self._connection, self._cpu_seconds = connection, cpu_seconds
         self.done = done
         """The cases that an earlier worker finished or died in. They must not be run again."""
 
     def begin(self, case: str) -> None:
         self._connection.send(case)
+        signal.setitimer(signal.ITIMER_PROF, self._cpu_seconds or 0)  # SIGPROF ends the process.
 
     def finish(self, outcome: CaseOutcome) -> None:
+        signal.setitimer(signal.ITIMER_PROF, 0)
         self._connection.send(outcome)
 
 
@@ -42,14 +44,16 @@ def _work(job: Job, channel: Channel, verbose: bool) -> None:
     os._exit(0)  # Neither wait for a test's threads, nor run torch_npu's exit hooks.
 
 
-def supervise(name: str, job: Job, timeout: float, verbose: bool) -> Iterator[CaseOutcome]:
+def supervise(
+    name: str, job: Job, timeout: float, verbose: bool, cpu_seconds: float | None = None
+) -> Iterator[CaseOutcome]:
     """The outcomes of a job's cases. A worker that dies outside any case is blamed on `name`."""
     done: set[str] = set()
     gc.freeze()  # A collection in the worker would copy every page that holds an object.
     while name not in done:
         receiver, sender = multiprocessing.Pipe(duplex=False)
         worker = multiprocessing.get_context("fork").Process(
-            target=_work, args=(job, Channel(sender, done), verbose)
+            target=_work, args=(job, Channel(sender, done, cpu_seconds), verbose)
         )
         worker.start()
         sender.close()
@@ -73,6 +77,8 @@ def supervise(name: str, job: Job, timeout: float, verbose: bool) -> Iterator[Ca
         done.add(running)
         if status is None:
             yield CaseOutcome(running, "hang", f"no result within {timeout:g} s")
+        elif status == -signal.SIGPROF:
+            yield CaseOutcome(running, "hang", f"no result within {cpu_seconds} s of CPU time")
         else:
             cause = signal.Signals(-status).name if status < 0 else f"exit status {status}"
             yield CaseOutcome(running, "crash", cause)
