@@ -60,9 +60,9 @@ def upcast_call(
 def rounded_once(func: Function, args: Arguments, kwargs: Keywords) -> Any:
     """The call's result, as a kernel gives it that computes in float32."""
 
-    def widened(item: object) -> object:
+    def widened(item: Any) -> object:
         is_narrow = isinstance(item, torch.Tensor) and _upcast(item.dtype) is not item.dtype
-        return torch.Tensor.float(item) if is_narrow else item
+        return item.float() if is_narrow else item
 
     dtype = func(*args, **kwargs).dtype
     named = {key: widened(item) for key, item in kwargs.items()}
