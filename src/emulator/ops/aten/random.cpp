@@ -57,9 +57,6 @@ OPERATOR(aclnnInplaceRandomWithoutFromTo, Out self, uint64_t seed, uint64_t offs
 OPERATOR(aclnnInplaceRandomWithoutFromToTensor, Out self, In seed, In offset, uint64_t in_graph) {
   self.random_(generator(seed, offset, in_graph));
 }
-OPERATOR(aclnnInplaceBernoulli, Out self, Scalar p, uint64_t seed, uint64_t offset) {
-  self.bernoulli_(p.toDouble(), generator(seed, offset));
-}
 OPERATOR(aclnnInplaceBernoulliTensor, Out self, In p, uint64_t seed, uint64_t offset) {
   self.bernoulli_(p, generator(seed, offset));
 }
@@ -158,6 +155,15 @@ void apply_mask(In self, In mask, double p, Output& out) {
 }
 
 }  // namespace
+
+/// Dropout in place draws through this one, and op-plugin's test expects the same mask for a seed.
+OPERATOR(aclnnInplaceBernoulli, Out self, Scalar p, uint64_t seed, uint64_t offset) {
+  require(p.toDouble() >= 0 && p.toDouble() <= 1, "the probability is ", p.toDouble(),
+          ", which is not between 0 and 1");
+  const Output mask{at::empty({(self.numel() + 7) / 8}, at::kByte)};
+  draw_mask(1 - p.toDouble(), generator(seed, offset), mask);
+  self = dropout_factors(mask, self.sizes(), 1);
+}
 
 OPERATOR(aclnnDropoutGenMask, Ints shape, double p, uint64_t seed, uint64_t offset, Out mask) {
   draw_mask(p, generator(seed, offset), mask);

@@ -39,6 +39,14 @@ def test_a_scaled_sum_of_lists_rounds_as_the_chip_does():
     assert torch.equal(brain.cpu(), (a.float() + 5 * b.float()).bfloat16())
 
 
+def test_dropout_in_place_drops_the_same_elements_for_a_seed():
+    results = []
+    for in_place in (False, True):
+        torch.manual_seed(2)
+        results.append(F.dropout(torch.ones(13, 11).npu(), 0.3, inplace=in_place))
+    assert torch.equal(*results)
+
+
 def test_iou_widens_the_boxes_and_not_their_intersection():
     box = torch.tensor([[1.0, 2, 3, 4]]).half().npu()
     assert torch_npu.npu_iou(box, box, 1).item() == pytest.approx(4 / 2.01**2, abs=1e-3)
