@@ -5,6 +5,7 @@ import re
 
 from npuport.chips import rows
 from npuport.port import RUNTIME
+from npuport.port.bundle import bundle_script
 
 FOLDER = "npu_include/"
 
@@ -16,7 +17,8 @@ def header_files() -> dict[str, bytes]:
     source = RUNTIME / "include"
     paths = sorted(path for path in source.rglob("*") if path.suffix in (".h", ".py"))
     files = {path.relative_to(source).as_posix(): path.read_bytes() for path in paths}
-    launcher = _as_header(files.pop("routed/launcher.py"))
+    del files["routed/launcher.py"], files["routed/scalars.py"]
+    launcher = _as_header(bundle_script(source / "routed" / "launcher.py"))
     return files | {"cuda/names.h": _names_on_cuda().encode(), "routed/launcher.h": launcher}
 
 

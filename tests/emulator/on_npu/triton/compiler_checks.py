@@ -1,11 +1,24 @@
 """What Huawei's compiler says of a launch. These need `npuport run --compile-kernels`."""
 
+import json
+import re
+
 import pytest
 import torch
 import triton
 import triton.language as tl
 from triton.language.extra.cann import libdevice
 
+from npuport.chips import find_chip
+from npuport.runtime.include.routed import launcher
+from npuport.scan import scan
+
+MARKS = """at::Tensor mark();
+__global__ void mark(const float* x, int* found) {
+  for (int i = 0; i < 8; ++i)
+    if (fabsf(x[i] - x[8]) < x[9] / 2) found[i] = 1;
+}
+"""
 LOWEST = tl.constexpr(-float("inf"))
 
 
@@ -58,3 +71,14 @@ def test_a_gather_is_advice_and_newer_syntax_is_rejected(findings):
     assert [found.rule for found in findings()] == ["triton-compilation", "triton-single-elements"]
     with pytest.raises(RuntimeError, match=r"says of `at = tl.where.*chained boolean"):
         gather[(1,)](x, index, x, True)
+
+
+def test_a_translation_compiles_where_its_loads_decide_only_a_mask(tmp_path):
+    (tmp_path / "mark.cu").write_text(MARKS)
+    ported = scan(tmp_path, find_chip("a2")).ported_files["mark.cu"].content.decode()
+    [source] = re.findall(r'R"python\((.*)\)python"', ported, re.S)
+    x, found = torch.tensor([*range(8), 4, 3.0]).npu(), torch.zeros(8).int().npu()
+    arguments = [["input", "float32", x.data_ptr()], ["pointer", "int32", found.data_ptr()]]
+    launch = json.dumps([[1, 1, 1], [1, 1, 1], 0, 0, arguments, [], [], []])
+    assert launcher.launch("mark", b"", 0, source, launch) == ""
+    assert found.tolist() == [0, 0, 0, 1, 1, 1, 0, 0]

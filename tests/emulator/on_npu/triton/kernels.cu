@@ -12,6 +12,9 @@ using Index = int;  // as an extension of torch's would name it
 
 __constant__ const float kFloor = 1e-3f;
 
+// Host code may define what only device code is given.
+inline float min(float a, float b) { return a < b ? a : b; }
+
 template <typename T>
 __device__ T between(const T* x, T place, int n, int& reads) {
   if (place < 0 || place >= n - 1) return 0;

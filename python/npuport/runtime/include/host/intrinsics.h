@@ -128,13 +128,18 @@ T asc_atomic_cas(T* address, npu_port::host::Same<T> expected, npu_port::host::S
   return npu_port::host::update(address, [&](T old) { return old == expected ? value : old; });
 }
 
-// Arithmetic. Plain functions for the common types, so that `using namespace std` is no conflict.
+// Arithmetic. Each overload names its types, so that it wins over std's under `using namespace
+// std`. It is a template all the same, so that it gives way to one that host code defines for
+// itself.
 
-#define NPU_EXTREMES(A, B)                           \
-  inline std::common_type_t<A, B> min(A a, B b) {    \
-    return std::min<std::common_type_t<A, B>>(a, b); \
-  }                                                  \
-  inline std::common_type_t<A, B> max(A a, B b) { return std::max<std::common_type_t<A, B>>(a, b); }
+#define NPU_OVERLOAD(name, A, B, ...)       \
+  template <class = void>                   \
+  std::common_type_t<A, B> name(A a, B b) { \
+    return __VA_ARGS__(a, b);               \
+  }
+#define NPU_EXTREMES(A, B)                                    \
+  NPU_OVERLOAD(min, A, B, std::min<std::common_type_t<A, B>>) \
+  NPU_OVERLOAD(max, A, B, std::max<std::common_type_t<A, B>>)
 #define NPU_INTEGER_EXTREMES(A) \
   NPU_EXTREMES(A, int)          \
   NPU_EXTREMES(A, unsigned)     \
@@ -146,10 +151,10 @@ NPU_INTEGER_EXTREMES(unsigned long)
 NPU_INTEGER_EXTREMES(long long)
 NPU_EXTREMES(float, double)
 NPU_EXTREMES(double, float)
-inline float min(float a, float b) { return fminf(a, b); }
-inline float max(float a, float b) { return fmaxf(a, b); }
-inline double min(double a, double b) { return fmin(a, b); }
-inline double max(double a, double b) { return fmax(a, b); }
+NPU_OVERLOAD(min, float, float, fminf)
+NPU_OVERLOAD(max, float, float, fmaxf)
+NPU_OVERLOAD(min, double, double, fmin)
+NPU_OVERLOAD(max, double, double, fmax)
 
 #if !defined(__GLIBC__) || __GLIBC_MINOR__ < 42  // Newer C libraries have these.
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
