@@ -56,4 +56,5 @@ up = PointnetFPModule(mlp=[12, 8]).cuda()
 points, features = torch.rand(2, 80, 3).cuda(), torch.randn(2, 4, 80).cuda().requires_grad_()
 centres, pooled = down(points, features)
 up(points, centres, features, pooled).square().mean().backward()
+assert features.grad is not None
 print("gradient", features.grad.norm().item())
