@@ -49,8 +49,9 @@ bool Layout::is_own_module(std::string_view name, std::string_view importer) con
       return true;
     }
   }
-  return holds_module("", name) || holds_module("src", name) ||
-         std::ranges::any_of(top_packages_, [&](std::string_view package) {
+  if (holds_module("", name) || holds_module("src", name)) return true;
+  // A deeper package may be put on the path, but not in the place of torch: that is a backend.
+  return name != "torch" && std::ranges::any_of(top_packages_, [&](std::string_view package) {
            return after_last(package, '/') == name;
          });
 }
