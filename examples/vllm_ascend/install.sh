@@ -29,7 +29,8 @@ install "$copy"
 # and then fails on import where it describes them. vllm uses only its transforms, which are Python.
 if ! TORCH_DEVICE_BACKEND_AUTOLOAD=0 python -c "import torchvision" 2>/dev/null; then
   folder=$(python -c "from importlib.util import find_spec; print(*find_spec('torchvision').submodule_search_locations)")
-  echo "torchvision's operators do not load beside torch $torch. Emptying $folder/_meta_registrations.py." >&2
+  echo "torchvision's operators do not load beside torch $torch. Moving $folder/_meta_registrations.py to .orig." >&2
+  mv "$folder/_meta_registrations.py"{,.orig}  # It may be a hard link into an installer's cache.
   : >"$folder/_meta_registrations.py"
   TORCH_DEVICE_BACKEND_AUTOLOAD=0 python -c "import torchvision"
 fi
