@@ -34,6 +34,7 @@ from npuport.verify.result import (
     Stage,
     Verification,
 )
+from npuport.verify.routed_kernels import lines_that_ran
 from npuport.verify.runs import Run, Runner, Side, gpu_count
 
 
@@ -361,10 +362,10 @@ class _Verifier:
         read = (left.read if (left := port.left) else frozenset()) & set(self._runner.ported_files)
         outside_python = [[file, WHOLE_FILE] for file in read - self._runner.python_files]
         for file, line in port.plan.logged("reached") + outside_python:
-            if line == WHOLE_FILE:
-                lines[file].update(range(1, len(self._runner.content(file).splitlines()) + 1))
-            else:
-                lines[file].add(line)
+            lines[file].add(line)
+        for file, reached in lines.items():
+            if WHOLE_FILE in reached:
+                lines[file] = lines_that_ran(self._runner.content(file), reached)
         return {file: frozenset(reached) for file, reached in lines.items()}
 
 

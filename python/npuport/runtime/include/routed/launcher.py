@@ -15,6 +15,7 @@ import json
 import linecache
 import os
 import re
+import sys
 import traceback
 import warnings
 from pathlib import Path
@@ -286,6 +287,7 @@ def launch(name: str, file: bytes, line: int, source: str, description: str) -> 
         launch = _Launch(*json.loads(description))
         if 0 in launch.grid or 0 in launch.block:
             return ""
+        sys.audit("npu_port.launch", file, line)  # For a verification's coverage.
         with _on_stream(launch.stream):
             if launch.translated is None and "kernel" in _defined(source, False):
                 _run_slot(_defined(source, False)["kernel"], launch)

@@ -1,4 +1,4 @@
-"""Line coverage of the ported Python files, and which other ported files are opened."""
+"""Line coverage of the ported Python files, which other ported files are opened, and launches."""
 
 import os
 import sys
@@ -18,6 +18,7 @@ def install(plan: Plan, project: Project) -> None:
     sources, others = set(plan.covered), set(plan.watched)
     unreached: dict[tuple[str, CodeType], set[int]] = {}
     covered: dict[str, bool] = {}
+    launched: set[tuple[Any, ...]] = set()
 
     def note(file: str | None, line: int) -> None:
         # What runs after comparing has ended proves nothing.
@@ -53,6 +54,9 @@ def install(plan: Plan, project: Project) -> None:
             if path.endswith(names) and (file := project.file(os.path.realpath(path))) in others:
                 others.discard(file)
                 note(file, WHOLE_FILE)
+        elif event == "npu_port.launch" and args not in launched:
+            launched.add(args)
+            note(project.file(os.fsdecode(args[0])), args[1])
 
     if sources:
         sys.settrace(on_call)
