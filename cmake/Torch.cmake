@@ -16,7 +16,6 @@ function(npuport_find_torch)
   endif()
   file(STRINGS ${root}/version.py version REGEX "^__version__ *=")
   string(REGEX MATCH "([0-9]+)\\.([0-9]+)" version "${version}")
-  set(NPUPORT_TORCH_VERSION ${version} PARENT_SCOPE)
   set(NPUPORT_TORCH_DIR ${NPUPORT_NATIVE_DIR}/torch${CMAKE_MATCH_1}_${CMAKE_MATCH_2} PARENT_SCOPE)
 
   if(NOT TARGET npuport::torch)
