@@ -53,7 +53,8 @@ def _binary(self: Any, left: Any, right: Any, operation: Function) -> Any:
 def _dot(self: Any, a: Any, b: Any, sums: Any, *precision: object) -> Any:
     running.launch().uses_cube = True
     total = widened(sums.data)
-    product = np.matmul(widened(a.data), widened(b.data), dtype=total.dtype)
+    left, right = (np.ascontiguousarray(each.data, total.dtype) for each in (a, b))
+    product = np.matmul(left, right)
     return Handle((product + total).astype(sums.data.dtype), sums.dtype.scalar)
 
 

@@ -11,7 +11,7 @@ import triton.language as tl
 
 from . import running
 from .libdevice import FUNCTIONS
-from .patching import Function, Handle, builder, new_module, plain, replace, semantic, tensor_of
+from .patching import Function, Handle, builder, new_module, plain, replace, semantic, tensor_of, with_axes
 
 # These also take 16 bits there (triton-ascend 3.2.0, triton_patch/language/math.py).
 _IN_16_BITS = "ceil cos erf exp exp2 floor log log2 rsqrt sin sqrt sqrt_rn tanh".split()  # noqa: SIM905
@@ -26,7 +26,7 @@ def runs_any_grid() -> bool:
 
 def _window(offsets: Any, sizes: Any, strides: Any) -> tuple[slice, ...]:
     sides = zip(*(map(_number, each) for each in (offsets, sizes, strides)), strict=True)
-    return tuple(slice(start, start + size * step, step) for start, size, step in sides)
+    return slice(None), *(slice(start, start + size * step, step) for start, size, step in sides)
 
 
 def _number(value: Any) -> int:
@@ -35,19 +35,20 @@ def _number(value: Any) -> int:
 
 def extract_slice(ful: Any, offsets: Any, sizes: Any, strides: Any) -> Any:
     part = ful.handle.data[_window(offsets, sizes, strides)]
-    if part.shape != tuple(map(_number, sizes)):
-        raise IndexError(f"the slice does not lie inside a block of {ful.handle.data.shape}")
+    if part.shape[1:] != tuple(map(_number, sizes)):
+        raise IndexError(f"the slice does not lie inside a block of {ful.handle.data.shape[1:]}")
     return tensor_of(np.ascontiguousarray(part), ful.dtype)
 
 
 def insert_slice(ful: Any, sub: Any, offsets: Any, sizes: Any, strides: Any) -> Any:
-    whole = ful.handle.data.copy()
-    whole[_window(offsets, sizes, strides)] = sub.handle.data
+    whole, part = ful.handle.data, sub.handle.data
+    whole = np.broadcast_to(whole, (max(len(whole), len(part)), *whole.shape[1:])).copy()
+    whole[_window(offsets, sizes, strides)] = with_axes(part, whole.ndim)
     return tensor_of(whole, ful.dtype)
 
 
 def get_element(src: Any, indice: Any) -> Any:
-    return tensor_of(np.asarray(src.handle.data[tuple(map(_number, indice))]), src.dtype)
+    return tensor_of(src.handle.data[:, *map(_number, indice)], src.dtype)
 
 
 def compile_hint(*args: object, **kwargs: object) -> None:
@@ -65,7 +66,8 @@ def scope(**hints: object) -> contextlib.nullcontext[None]:
 
 def sort(ptr: Any, dim: int = -1, descending: bool = False) -> Any:
     """Unlike Triton's own, it takes a side of any length."""
-    axis, values = plain(dim), ptr.to(tl.float32) if ptr.dtype.is_bf16() else ptr
+    axis = 1 + plain(dim) % len(ptr.shape)
+    values = ptr.to(tl.float32) if ptr.dtype.is_bf16() else ptr
     ordered = np.sort(values.handle.data, axis)
     ordered = np.flip(ordered, axis).copy() if plain(descending) else ordered
     return tensor_of(ordered, values.dtype).to(ptr.dtype)
@@ -79,7 +81,7 @@ def _arange(start: int, end: int, ret_ty: object = None) -> Any:
     """A block's sides need not be powers of two."""
     if not isinstance(start, int) or not isinstance(end, int) or end <= start:
         raise ValueError("arange's arguments must be of type tl.constexpr, and in order")
-    return tensor_of(np.arange(start, end), tl.int32)
+    return tensor_of(np.arange(start, end)[None], tl.int32)
 
 
 def _dot(original: Function, *args: Any, **options: Any) -> Any:

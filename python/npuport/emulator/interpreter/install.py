@@ -8,7 +8,7 @@ import triton
 import triton.language as tl
 from triton.runtime import interpreter
 
-from . import arithmetic, launching, libdevice, memory, reductions, shortcuts, syntax
+from . import arithmetic, launching, libdevice, memory, reductions, shapes, shortcuts, syntax
 from .host import Host
 from .npu import Npu
 from .patching import Function, semantic
@@ -47,7 +47,7 @@ def _bind_language() -> None:
 
 def install(settings: dict[str, Any]) -> None:
     _bind_language()
-    for repairs in (arithmetic, reductions, memory, libdevice, shortcuts):
+    for repairs in (arithmetic, shapes, reductions, memory, libdevice, shortcuts):
         repairs.install()
     chip = settings["chip"]
     launching.install(Npu(chip, settings["compiler"]) if chip else Host())

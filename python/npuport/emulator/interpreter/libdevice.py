@@ -12,7 +12,7 @@ from triton.language.extra import libdevice as generic
 from triton.language.extra.cuda import libdevice as cuda
 
 from . import running
-from .patching import Builder, Function, array_of, semantic, tensor_of
+from .patching import Builder, Function, semantic, tensor_of, with_axes
 
 
 def _each(function: Function) -> Function:
@@ -83,8 +83,10 @@ def _elementwise(name: str, function: Function, returns: Any = None) -> Function
         dtype = next(floats, tensors[0].dtype)
         # The neighbour of a number depends on its type. All else is rounded once, at the end.
         exact = not dtype.is_floating() or name == "nextafter"
-        arrays = (array_of(each) if exact else array_of(each).astype(float) for each in tensors)
-        return tensor_of(np.asarray(function(*arrays)), returns or dtype)
+        axes = max(each.handle.data.ndim for each in tensors)
+        arrays = (with_axes(each.handle.data, axes) for each in tensors)
+        result = function(*(each if exact else each.astype(float) for each in arrays))
+        return tensor_of(result, returns or dtype)
 
     call.__name__, call.__module__ = name, "triton.language.extra.ascend.libdevice"
     return call

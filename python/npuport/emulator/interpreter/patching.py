@@ -50,16 +50,15 @@ def plain(value: Any) -> Any:
 
 
 def tensor_of(data: Any, dtype: Any) -> Any:
-    """A block of `data`'s shape, or a scalar if that has no axes."""
-    data = data.astype(interpreter._get_np_dtype(dtype), copy=False)
-    if data.ndim == 0:
-        return tl.tensor(Handle(data.reshape(1), dtype), dtype)
-    return tl.tensor(Handle(data, dtype), tl.block_type(dtype, list(data.shape)))
+    """`data`'s first axis is over a batch's programs. It is a scalar if that is the only one."""
+    handle = Handle(data.astype(interpreter._get_np_dtype(dtype), copy=False), dtype)
+    return tl.tensor(handle, tl.block_type(dtype, list(data.shape[1:])) if data.ndim > 1 else dtype)
 
 
-def array_of(tensor: Any) -> Any:
-    """The reverse of `tensor_of`. The interpreter keeps a scalar as an array of one."""
-    return tensor.handle.data if tensor.type.is_block() else tensor.handle.data.reshape(())
+def with_axes(data: Any, count: int) -> Any:
+    """Broadcasting adds a block's new axes in front, which is after the axis of programs."""
+    missing = count - data.ndim
+    return data[(slice(None),) + (None,) * missing] if missing else data
 
 
 def widened(data: Any) -> Any:

@@ -1,13 +1,13 @@
 """Reductions and scans, on whole blocks. The interpreter's own visit each element in Python."""
 
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import triton.language as tl
 from triton.runtime import interpreter
 
-from .patching import Function, array_of, plain, replace, tensor_of, widened
+from . import batches
+from .patching import Function, plain, replace, semantic, tensor_of, widened, with_axes
 from .syntax import BranchOnBlockError
 
 _BY_NUMPY = (
@@ -18,28 +18,40 @@ _BY_NUMPY = (
 )
 
 
-def _combine(function: Any, dtypes: list[Any], left: list[Any], right: list[Any]) -> list[Any]:
-    results = function(*map(tensor_of, left + right, dtypes * 2))
+def _at_once(function: Any, dtypes: list[Any], operands: list[Any]) -> list[Any]:
+    results = function(*map(tensor_of, operands, dtypes * 2))
     results = results if isinstance(results, tuple | tl.tuple) else [results]
-    return [np.broadcast_to(array_of(each), left[0].shape) for each in results]
+    shape = operands[0].shape
+    arrays = (semantic.to_tensor(each).handle.data for each in results)
+    return [np.broadcast_to(with_axes(each, len(shape)), shape) for each in arrays]
+
+
+def _combine(function: Any, dtypes: list[Any], left: list[Any], right: list[Any]) -> list[Any]:
+    try:
+        return _at_once(function, dtypes, left + right)
+    except BranchOnBlockError:
+        batches.one_at_a_time()
+    elements = zip(*(each.reshape(-1, 1) for each in left + right), strict=True)
+    results = [_at_once(function, dtypes, list(operands)) for operands in elements]
+    return [np.array(each).reshape(left[0].shape) for each in zip(*results, strict=True)]
 
 
 def _reduce(function: Any, dtypes: list[Any], rows: list[Any]) -> list[Any]:
-    """Along the first axis, by neighbours: the function need not be commutative."""
-    while (count := len(rows[0])) > 1:
+    """Along the last axis, by neighbours: the function need not be commutative."""
+    while (count := rows[0].shape[-1]) > 1:
         even = count - count % 2
-        left, right = ([each[start:even:2] for each in rows] for start in (0, 1))
-        pairs = _combine(function, dtypes, left, right)
-        rows = [np.concatenate([new, old[even:]]) for new, old in zip(pairs, rows, strict=True)]
-    return [each[0] for each in rows]
+        left, right = ([each[..., start:even:2] for each in rows] for start in (0, 1))
+        pairs = zip(_combine(function, dtypes, left, right), rows, strict=True)
+        rows = [np.concatenate([new, old[..., even:]], -1) for new, old in pairs]
+    return [each[..., 0] for each in rows]
 
 
 def _scan(function: Any, dtypes: list[Any], rows: list[Any]) -> list[Any]:
     step = 1
-    while step < len(rows[0]):
-        left, right = [each[:-step] for each in rows], [each[step:] for each in rows]
-        sums = _combine(function, dtypes, left, right)
-        rows = [np.concatenate([old[:step], new]) for new, old in zip(sums, rows, strict=True)]
+    while step < rows[0].shape[-1]:
+        left, right = [each[..., :-step] for each in rows], [each[..., step:] for each in rows]
+        sums = zip(_combine(function, dtypes, left, right), rows, strict=True)
+        rows = [np.concatenate([old[..., :step], new], -1) for new, old in sums]
         step *= 2
     return rows
 
@@ -49,43 +61,45 @@ def _by_numpy(function: Any) -> Any:
     return next((ufunc for known, ufunc in _BY_NUMPY if known is function), None)
 
 
-def _axis(operation: Any) -> int:
-    return int(plain(operation.axis) or 0)
+def _axis(operation: Any, block: Any) -> int:
+    return 1 + int(plain(operation.axis) or 0) % (block.ndim - 1)
+
+
+def _blocks(inputs: Any) -> list[Any]:
+    """In dense memory, so that the order of a sum is the same in a batch of any size."""
+    blocks = np.broadcast_arrays(*(each.handle.data for each in inputs))
+    return list(map(np.ascontiguousarray, blocks))
 
 
 def install() -> None:
-    @replace(interpreter.ReduceOps, "apply_impl")
-    def reduce(original: Function, self: Any, inputs: Any) -> Any:
-        dtypes, blocks = [each.dtype for each in inputs], [each.handle.data for each in inputs]
-        whole = plain(self.axis) is None
-        rows = [block.ravel() if whole else np.moveaxis(block, _axis(self), 0) for block in blocks]
-        try:
-            if ufunc := _by_numpy(self.combine_fn):
-                results = [ufunc.reduce(widened(rows[0]))]
-            else:
-                results = _reduce(self.combine_fn, dtypes, rows)
-        except BranchOnBlockError:
-            self.combine_fn = SimpleNamespace(fn=self.combine_fn)
-            return original(self, inputs)
+    def reduce(self: Any, inputs: Any) -> Any:
+        dtypes, blocks = [each.dtype for each in inputs], _blocks(inputs)
+        if plain(self.axis) is None:
+            axes = tuple(range(1, blocks[0].ndim))
+            rows = [block.reshape(len(block), -1) for block in blocks]
+        else:
+            axes = (_axis(self, blocks[0]),)
+            rows = [np.moveaxis(block, axes[0], -1) for block in blocks]
+        if ufunc := _by_numpy(self.combine_fn):
+            results = [ufunc.reduce(widened(rows[0]), -1)]
+        else:
+            results = _reduce(self.combine_fn, dtypes, rows)
         if plain(self.keep_dims):
-            axes = tuple(range(blocks[0].ndim)) if whole else _axis(self)
             results = [np.expand_dims(each, axes) for each in results]
-        return list(map(tensor_of, map(np.asarray, results), dtypes))
+        return list(map(tensor_of, results, dtypes))
 
-    @replace(interpreter.ScanOps, "apply_impl")
-    def scan(original: Function, self: Any, inputs: Any) -> Any:
-        dtypes, step = [each.dtype for each in inputs], -1 if plain(self.reverse) else 1
-        rows = [np.moveaxis(each.handle.data, _axis(self), 0)[::step] for each in inputs]
-        try:
-            if ufunc := _by_numpy(self.combine_fn):
-                results = [ufunc.accumulate(widened(rows[0]))]
-            else:
-                results = _scan(self.combine_fn, dtypes, rows)
-        except BranchOnBlockError:
-            self.combine_fn = SimpleNamespace(fn=self.combine_fn)
-            return original(self, inputs)
-        blocks = (np.ascontiguousarray(np.moveaxis(r[::step], 0, _axis(self))) for r in results)
-        return list(map(tensor_of, blocks, dtypes))
+    def scan(self: Any, inputs: Any) -> Any:
+        dtypes, blocks = [each.dtype for each in inputs], _blocks(inputs)
+        axis, step = _axis(self, blocks[0]), -1 if plain(self.reverse) else 1
+        rows = [np.moveaxis(block, axis, -1)[..., ::step] for block in blocks]
+        if ufunc := _by_numpy(self.combine_fn):
+            results = [ufunc.accumulate(widened(rows[0]), -1)]
+        else:
+            results = _scan(self.combine_fn, dtypes, rows)
+        results = [np.moveaxis(each[..., ::step], -1, axis) for each in results]
+        return list(map(tensor_of, map(np.ascontiguousarray, results), dtypes))
+
+    interpreter.ReduceOps.apply_impl, interpreter.ScanOps.apply_impl = reduce, scan
 
     # The interpreter takes only Python's tuple for several inputs.
     @replace(interpreter.ReduceScanOpInterface, "apply")

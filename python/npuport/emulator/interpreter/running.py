@@ -1,14 +1,16 @@
-"""A launch: its arguments, the device that judges it, and the loop over its programs."""
+"""A launch: its arguments, the device that judges it, and what its programs met."""
 
-import itertools
+import contextlib
+import functools
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 
+from . import batches
 from .patching import builder
 from .syntax import as_python
 
@@ -51,8 +53,6 @@ class Launch:
     largest_tile: int = 0
     """In bytes, of those that it has loaded."""
     uses_cube: bool = False
-    undo: list[Callable[[], None]] | None = None
-    """In a trial, what takes back each write."""
     _reported: set[object] = field(default_factory=set)
 
     @property
@@ -72,32 +72,33 @@ class Launch:
             self, kernel=kernel, arguments=arguments, constants=constants, options=options
         )
 
-    def run(self, after_first: Callable[[], None] = lambda: None, most: int | None = None) -> None:
-        function = as_python(self.kernel)
-        indices = itertools.product(*map(range, reversed(self.grid)))
+    @contextlib.contextmanager
+    def _running(self) -> Iterator[Callable[[], object]]:
+        program = functools.partial(as_python(self.kernel), **self.arguments)
         with _lock, np.errstate(all="ignore"):
             _launches.append(self)
             try:
                 builder.set_grid_dim(*self.grid)
-                for number, index in enumerate(itertools.islice(indices, most)):
-                    builder.grid_idx = index[::-1]
-                    function(**self.arguments)
-                    if number == 0:
-                        after_first()
+                yield program
             finally:
                 _launches.pop()
 
+    def run(self, after_first: Callable[[], None] = lambda: None) -> None:
+        with self._running() as program:
+            batches.run(self.grid, program, after_first)
+
     def try_first_program(self) -> bool:
         """Whether its static assertions hold. Memory is left as it was."""
-        self.undo = []
+        if not self.programs:
+            return True
+        trial = batches.Batch(self.grid, np.arange(1), undo=[])
         try:
-            self.run(most=1)
+            with self._running() as program:
+                trial.run(program)
         except AssertionError:
             return False
         finally:
-            while self.undo:
-                self.undo.pop()()
-            self.undo = None
+            trial.take_back()
         return True
 
     def unsupported(self, case: str, **fields: str) -> None:

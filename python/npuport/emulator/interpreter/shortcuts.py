@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 import triton.language as tl
 
-from .patching import Builder, Function, Handle, builder, plain, replace, semantic
+from . import batches
+from .patching import Builder, Function, Handle, builder, plain, replace, semantic, with_axes
 
 _REFLECTED = ("add", "sub", "mul", "truediv", "mod", "and", "or", "xor", "lshift")
 _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 _MOST_REMEMBERED = 100_000
+_EVERY_LANE = np.ones(1, bool)
 
 # The operation and the operands of each binary step that the builder has made for one operator.
 _steps: list[tuple[Any, Any, Any]] = []
@@ -30,11 +32,12 @@ def _repeating(step: tuple[Any, Any, Any], result: Any, is_reflected: bool, othe
     operation, *operands = step
     kind, dtype, result_kind = operands[0].data.dtype, result.handle.dtype, result.handle.data.dtype
     constant = None if isinstance(other, tl.tensor) else operands[not is_reflected].data.flat[:1]
-    result_type = result.type
+    result_type, axes = result.type, result.handle.data.ndim
 
     def repeat(self: Any, other: Any) -> Any:
-        mine = self.handle.data.astype(kind, copy=False)
-        theirs = other.handle.data.astype(kind, copy=False) if constant is None else constant
+        mine, theirs = with_axes(self.handle.data, axes).astype(kind, copy=False), constant
+        if constant is None:
+            theirs = with_axes(other.handle.data, axes).astype(kind, copy=False)
         data = operation(theirs, mine) if is_reflected else operation(mine, theirs)
         return tl.tensor(Handle(data.astype(result_kind, copy=False), dtype), result_type)
 
@@ -44,12 +47,13 @@ def _repeating(step: tuple[Any, Any, Any], result: Any, is_reflected: bool, othe
 def _advancing(result: Any) -> Function:
     """A pointer plus offsets."""
     size = np.uint64(max(result.dtype.element_ty.primitive_bitwidth // 8, 1))
-    result_type = result.type
+    result_type, axes = result.type, result.handle.data.ndim
 
     def advance(self: Any, other: Any) -> Any:
         pointers = self.handle
         steps = other.handle.data if isinstance(other, tl.tensor) else np.array([plain(other)])
-        data = pointers.data + steps.astype(np.uint64) * size
+        distances = np.multiply(with_axes(steps, axes), size, dtype=np.uint64, casting="unsafe")
+        data = with_axes(pointers.data, axes) + distances
         return tl.tensor(Handle(data, pointers.dtype, dict(pointers.attr)), result_type)
 
     return advance
@@ -85,12 +89,12 @@ def _is_plain(pointer: Any, mask: Any, block: Any) -> bool:
         and isinstance(mask, tl.tensor | None)
         and isinstance(block, tl.tensor)
         and block.dtype == pointer.dtype.element_ty != tl.int1
-        and block.handle.data.shape == pointer.handle.data.shape
+        and block.handle.data.shape[1:] == pointer.handle.data.shape[1:]
     )
 
 
 def _lanes(mask: Any) -> Any:
-    return mask.handle if isinstance(mask, tl.tensor) else np.True_
+    return mask.handle if isinstance(mask, tl.tensor) else _EVERY_LANE
 
 
 def _shorten_accesses() -> None:
@@ -111,9 +115,7 @@ def _shorten_accesses() -> None:
         result = original(pointer, mask, other)
         if _is_plain(pointer, mask, result):
             given = semantic.to_tensor(0 if plain(other) is None else plain(other))
-            one = semantic.cast(given, result.dtype).handle.data
-            padding = Handle(np.full(result.handle.data.shape, one), result.dtype)
-            _remember(loads, key, (result.type, padding))
+            _remember(loads, key, (result.type, semantic.cast(given, result.dtype).handle))
         return result
 
     @replace(tl, "store")
@@ -139,7 +141,9 @@ def _shorten_where() -> None:
             result_type, dtype, constants = known[key]
             first = x.handle.data if constants[0] is None else constants[0]
             second = y.handle.data if constants[1] is None else constants[1]
-            data = np.where(condition.handle.data, first, second)
+            operands = condition.handle.data, first, second
+            axes = max(each.ndim for each in operands)
+            data = np.where(*(with_axes(each, axes) for each in operands))
             return tl.tensor(Handle(data, dtype), result_type)
         result = original(condition, x, y, **by)
         tensors = [each for each in (x, y) if isinstance(each, tl.tensor)]
@@ -156,7 +160,10 @@ def _shorten_where() -> None:
 
 
 def _share_types() -> None:
-    """A type's and a tensor's attributes follow from its element type and its shape."""
+    """A type's and a tensor's attributes follow from its element type and its shape.
+
+    Every value is made here, so this also finds the largest.
+    """
     blocks: dict[Any, dict[str, Any]] = {}
     tensors: dict[str, dict[str, Any]] = {}
     make_block, make_tensor = tl.block_type.__init__, tl.tensor.__init__
@@ -173,6 +180,8 @@ def _share_types() -> None:
             make_tensor(self, None, type)
             attributes = _remember(tensors, type.name, dict(vars(self)))
         vars(self).update(attributes, handle=handle)
+        if self.numel.value > batches.current.largest_block:
+            batches.current.largest_block = self.numel.value
 
     tl.block_type.__init__, tl.tensor.__init__ = block, tensor
 

@@ -9,13 +9,15 @@ import builtins
 import functools
 import inspect
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import triton.language as tl
 
-from .patching import Function, plain, semantic
+from . import batches
+from .patching import Function, plain, semantic, tensor_of
 
 _HELPERS = "_triton_semantics"
 
@@ -27,9 +29,10 @@ class BranchOnBlockError(TypeError):
 def _truth(value: Any) -> bool:
     if not isinstance(value, tl.tensor):
         return bool(value)
-    if value.handle.data.size != 1:
+    data = value.handle.data
+    if data.size != len(data):
         raise BranchOnBlockError("a block of several elements is no condition; use tl.where")
-    return bool(value.handle.data.item())
+    return bool(batches.agreed(data.astype(bool, copy=False)))
 
 
 def _assigned(value: Any) -> Any:
@@ -64,13 +67,23 @@ def static_range(arg1: Any, arg2: Any = None, step: Any = None) -> range:
     return range(arg1) if arg2 is None else range(arg1, arg2, step or 1)
 
 
-def _counted(loop: Function, *bounds: Any, **hints: Any) -> Iterator[Any]:
-    values: Iterable[int] = loop(*bounds, **hints)
+def _bounds(arg1: Any, arg2: Any = None, step: Any = None, **hints: object) -> list[Any]:
+    start, stop = (0, arg1) if plain(arg2) is None else (arg1, arg2)
+    return [semantic.to_tensor(each) for each in (start, stop, 1 if plain(step) is None else step)]
+
+
+def _counted(loop: Function, *args: Any, **options: Any) -> Iterator[Any]:
+    """Programs stay together while they make as many rounds, from whatever start."""
     if loop is static_range:
-        return iter(values)
-    dtypes = (semantic.to_tensor(bound).dtype for bound in bounds)
+        return iter(loop(*args, **options))
+    bounds = _bounds(*args, **options)
+    dtypes = (bound.dtype for bound in bounds)
     dtype = functools.reduce(semantic.integer_promote_impl, dtypes, tl.int32)
-    return (semantic.scalar_constant(value, dtype) for value in values)
+    start, stop, step = (bound.handle.data.ravel().astype(np.int64) for bound in bounds)
+    if not step.all():
+        raise ValueError("a loop's step is zero")
+    rounds = batches.agreed(np.maximum(-((start - stop) // step), 0))
+    return (tensor_of(start + number * step, dtype) for number in range(rounds))
 
 
 _SEMANTICS = SimpleNamespace(
