@@ -16,6 +16,10 @@ _BY_NUMPY = (
     (tl.standard._elementwise_max, np.fmax),
     (tl.standard._elementwise_min, np.fmin),
 )
+_WITH_INDICES = (
+    (tl.standard._argmax_combine_tie_break_left, np.maximum),
+    (tl.standard._argmin_combine_tie_break_left, np.minimum),
+)
 
 
 def _at_once(function: Any, dtypes: list[Any], operands: list[Any]) -> list[Any]:
@@ -56,9 +60,15 @@ def _scan(function: Any, dtypes: list[Any], rows: list[Any]) -> list[Any]:
     return rows
 
 
-def _by_numpy(function: Any) -> Any:
+def _extreme(ufunc: Any, values: Any, indices: Any) -> list[Any]:
+    """It, and the least of its indices. There is no NaN among the values."""
+    best = ufunc.reduce(values, -1)
+    return [best, np.where(values == best[..., None], indices, indices.max()).min(-1)]
+
+
+def _by_numpy(function: Any, table: Any = _BY_NUMPY) -> Any:
     # By identity, since hashing a kernel parses all that it calls.
-    return next((ufunc for known, ufunc in _BY_NUMPY if known is function), None)
+    return next((ufunc for known, ufunc in table if known is function), None)
 
 
 def _axis(operation: Any, block: Any) -> int:
@@ -82,6 +92,8 @@ def install() -> None:
             rows = [np.moveaxis(block, axes[0], -1) for block in blocks]
         if ufunc := _by_numpy(self.combine_fn):
             results = [ufunc.reduce(widened(rows[0]), -1)]
+        elif (ufunc := _by_numpy(self.combine_fn, _WITH_INDICES)) and not np.isnan(rows[0]).any():
+            results = _extreme(ufunc, widened(rows[0]), rows[1])
         else:
             results = _reduce(self.combine_fn, dtypes, rows)
         if plain(self.keep_dims):

@@ -52,7 +52,8 @@ def _advancing(result: Any) -> Function:
     def advance(self: Any, other: Any) -> Any:
         pointers = self.handle
         steps = other.handle.data if isinstance(other, tl.tensor) else np.array([plain(other)])
-        distances = np.multiply(with_axes(steps, axes), size, dtype=np.uint64, casting="unsafe")
+        distances = with_axes(steps, axes).astype(np.int64).view(np.uint64)  # The quicker cast.
+        distances *= size
         data = with_axes(pointers.data, axes) + distances
         return tl.tensor(Handle(data, pointers.dtype, dict(pointers.attr)), result_type)
 

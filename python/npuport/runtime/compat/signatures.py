@@ -46,6 +46,11 @@ def _with_parameters(target: Any, parameters: str) -> Any:
     return translated
 
 
+@_provides("_DeviceGuard")
+def _device_by_index(name: str) -> Any:
+    return lambda index: _runtime.device(index)
+
+
 @_provides("get_device_name", "can_device_access_peer", "memory_snapshot", "Event", "StreamContext")
 def _from_runtime_with_other_parameters(name: str) -> Any:
     parameters = {

@@ -1,4 +1,5 @@
 #include "chips/table.h"
+#include "scan/analysis/guards.h"
 #include "scan/python/replacements.h"
 
 namespace npuport::scan::rules::cuda_only_api {
@@ -78,6 +79,10 @@ static void check(PythonFile& file) {
   for (const Import& import : file.names.imports()) {
     if (import.local == "*" && is_under(import.path, "torch.cuda")) {
       file.report(import.statement, {.api = concat({import.path, ".*"})});
+    } else if (import.meaning.starts_with("torch._C._cuda") &&
+               !is_optional_import(file, import.statement)) {
+      // Only a CUDA build has these, so the import itself raises.
+      file.report(import.item, {.api = import.meaning, .needs_cuda = true});
     }
   }
   for (const Reference& reference : file.references) {
