@@ -11,7 +11,17 @@ import triton.language as tl
 
 from . import running
 from .libdevice import FUNCTIONS
-from .patching import Function, Handle, builder, new_module, plain, replace, semantic, tensor_of, with_axes
+from .patching import (
+    Function,
+    Handle,
+    builder,
+    new_module,
+    plain,
+    replace,
+    semantic,
+    tensor_of,
+    with_axes,
+)
 
 # These also take 16 bits there (triton-ascend 3.2.0, triton_patch/language/math.py).
 _IN_16_BITS = "ceil cos erf exp exp2 floor log log2 rsqrt sin sqrt sqrt_rn tanh".split()  # noqa: SIM905

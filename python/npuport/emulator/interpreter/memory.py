@@ -137,7 +137,9 @@ class _Access:
 
 
 def _read(addresses: Any, kind: Any) -> Any:
-    return native.load(addresses, np.ones(addresses.size, bool), np.zeros(addresses.size, kind), kind)
+    return native.load(
+        addresses, np.ones(addresses.size, bool), np.zeros(addresses.size, kind), kind
+    )
 
 
 def _write(addresses: Any, values: Any) -> None:

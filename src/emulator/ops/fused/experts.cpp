@@ -1,5 +1,7 @@
 // A mixture of experts: choosing a token's experts, sorting tokens by expert, and putting them
 // back.
+#include "emulator/ops/fused/experts.h"
+
 #include "emulator/ops/fused/quantization.h"
 
 namespace npuport::ops {
@@ -60,6 +62,16 @@ at::Tensor slots_of(In experts, In order, int64_t expert_count, int64_t capacity
 
 }  // namespace
 
+at::Tensor chosen_experts(In merit, int64_t count, int64_t groups, int64_t groups_kept,
+                          bool by_best_two) {
+  if (groups <= 1) return best(merit, count).second;
+  const at::Tensor grouped = merit.unflatten(-1, {groups, -1});
+  const at::Tensor of_group = best(grouped, by_best_two ? 2 : 1).first.sum(-1);
+  const at::Tensor is_out =
+      at::ones_like(of_group, at::kBool).scatter(-1, best(of_group, groups_kept).second, false);
+  return best(grouped.masked_fill(is_out.unsqueeze(-1), -INFINITY).flatten(-2), count).second;
+}
+
 OPERATOR(aclnnMoeGatingTopKSoftmax, In x, MaybeIn finished, int64_t count, Out weights, Out experts,
          Out rows) {
   const auto [values, indices] = best(upcast(x).softmax(-1).to(x.dtype()), count);
@@ -83,15 +95,8 @@ OPERATOR(aclnnMoeGatingTopK, In x, MaybeIn bias, int64_t count, int64_t groups_k
          double eps, Out weights, Out experts, MaybeOut all_scores) {
   if (sigmoid > 1) not_emulated("with this norm_type");
   const at::Tensor scores = sigmoid != 0 ? upcast(x).sigmoid() : upcast(x).softmax(-1);
-  at::Tensor merit = bias ? scores + *bias : scores;
-  if (groups > 1) {
-    const at::Tensor grouped = merit.unflatten(-1, {groups, -1});
-    const at::Tensor of_group = best(grouped, by_best_two != 0 ? 2 : 1).first.sum(-1);
-    const at::Tensor is_out =
-        at::ones_like(of_group, at::kBool).scatter(-1, best(of_group, groups_kept).second, false);
-    merit = grouped.masked_fill(is_out.unsqueeze(-1), -INFINITY).flatten(-2);
-  }
-  const at::Tensor chosen = best(merit, count).second;
+  const at::Tensor chosen =
+      chosen_experts(bias ? scores + *bias : scores, count, groups, groups_kept, by_best_two != 0);
   const at::Tensor values = scores.gather(-1, chosen);
   weights =
       (sigmoid != 0 || renormalise != 0 ? values / (values.sum(-1, true) + eps) : values) * scale;
