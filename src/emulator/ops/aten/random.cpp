@@ -29,6 +29,16 @@ at::Generator generator(In seed, In offset, uint64_t offset_in_graph) {
 
 // Fills
 
+/// Where torch raises for integers, the chip draws floats and casts them.
+static void draw_normal(const Output& out, float mean, float deviation,
+                        const at::Generator& source) {
+  if (at::isIntegralType(out.scalar_type(), /*includeBool=*/true)) {
+    out.store(at::empty(out.sizes(), at::kFloat).normal_(mean, deviation, source));
+  } else {
+    out.normal_(mean, deviation, source);
+  }
+}
+
 OPERATOR(aclnnInplaceUniform, Out self, double from, double to, uint64_t seed, uint64_t offset) {
   self.uniform_(from, to, generator(seed, offset));
 }
@@ -38,11 +48,11 @@ OPERATOR(aclnnInplaceUniformTensor, Out self, double from, double to, In seed, I
 }
 OPERATOR(aclnnInplaceNormal, Out self, float mean, float deviation, uint64_t seed,
          uint64_t offset) {
-  self.normal_(mean, deviation, generator(seed, offset));
+  draw_normal(self, mean, deviation, generator(seed, offset));
 }
 OPERATOR(aclnnInplaceNormalTensor, Out self, float mean, float deviation, In seed, In offset,
          uint64_t in_graph) {
-  self.normal_(mean, deviation, generator(seed, offset, in_graph));
+  draw_normal(self, mean, deviation, generator(seed, offset, in_graph));
 }
 OPERATOR(aclnnInplaceRandom, Out self, int64_t from, int64_t to, uint64_t seed, uint64_t offset) {
   self.random_(from, to, generator(seed, offset));

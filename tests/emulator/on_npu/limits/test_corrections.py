@@ -19,6 +19,10 @@ def sample(dtype):
     return torch_npu.npu_top_k_top_p(t(2, 8), t(2, dtype=dtype), t(2, dtype=torch.int32))
 
 
+def scatter_update(dtype, index=torch.int64):
+    torch_npu.npu_scatter_nd_update_(t(3, dtype=dtype), t(1, 1, dtype=index), t(1, dtype=dtype))
+
+
 def of_two(function):
     return lambda dtype: function(t(3, dtype=dtype), t(3, dtype=dtype))
 
@@ -43,6 +47,8 @@ def of_two(function):
         ),
         (lambda dtype: t(3).take(t(1, dtype=dtype)), torch.int64, torch.int16),
         (sample, torch.float32, torch.float16),
+        (scatter_update, torch.int32, torch.uint8),
+        (lambda dtype: scatter_update(torch.float32, dtype), torch.int32, torch.int16),
     ],
 )
 def test_a_dtype_is_held_to_cann_s_check(findings, call, inside, past):
@@ -90,3 +96,10 @@ def test_an_operator_that_the_docs_do_not_deny_may_be_absent(findings):
 def test_booleans_are_subtracted_where_torch_raises():
     left, right = torch.tensor([[True, True, False], [True, False, False]]).npu()
     assert torch.ops.aten.sub(left, right).tolist() == [False, True, False]
+
+
+def test_normal_integers_are_floats_that_were_cast():
+    torch.manual_seed(0)
+    floats = t(64).normal_(0, 9)
+    torch.manual_seed(0)
+    assert torch.equal(t(64, dtype=torch.int8).normal_(0, 9).cpu(), floats.cpu().to(torch.int8))
