@@ -9,7 +9,7 @@ from pathlib import Path
 
 from npuport.cli.options import positive
 from npuport.conformance.judge import Records, judge_hang
-from npuport.conformance.outcomes import PASSING
+from npuport.conformance.outcomes import DTYPES, PASSING, SAMPLES
 from npuport.conformance.supervisor import Job, supervise
 
 from ..checkouts import revision
@@ -34,9 +34,9 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="npuport run python -m tools.conformance")
     suites = parser.add_subparsers(dest="suite", required=True)
     opinfo = suites.add_parser("opinfo", parents=[common], help="torch's operator database")
-    opinfo.add_argument("--dtype", choices=("float32", "float16", "bfloat16"), default="float32")
+    opinfo.add_argument("--dtype", choices=DTYPES, default="float32")
     opinfo.add_argument(
-        "--samples", type=positive, default=20, metavar="N", help="the most for one operator"
+        "--samples", type=positive, default=SAMPLES, metavar="N", help="the most for one operator"
     )
     files = suites.add_parser("pytest", parents=[common], help="a checkout's test files")
     files.add_argument("checkout", type=Path)

@@ -122,17 +122,22 @@ class _Result:
     largest_addend: float = 0
 
 
+def _unmasked(block: Any, mask: Any) -> Any:
+    data, lanes = np.broadcast_arrays(block.handle.data, mask.handle.data)
+    return data[lanes]
+
+
 def _translated(library: Any, call: Any, name: str, draw: _Draw, *, for_a_card: bool) -> _Result:
     memory, result = torch.from_numpy(draw.memory).to("npu"), _Result()
     store, add = tl.store, tl.atomic_add
 
     def watched_store(pointer: Any, value: Any, mask: Any = None) -> None:
-        places = () if mask is None else pointer.handle.data[mask.handle.data]
+        places = () if mask is None else _unmasked(pointer, mask)
         result.has_clashed |= len(set(places)) < len(places)
         store(pointer, value, mask)
 
     def watched_add(pointer: Any, value: Any, mask: Any) -> None:
-        addends = np.abs(value.handle.data[mask.handle.data])
+        addends = np.abs(_unmasked(value, mask))
         result.largest_addend = addends[np.isfinite(addends)].max(initial=result.largest_addend)
         add(pointer, value, mask)
 

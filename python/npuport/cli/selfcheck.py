@@ -14,13 +14,13 @@ from npuport.cli.outputs import (
     is_stream,
     write_outputs,
 )
+from npuport.conformance.outcomes import DTYPES, SAMPLES
 from npuport.conformance.selfcheck import Probes, Run, comparison, run_probes
 from npuport.emulator import Options, machine
 from npuport.errors import UsageError
 from npuport.language import tr
 from npuport.report import progress
 
-_DTYPES = ("float32", "float16", "bfloat16")
 _A_LINE_EVERY = 100
 
 
@@ -33,12 +33,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help=tr("where to write the differences (default: %(default)s)"),
     )
-    add("--dtype", action="append", choices=_DTYPES, help=tr("may be repeated (default: all)"))
+    add("--dtype", action="append", choices=DTYPES, help=tr("may be repeated (default: all)"))
     add("--only", default="", metavar="REGEX", help=tr("probe only the operators that match"))
     add(
         "--samples",
         type=positive,
-        default=20,
+        default=SAMPLES,
         metavar="N",
         help=tr("the most inputs for one operator (default: %(default)s)"),
     )
@@ -46,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check(args)
-    probes = Probes(list(dict.fromkeys(args.dtype or _DTYPES)), args.samples, args.only)
+    probes = Probes(list(dict.fromkeys(args.dtype or DTYPES)), args.samples, args.only)
     card = _probe(probes, Options(), tr("a card"))
     if not card.total:
         raise UsageError(tr("no operator matches {regex}", regex=args.only))

@@ -8,6 +8,9 @@ KINDS = (
     *("fail", "wrong", "hang", "crash"),
 )
 PASSING = ("pass", "fallback")
+# What the lists of OpInfo are made with.
+DTYPES = ("float32", "float16", "bfloat16")
+SAMPLES = 20
 
 
 class CaseOutcome(NamedTuple):

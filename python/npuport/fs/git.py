@@ -10,7 +10,7 @@ from npuport.language import tr
 _LOCATING = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"}
 
 
-def _run(folder: Path, *words: str) -> subprocess.CompletedProcess[bytes]:
+def run(folder: Path, *words: str) -> subprocess.CompletedProcess[bytes]:
     return subprocess.run(
         # The project's own .git/config could name a program as the monitor.
         ["git", "-c", "core.fsmonitor=", *words],
@@ -25,7 +25,7 @@ def _run(folder: Path, *words: str) -> subprocess.CompletedProcess[bytes]:
 def ask(folder: Path, *words: str) -> bytes:
     """What a git command prints. Nothing without git, or outside a repository."""
     try:
-        return _run(folder, *words).stdout
+        return run(folder, *words).stdout
     except FileNotFoundError:
         return b""
 
@@ -34,7 +34,7 @@ def tracked_under(folder: Path) -> set[str]:
     """The tracked files below `folder`, and their folders, as `a/`. OSError if git fails."""
     if not any((above / ".git").exists() for above in (folder, *folder.parents)):
         return set()
-    git = _run(folder, "ls-files", "-z")
+    git = run(folder, "ls-files", "-z")
     if git.returncode != 0:
         raise OSError(git.stderr.decode(errors="replace").partition("\n")[0])
     tracked = set()

@@ -1,11 +1,11 @@
 """`op doctor --fix`: puts a torch_npu checkout on a branch for this torch, with its submodules."""
 
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from npuport.emulator import machine
 from npuport.errors import UsageError
+from npuport.fs import git
 from npuport.language import tr
 from npuport.opgen.doctor import git_output, misplaced_submodules, releases_in, torch_npu_checkout
 from npuport.redact import redact
@@ -60,10 +60,9 @@ def _require_no_work(folder: Path) -> None:
 
 
 def _run(top: Path, *words: str) -> str:
-    done = subprocess.run(["git", "-C", top, *words], capture_output=True, text=True)
+    done = git.run(top, *words)
     command = " ".join(["git", *words])
     if done.returncode != 0:
-        raise UsageError(
-            tr("`{command}` failed:\n{error}", command=command, error=redact(done.stderr.strip()))
-        )
+        error = redact(done.stderr.decode(errors="replace").strip())
+        raise UsageError(tr("`{command}` failed:\n{error}", command=command, error=error))
     return command

@@ -143,7 +143,7 @@ def test_the_doctor_on_a_wrong_path_and_an_old_branch(shop, capsys, monkeypatch)
     assert "this branch is for torch v2.6 v2.7" in shown
 
 
-def test_the_doctor_on_a_submodule(shop, capsys):
+def test_the_doctor_on_a_submodule(shop, capsys, monkeypatch):
     def git(folder, *words):
         settings = "user.name=t", "user.email=t@example.com", "protocol.file.allow=always"
         options = [word for setting in settings for word in ("-c", setting)]
@@ -163,7 +163,9 @@ def test_the_doctor_on_a_submodule(shop, capsys):
     git(top / "third_party/op-plugin", "commit", "--allow-empty", "-m", "two")
     assert cli.main(["op", "doctor", str(top / "third_party/op-plugin")]) == 1
     assert "third_party/op-plugin: not at the branch's commit" in capsys.readouterr().out
-    assert cli.main(["op", "doctor", str(top), "--fix"]) == 0
+    with monkeypatch.context() as in_a_hook:
+        in_a_hook.setenv("GIT_DIR", str(shop.root / ".git"))
+        assert cli.main(["op", "doctor", str(top), "--fix"]) == 0
 
     git(top / "third_party/op-plugin", "commit", "--allow-empty", "-m", "on no branch")
     assert cli.main(["op", "doctor", str(top), "--fix"]) == 2
