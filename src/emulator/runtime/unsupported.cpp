@@ -25,6 +25,7 @@ NOT_EMULATED(dumping, aclmdlInitDump)
 NOT_EMULATED(dumping, aclmdlSetDump)
 NOT_EMULATED(dumping, aclmdlFinalizeDump)
 
+NOT_EMULATED(host_mapping, aclrtHostMemMapCapabilities)
 NOT_EMULATED(host_mapping, aclrtHostRegister)
 
 /// An extension loads its kernels when it is imported, whether or not it will launch any.

@@ -46,3 +46,23 @@ def test_triton_is_there_for_code_that_needs_it(monkeypatch, setting, chip, prin
     monkeypatch.setenv("NPUPORT_TRITON", setting)
     command = [*RUN, "--chip", chip, sys.executable, "-c", ASKS_THEN_NEEDS]
     assert subprocess.run(command, capture_output=True, text=True).stdout == printed
+
+
+WIDENS_FLOAT8 = """
+import torch, triton, triton.language as tl
+
+@triton.jit
+def widen(x, out):
+    at = tl.program_id(0) * 2 + tl.arange(0, 2)
+    tl.store(out + at, tl.load(x + at, mask=at < 5))
+
+out = torch.ones(6).npu()
+widen[(3,)](torch.tensor([1, 2, 3, 4, 6]).to(torch.float8_e5m2).npu(), out)
+print(out.tolist())
+"""
+
+
+def test_the_950_loads_float8(tmp_path):
+    (program := tmp_path / "main.py").write_text(WIDENS_FLOAT8)
+    done = subprocess.run([*RUN, "--chip", "950", sys.executable, program], capture_output=True)
+    assert done.stdout == b"[1.0, 2.0, 3.0, 4.0, 6.0, 0.0]\n", done.stderr.decode()

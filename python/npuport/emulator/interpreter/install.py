@@ -11,7 +11,7 @@ from triton.runtime import interpreter
 from . import arithmetic, launching, libdevice, memory, reductions, shapes, shortcuts, syntax
 from .host import Host
 from .npu import Npu
-from .patching import Function, semantic
+from .patching import Function, replace, semantic
 
 
 def _interpreted(builtin: Function) -> Function:
@@ -45,9 +45,20 @@ def _bind_language() -> None:
         setattr(tl.tensor, name, _as_method(member))
 
 
+def _know_replacements() -> None:
+    """Hashing a kernel raises for a plain function that it names, which ours are."""
+
+    @replace(triton.runtime.jit.DependenciesFinder, "record_reference")
+    def record(original: Function, self: Any, value: Any, *args: Any) -> None:
+        is_ours = (getattr(value, "__module__", None) or "").startswith(("triton.", __package__))
+        if not (inspect.isfunction(value) and is_ours):
+            original(self, value, *args)
+
+
 def install(settings: dict[str, Any]) -> None:
     _bind_language()
     for repairs in (arithmetic, shapes, reductions, memory, libdevice, shortcuts):
         repairs.install()
+    _know_replacements()
     chip = settings["chip"]
     launching.install(Npu(chip, settings["compiler"]) if chip else Host())

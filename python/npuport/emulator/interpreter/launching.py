@@ -3,7 +3,6 @@
 import math
 import operator
 import threading
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from triton.runtime import interpreter
 from triton.runtime.autotuner import Autotuner
 from triton.tools.tensor_descriptor import TensorDescriptor
 
-from . import memory, running
+from . import memory, running, variants
 from .patching import Function, Handle, plain, replace, semantic
 from .running import Device, Launch
 from .syntax import as_python
@@ -63,41 +62,18 @@ class _Arguments:
         return memory.pointer(value.data_ptr(), dtype, origin)
 
 
-class _Interpreted:
-    """What a launch returns in the place of a compiled kernel. It has used no resources."""
-
-    n_regs = n_spills = 0
-
-    def __init__(self, kernel: Any, options: dict[str, Any]) -> None:
-        self._kernel = kernel
-        self.name = kernel.__name__
-        self.metadata = SimpleNamespace(**{"shared": 0, "num_warps": 4, **options})
-        constants = [parameter.name for parameter in kernel.params if parameter.is_constexpr]
-        self.src = SimpleNamespace(fn=kernel, signature=dict.fromkeys(constants, "constexpr"))
-
-    def _init_handles(self) -> None:
-        """There is no binary to load."""
-
-    def __getitem__(self, grid: Any) -> Any:
-        return self._kernel[grid]
-
-
 def _prepare(
-    device: Device, kernel: Any, grid: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    device: Device, kernel: Any, grid: Any, given: dict[str, Any], options: dict[str, Any]
 ) -> tuple[Launch, list[Any]]:
-    options = {name: kwargs.pop(name) for name in kwargs.keys() - kernel.arg_names}
-    bound = kernel.signature.bind(*args, **kwargs)
-    bound.apply_defaults()
-    sides = [max(operator.index(n), 0) for n in (grid(bound.arguments) if callable(grid) else grid)]
+    sides = [max(operator.index(n), 0) for n in (grid(given) if callable(grid) else grid)]
     if not 1 <= len(sides) <= 3:
         raise ValueError(f"a grid has one to three sides, not {len(sides)}")
     x, y, z = (*sides, 1, 1)[:3]
 
     converter, arguments, constants = _Arguments(device), {}, {}
-    for parameter, value in zip(kernel.params, bound.arguments.values(), strict=True):
+    for parameter, value in zip(kernel.params, given.values(), strict=True):
         name = parameter.name
-        # Triton's own test misses an annotation that is in quotes twice.
-        if "constexpr" in parameter.annotation or isinstance(value, tl.constexpr):
+        if variants.is_constant(parameter, value):
             arguments[name] = constants[name] = plain(value)
         else:
             arguments[name] = converter.convert(name, value, parameter.annotation_type)
@@ -134,16 +110,18 @@ def _choose_configurations() -> None:
 
 
 def install(device: Device) -> None:
+    def start(kernel: Any, grid: Any, arguments: dict[str, Any], options: dict[str, Any]) -> None:
+        device.start(*_prepare(device, kernel, grid, arguments, options))
+
     def run(kernel: Any, /, *args: Any, grid: Any, warmup: bool = False, **kwargs: Any) -> Any:
-        if warmup:
-            return _Interpreted(kernel, kwargs)
-        for hook in kernel.pre_run_hooks:
-            hook(*args, **kwargs)
-        launch, tensors = _prepare(device, kernel, grid, args, kwargs)
-        if getattr(_thread, "is_trial", False):
-            return device.fits(launch)
-        device.start(launch, tensors)
-        return _Interpreted(kernel, launch.options)
+        arguments, options = variants.bind(kernel, args, kwargs)
+        if not warmup:
+            for hook in kernel.pre_run_hooks:
+                hook(*args, **kwargs)
+            if getattr(_thread, "is_trial", False):
+                return device.fits(_prepare(device, kernel, grid, arguments, options)[0])
+            start(kernel, grid, arguments, options)
+        return variants.variant_for(kernel, arguments, options, start)
 
     # Kernels stay JITFunctions, which torch and others look into, even under TRITON_INTERPRET.
     triton.JITFunction.run, triton.JITFunction.__call__ = run, _call

@@ -115,8 +115,10 @@ def _shorten_accesses() -> None:
             return tl.tensor(data, result_type)
         result = original(pointer, mask, other)
         if _is_plain(pointer, mask, result):
-            given = semantic.to_tensor(0 if plain(other) is None else plain(other))
-            _remember(loads, key, (result.type, semantic.cast(given, result.dtype).handle))
+            padding = None
+            if plain(other) is not None:
+                padding = semantic.cast(semantic.to_tensor(plain(other)), result.dtype).handle
+            _remember(loads, key, (result.type, padding))
         return result
 
     @replace(tl, "store")

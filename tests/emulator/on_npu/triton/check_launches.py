@@ -7,6 +7,8 @@ import torch
 import triton
 import triton.language as tl
 from triton.language.extra import libdevice
+from triton.language.extra.cann.extension import get_element
+from triton.language.extra.cann.libdevice import tanh
 
 
 def line_of(kernel, text):
@@ -126,6 +128,33 @@ def test_an_autotuner_takes_the_first_configuration_that_fits_and_runs_it_once(f
     assert tuned.best_config.kwargs == {"BLOCK": 2**14}
     assert x.cpu().eq(2).all()
     assert not faults()
+
+
+def test_a_launch_returns_one_object_for_what_triton_compiles_once():
+    x = torch.zeros(40).npu()
+    first = add_one[(1,)](x, x, 3, 4)
+    assert add_one[(2,)](x[4:], x, 7, 4) is first
+    assert add_one.warmup(torch.float32, torch.float32, 5, 4, grid=(1,)) is first
+    others = [(x, x, 1, 4), (x, x, 16, 4), (x, x, 3, 8), (x[1:], x, 3, 4), (x.half(), x, 3, 4)]
+    assert len({first, *(add_one[(1,)](*arguments) for arguments in others)}) == 6
+
+
+@pytest.mark.parametrize("constants", [(), (4,)])
+def test_that_object_launches_by_itself(monkeypatch, constants):
+    x = torch.zeros(9).npu()
+    compiled = add_one.warmup(x, x, 9, BLOCK=4, grid=(1,))
+    monkeypatch.setattr(add_one, "run", None)
+    compiled[(2, 1, 1)](x, x, 9, *constants)
+    assert x.tolist() == [1] * 8 + [0]
+
+
+@triton.jit
+def with_additions(x):
+    tl.store(x, tanh(get_element(tl.load(x + tl.arange(0, 2)), (1,))))
+
+
+def test_a_kernel_that_names_ascends_additions_can_be_a_key():
+    assert len({with_additions, add_one, with_additions}) == 2
 
 
 def test_a_kernel_whose_source_was_edited():
