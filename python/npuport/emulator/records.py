@@ -52,8 +52,8 @@ def _sum_counters(folder: Path, suffix: str) -> Counter[str]:
     total: Counter[str] = Counter()
     for path in _files(folder, suffix):
         for name, value in _COUNTER.iter_unpack(path.read_bytes()):
-            if value:
-                total[name.rstrip(b"\0").decode()] += value
+            if value:  # A long name is cut, perhaps within a character.
+                total[name.rstrip(b"\0").decode(errors="replace")] += value
     return total
 
 

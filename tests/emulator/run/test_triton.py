@@ -1,5 +1,6 @@
 """Triton on the emulator. Its checks have their own process, since it changes what torch does."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -66,3 +67,12 @@ def test_the_950_loads_float8(tmp_path):
     (program := tmp_path / "main.py").write_text(WIDENS_FLOAT8)
     done = subprocess.run([*RUN, "--chip", "950", sys.executable, program], capture_output=True)
     assert done.stdout == b"[1.0, 2.0, 3.0, 4.0, 6.0, 0.0]\n", done.stderr.decode()
+
+
+def test_a_kernel_with_a_long_chinese_name_is_counted(tmp_path):
+    name, program, result = "核" * 30, tmp_path / "main.py", tmp_path / "run.json"
+    kernel = f"@triton.jit\ndef {name}(x):\n    pass\n{name}[(1,)](torch.ones(1).npu())\n"
+    program.write_text(f"import torch, triton\n{kernel}", "utf-8")
+    subprocess.run([*RUN, "--json", result, sys.executable, program], check=True)
+    launches = json.loads(result.read_bytes())["launches"]
+    assert [count for each, count in launches.items() if each.startswith(name[:29])] == [1]
