@@ -44,10 +44,12 @@ def _number(value: Any) -> int:
 
 
 def extract_slice(ful: Any, offsets: Any, sizes: Any, strides: Any) -> Any:
+    """Kernels take a last slice that runs past the block, and mask the rest when they store it."""
     part = ful.handle.data[_window(offsets, sizes, strides)]
-    if part.shape[1:] != tuple(map(_number, sizes)):
-        raise IndexError(f"the slice does not lie inside a block of {ful.handle.data.shape[1:]}")
-    return tensor_of(np.ascontiguousarray(part), ful.dtype)
+    undefined = np.nan if ful.dtype.is_floating() else -1
+    whole = np.full((len(part), *map(_number, sizes)), np.array(undefined).astype(part.dtype))
+    whole[tuple(map(slice, part.shape))] = part
+    return tensor_of(whole, ful.dtype)
 
 
 def insert_slice(ful: Any, sub: Any, offsets: Any, sizes: Any, strides: Any) -> Any:

@@ -7,7 +7,7 @@ import torch
 import triton
 import triton.language as tl
 from triton.language.extra import libdevice
-from triton.language.extra.cann.extension import get_element
+from triton.language.extra.cann.extension import extract_slice, get_element
 from triton.language.extra.cann.libdevice import tanh
 
 
@@ -155,6 +155,17 @@ def with_additions(x):
 
 def test_a_kernel_that_names_ascends_additions_can_be_a_key():
     assert len({with_additions, add_one, with_additions}) == 2
+
+
+@triton.jit
+def last_slice(x):
+    tl.store(x + tl.arange(0, 4), extract_slice(tl.load(x + tl.arange(0, 6)), (4,), (4,), (1,)))
+
+
+def test_a_slice_is_undefined_past_its_block():
+    x = torch.arange(6.0).npu()
+    last_slice[(1,)](x)
+    assert x.cpu().nan_to_num(-9).tolist() == [4, 5, -9, -9, 4, 5]
 
 
 def test_a_kernel_whose_source_was_edited():
