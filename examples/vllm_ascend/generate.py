@@ -1,6 +1,6 @@
 """Generates from a small random model with vllm-ascend, and checks each token against the CPU.
 
-npuport run --memory 1G python generate.py qwen3_moe --ranks 2
+npuport run --memory 2G python generate.py qwen3_moe --ranks 2
 """
 
 import argparse

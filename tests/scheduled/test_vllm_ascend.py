@@ -21,7 +21,7 @@ MODES = {"eager": ["--eager"], "graphs": [], "two_ranks": ["--ranks", "2"]}
 @pytest.mark.parametrize("family", ["qwen3", "qwen3_moe", "deepseek_v3"])
 def test_the_greedy_tokens_are_those_of_the_cpu(with_vllm_ascend, run, family, mode, tmp_path):
     result = tmp_path / "run.json"
-    npuport = ["python", "-m", "npuport", "run", "--emulate", "--memory", "1G", "--json", result]
+    npuport = ["python", "-m", "npuport", "run", "--emulate", "--memory", "2G", "--json", result]
     program = ["python", f"{EXAMPLE}/generate.py", family, *MODES[mode]]
     spawning = [*with_vllm_ascend, "VLLM_WORKER_MULTIPROC_METHOD=spawn"]
     output = run(*spawning, *npuport, *program, cwd=tmp_path)

@@ -72,7 +72,7 @@ def _by_numpy(function: Any, table: Any = _BY_NUMPY) -> Any:
 
 
 def _axis(operation: Any, block: Any) -> int:
-    return 1 + int(plain(operation.axis) or 0) % (block.ndim - 1)
+    return int(1 + (plain(operation.axis) or 0) % (block.ndim - 1))
 
 
 def _blocks(inputs: Any) -> list[Any]:

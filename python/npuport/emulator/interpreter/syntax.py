@@ -75,7 +75,7 @@ def _bounds(arg1: Any, arg2: Any = None, step: Any = None, **hints: object) -> l
 def _counted(loop: Function, *args: Any, **options: Any) -> Iterator[Any]:
     """Programs stay together while they make as many rounds, from whatever start."""
     if loop is static_range:
-        return iter(loop(*args, **options))
+        return iter(static_range(*args, **options))
     bounds = _bounds(*args, **options)
     dtypes = (bound.dtype for bound in bounds)
     dtype = functools.reduce(semantic.integer_promote_impl, dtypes, tl.int32)

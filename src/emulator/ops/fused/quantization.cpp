@@ -8,7 +8,9 @@ at::Tensor rounded_to(In values, Dtype dtype) {
   if (!c10::isIntegralType(dtype, /*includeBool=*/false)) return values;
   const int64_t count = int64_t{1} << (8 * c10::elementSize(dtype));
   const int64_t lowest = c10::isSignedType(dtype) ? -count / 2 : 0;
-  return values.round().to(at::kDouble).clamp_(lowest, lowest + count - 1).to(dtype);
+  // Every float holds a byte's bounds.
+  const Dtype exact = c10::elementSize(dtype) == 1 ? values.scalar_type() : at::kDouble;
+  return values.round().to(exact).clamp_(lowest, lowest + count - 1).to(dtype);
 }
 
 at::Tensor unpacked_scale(In scale) {
@@ -84,7 +86,7 @@ at::Tensor along(In values, In x, int64_t axis) {
 
 OPERATOR(aclnnQuantize, In x, In scale, MaybeIn offset, DataType dtype, int32_t axis, Out out) {
   const at::Tensor scaled = upcast(x) / along(scale, x, axis);
-  out = rounded_to(offset ? scaled + along(*offset, x, axis) : scaled, out.scalar_type());
+  out = rounded_to(offset ? scaled.add_(along(*offset, x, axis)) : scaled, out.scalar_type());
 }
 
 OPERATOR(aclnnAscendQuantV3, In x, In scale, MaybeIn offset, bool squares, Text rounding,
