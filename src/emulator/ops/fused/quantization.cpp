@@ -77,6 +77,7 @@ namespace {
 /// A scale or an offset for each index of one axis, shaped to multiply `x`.
 at::Tensor along(In values, In x, int64_t axis) {
   if (values.dim() > 1) return upcast(values);
+  if (values.numel() == 1) return upcast(values).reshape({});  // The axis need not exist then.
   std::vector<int64_t> shape(x.dim(), 1);
   shape[at::maybe_wrap_dim(axis, x.dim())] = -1;
   return upcast(values).reshape(shape);

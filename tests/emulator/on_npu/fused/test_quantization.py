@@ -131,3 +131,10 @@ def test_routed_tokens_are_quantised():
         x.npu(), experts.npu(), active_expert_range=[0, 4], expert_tokens_num_flag=True, **given
     )
     assert_quantised(got[0], got[-1], want)
+
+
+@pytest.mark.parametrize("shape", [(5,), (2, 5)])
+def test_one_scale_quantises_a_tensor_of_any_rank(shape):
+    x = torch.linspace(-2, 4, 5).expand(shape).contiguous()
+    found, expected = (torch.quantize_per_tensor(y, 0.01, 5, torch.quint8) for y in (x.npu(), x))
+    assert torch.equal(found.int_repr().cpu(), expected.int_repr())
