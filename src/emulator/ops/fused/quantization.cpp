@@ -77,7 +77,6 @@ namespace {
 /// A scale or an offset for each index of one axis, shaped to multiply `x`.
 at::Tensor along(In values, In x, int64_t axis) {
   if (values.dim() > 1) return upcast(values);
-  if (values.numel() == 1) return upcast(values).reshape({});  // The axis need not exist then.
   std::vector<int64_t> shape(x.dim(), 1);
   shape[at::maybe_wrap_dim(axis, x.dim())] = -1;
   return upcast(values).reshape(shape);
@@ -86,6 +85,7 @@ at::Tensor along(In values, In x, int64_t axis) {
 }  // namespace
 
 OPERATOR(aclnnQuantize, In x, In scale, MaybeIn offset, DataType dtype, int32_t axis, Out out) {
+  if (scale.numel() == 1) axis = 0;  // torch_npu passes 1, which a vector lacks.
   const at::Tensor scaled = upcast(x) / along(scale, x, axis);
   out = rounded_to(offset ? scaled.add_(along(*offset, x, axis)) : scaled, out.scalar_type());
 }
