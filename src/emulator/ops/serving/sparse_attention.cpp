@@ -168,23 +168,6 @@ void attend(const Sequences& sequences, In query, In indices, int64_t block_size
   }
 }
 
-void attend_to_floats(const Sequences& sequences, In query, MaybeIn query_rope, In key,
-                      MaybeIn key_rope, In value, In indices, int64_t block_size, double scale,
-                      const Output& out, const Output& max, const Output& sum) {
-  require(query_rope.has_value() == key_rope.has_value(), "only one side has a rotary part");
-  const auto read = [&](const Sequence& sequence, In positions) {
-    const auto part = [&](In cache) {
-      return in_float32(sequences.read(cache, sequence, positions));
-    };
-    const at::Tensor latent = part(key);
-    const bool is_shared = value.data_ptr() == key.data_ptr() && value.strides() == key.strides();
-    return Keys{latent, key_rope ? part(*key_rope) : at::Tensor(),
-                is_shared ? latent : part(value)};
-  };
-  const at::Tensor whole = query_rope ? at::cat({query, *query_rope}, -1) : query;
-  attend(sequences, whole, indices, block_size, scale, read, out, max, sum);
-}
-
 /// A slot has the latent part in bytes, the rotary part in the query's dtype, and a float32 scale
 /// for each tile. The values are the latent part.
 void attend_to_bytes(const Sequences& sequences, In query, In key, In indices, int64_t block_size,
@@ -237,8 +220,16 @@ OPERATOR(aclnnSparseFlashAttention, In query, Moved key, Moved value, In indices
          MaybeOut sum) {
   const Sequences all(query, key, query_lengths, key_lengths, table, query_layout, key_layout,
                       mode);
-  attend_to_floats(all, query, query_rope, key, key_rope, value, indices, block_size, scale, out,
-                   max, sum);
+  require(query_rope.has_value() == key_rope.has_value(), "only one side has a rotary part");
+  const auto read = [&](const Sequence& sequence, In positions) {
+    const auto part = [&](In cache) { return in_float32(all.read(cache, sequence, positions)); };
+    const at::Tensor latent = part(key);
+    const bool is_shared = value.data_ptr() == key.data_ptr() && value.strides() == key.strides();
+    return Keys{latent, key_rope ? part(*key_rope) : at::Tensor(),
+                is_shared ? latent : part(value)};
+  };
+  const at::Tensor whole = query_rope ? at::cat({query, *query_rope}, -1) : query;
+  attend(all, whole, indices, block_size, scale, read, out, max, sum);
 }
 
 OPERATOR(aclnnSparseFlashAttentionVllm, In query, Moved key, Moved value, In indices, MaybeIn table,
@@ -246,10 +237,10 @@ OPERATOR(aclnnSparseFlashAttentionVllm, In query, Moved key, Moved value, In ind
          double scale, int64_t block_size, Text query_layout, Text key_layout, int64_t mode,
          int64_t before, int64_t after, int64_t form, bool keeps_sums, Out out, MaybeOut max,
          MaybeOut sum) {
-  const Sequences all(query, key, query_lengths, key_lengths, table, query_layout, key_layout,
-                      mode);
-  attend_to_floats(all, query, query_rope, key, key_rope, value, indices, block_size, scale, out,
-                   max, sum);
+  aclnnSparseFlashAttention_body(query, key, value, indices, table, query_lengths, key_lengths,
+                                 query_rope, key_rope, scale, block_size, query_layout, key_layout,
+                                 mode, before, after, form, keeps_sums, std::move(out),
+                                 std::move(max), std::move(sum));
 }
 
 OPERATOR(aclnnKvQuantSparseFlashAttention, In query, Moved key, Moved value, In indices,
