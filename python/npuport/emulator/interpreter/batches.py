@@ -6,7 +6,7 @@ they take different paths, their writes are undone, and those that agreed run ag
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -34,14 +34,11 @@ class Batch:
     largest_block: int = 1
     """In elements, for one program."""
     needs_order: bool = False
-    indices: list[Any] = field(init=False)
-    """The programs' places along each axis of the grid."""
 
-    def __post_init__(self) -> None:
-        places = np.unravel_index(self.numbers, self.grid, order="F")
-        self.indices = [
-            (each[:1] if (each == each[0]).all() else each).astype(np.int32) for each in places
-        ]
+    def indices(self, axis: int) -> Any:
+        """The programs' places along an axis of the grid."""
+        places = np.unravel_index(self.numbers, self.grid, order="F")[axis]
+        return (places[:1] if (places == places[0]).all() else places).astype(np.int32)
 
     def program(self, row: int) -> tuple[int, ...]:
         return tuple(map(int, np.unravel_index(self.numbers[row], self.grid, order="F")))

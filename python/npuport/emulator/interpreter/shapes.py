@@ -86,7 +86,7 @@ def _shown(tensor: Any) -> str:
 
 
 def install() -> None:
-    Builder.create_get_program_id = lambda _, axis: Handle(batches.current.indices[axis], tl.int32)
+    Builder.create_get_program_id = lambda _, axis: Handle(batches.current.indices(axis), tl.int32)
     Builder.create_make_range = lambda _, type, start, stop: Handle(
         np.arange(start, stop, dtype=np.int32)[None], tl.int32
     )
